@@ -97,7 +97,10 @@ func (c *Controller) Step(now time.Time) Decision {
 }
 
 func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
-	return Size{Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling}
+	return Size{
+		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
+		RunTimes: c.window.RunTimes(),
+	}
 }
 
 func (c *Controller) resizeLocked(s estimator.Suggestion) error {

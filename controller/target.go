@@ -20,6 +20,12 @@ type Size struct {
 	Min, Max  int
 	Suggested int // workers to keep warm
 	Limit     int // the most tasks to run at once: the ceiling, at most Max
+
+	// Tentative means that Limit is being tried on a load that fits under Max. It
+	// may make a task wait, but must not cost it its turn: see package queue.
+	Tentative bool
+	// RunTimes are those of recent tasks, overloads and timeouts left out.
+	RunTimes window.Timings
 }
 
 // Workers returns how many workers, ready or starting, there should be when

@@ -37,6 +37,8 @@ func deferFailures(sample, next *Sample) {
 	sample.Failures -= next.Failures
 	next.Overloads = max(0, sample.Overloads-sample.Failures)
 	sample.Overloads -= next.Overloads
+	next.Timeouts = max(0, sample.Overloads+sample.Timeouts-sample.Failures)
+	sample.Timeouts -= next.Timeouts
 }
 
 // Distrust keeps all time before the current interval out of later samples.

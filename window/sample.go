@@ -9,8 +9,9 @@ type Sample struct {
 
 	Arrivals    int64 // tasks offered, rejected ones included
 	Completions int64 // tasks that ended, failed ones included
-	Failures    int64 // completions that failed, overloads included
+	Failures    int64 // completions that failed, overloads and timeouts included
 	Overloads   int64 // failures that mean the downstream had too much to do
+	Timeouts    int64 // failures for lack of time
 	Rejections  int64 // tasks refused, or given up on, before they started
 	Late        int64 // tasks that started after the target wait
 
@@ -21,6 +22,7 @@ type Sample struct {
 
 	Waits  Timings // of the tasks that started
 	Tasks  Timings // whole running times of the tasks that ended
+	Served Timings // the same, without overloads and timeouts
 	Starts Timings // of the workers that became ready
 
 	State // at End
@@ -34,6 +36,7 @@ func (s *Sample) Add(next *Sample) {
 	s.Completions += next.Completions
 	s.Failures += next.Failures
 	s.Overloads += next.Overloads
+	s.Timeouts += next.Timeouts
 	s.Rejections += next.Rejections
 	s.Late += next.Late
 	s.BusyTime = addSaturating(s.BusyTime, next.BusyTime)
@@ -42,6 +45,7 @@ func (s *Sample) Add(next *Sample) {
 	s.Found.Merge(next.Found)
 	s.Waits.merge(next.Waits)
 	s.Tasks.merge(next.Tasks)
+	s.Served.merge(next.Served)
 	s.Starts.merge(next.Starts)
 }
 

@@ -14,6 +14,7 @@ const (
 	Succeeded  Outcome = iota
 	Failed             // for a reason of its own, such as bad input
 	Overloaded         // because the downstream had too much to do
+	TimedOut           // it ran out of time, or its caller had stopped waiting for it
 )
 
 // A Ticket travels with a task from one call of the [Sampler] to the next.
@@ -151,12 +152,18 @@ func (s *Sampler) timeFinish(run Ticket, outcome Outcome) {
 	if outcome != Succeeded {
 		s.sample.Failures++
 	}
-	if outcome == Overloaded {
+	switch outcome {
+	case Overloaded:
 		s.sample.Overloads++
+	case TimedOut:
+		s.sample.Timeouts++
 	}
 	ran := s.sinceLocked(run.at, now)
 	if run.weight > 0 {
 		s.sample.Tasks.add(ran, run.weight)
+		if outcome == Succeeded || outcome == Failed {
+			s.sample.Served.add(ran, run.weight)
+		}
 	}
 	switch {
 	case run.interval != s.interval.Load():

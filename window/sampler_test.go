@@ -84,8 +84,9 @@ func TestASampleDescribesItsInterval(t *testing.T) {
 		BusyTime: 80 * ms, PeakBusy: 2, PeakDemand: 3,
 		Found:  window.Moments{Weight: 3, Sum: 1 + 2 + 3, Squares: 1 + 4 + 9},
 		Waits:  window.Timings{Count: 2, Total: 15 * ms, Max: 15 * ms, Squares: 15e6 * 15e6},
-		Tasks:  window.Timings{Count: 2, Total: 80 * ms, Max: 40 * ms, Squares: 2 * 40e6 * 40e6},
-		Starts: window.Timings{Count: 1, Total: 15 * ms, Max: 15 * ms, Squares: 15e6 * 15e6},
+		Tasks:  window.Timings{Count: 2, Total: 80 * ms, Min: 40 * ms, Max: 40 * ms, Squares: 2 * 40e6 * 40e6},
+		Served: window.Timings{Count: 1, Total: 40 * ms, Min: 40 * ms, Max: 40 * ms, Squares: 1.6e15},
+		Starts: window.Timings{Count: 1, Total: 15 * ms, Min: 15 * ms, Max: 15 * ms, Squares: 15e6 * 15e6},
 		State:  window.State{Queued: 1},
 	}, *s)
 	assert.InDelta(t, 0.8, s.MeanBusy(), 1e-9)

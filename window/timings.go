@@ -7,9 +7,9 @@ import (
 
 // Timings summarises a set of durations.
 type Timings struct {
-	Count int64
-	Total time.Duration
-	Max   time.Duration
+	Count    int64
+	Total    time.Duration
+	Min, Max time.Duration
 	// Squares is the sum of the durations squared, in square nanoseconds.
 	Squares float64
 }
@@ -34,10 +34,13 @@ func (t Timings) Variation() float64 {
 // add counts d as the duration of weight tasks.
 func (t *Timings) add(d time.Duration, weight uint32) {
 	total := d * time.Duration(weight)
-	t.merge(Timings{Count: int64(weight), Total: total, Max: d, Squares: float64(total) * float64(d)})
+	t.merge(Timings{Count: int64(weight), Total: total, Min: d, Max: d, Squares: float64(total) * float64(d)})
 }
 
 func (t *Timings) merge(other Timings) {
+	if t.Count == 0 || other.Count > 0 && other.Min < t.Min {
+		t.Min = other.Min
+	}
 	t.Count += other.Count
 	t.Total = addSaturating(t.Total, other.Total)
 	t.Max = max(t.Max, other.Max)

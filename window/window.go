@@ -5,7 +5,13 @@ type Window struct {
 	ring   []Sample
 	newest int
 	filled int
+
+	runTimes, earlierRunTimes Timings
 }
+
+// recentTasks is how many run times are enough to know their range. They are
+// counted in tasks and not in samples, since a task may last for many samples.
+const recentTasks = 100
 
 // New returns a window that keeps the given number of samples, and at least one.
 func New(size int) *Window {
@@ -19,6 +25,16 @@ func (w *Window) Push(s *Sample) {
 	}
 	w.ring[w.newest] = *s
 	w.filled = min(w.filled+1, len(w.ring))
+	if w.runTimes.merge(s.Served); w.runTimes.Count >= recentTasks {
+		w.runTimes, w.earlierRunTimes = Timings{}, w.runTimes
+	}
+}
+
+// RunTimes returns the run times of at least the last hundred tasks served, however long ago.
+func (w *Window) RunTimes() Timings {
+	times := w.earlierRunTimes
+	times.merge(w.runTimes)
+	return times
 }
 
 // Latest returns the newest sample, which is empty until one is pushed. It

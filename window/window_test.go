@@ -33,6 +33,21 @@ func TestAWindowSumsItsNewestSamples(t *testing.T) {
 	})
 }
 
+func TestRunTimesOutlastTheSamplesAndThenFollowNewTasks(t *testing.T) {
+	w := window.New(2)
+	serve := func(tasks int, each time.Duration) {
+		for range tasks {
+			w.Push(&window.Sample{Served: window.Timings{Count: 1, Total: each, Min: each, Max: each}})
+			w.Push(&window.Sample{})
+		}
+	}
+	serve(1, time.Second)
+	serve(99, time.Minute)
+	assert.Equal(t, time.Second, w.RunTimes().Min)
+	serve(100, time.Minute)
+	assert.Equal(t, time.Minute, w.RunTimes().Min)
+}
+
 func TestSumsOfTimeDoNotOverflow(t *testing.T) {
 	s := window.Sample{BusyTime: math.MaxInt64 - 1}
 	s.Add(&window.Sample{BusyTime: time.Hour})

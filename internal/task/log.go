@@ -23,6 +23,7 @@ var outcomes = [...]record.Outcome{
 	window.Succeeded:  record.OK,
 	window.Failed:     record.Error,
 	window.Overloaded: record.Overload,
+	window.TimedOut:   record.Error,
 }
 
 // Arrive notes that a task was offered.
