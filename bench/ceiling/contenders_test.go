@@ -1,6 +1,7 @@
 package ceiling
 
 import (
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -40,21 +41,19 @@ type rival struct {
 
 // Stock bounds would cost gradient2 and failsafe-go the smallest and the largest
 // knees, so all get Tidepool's. Averaging, which is optional, helps on some curves.
-var (
-	eachTask = baseline.Limiter{MinLimit: 1, MaxLimit: maxWorkers, KeepAlive: time.Minute}
-	batched  = baseline.Limiter{MinLimit: 1, MaxLimit: maxWorkers, KeepAlive: time.Minute, Batch: time.Second}
-	rivals   = []rival{
-		modelled("gradient2", &baseline.Gradient2{Limiter: eachTask}),
-		modelled("gradient2 batched", &baseline.Gradient2{Limiter: batched}),
-		modelled("vegas", &baseline.Vegas{Limiter: eachTask}),
-		modelled("vegas batched", &baseline.Vegas{Limiter: batched}),
-		{"failsafe-go", failsafeGoodput},
-	}
-)
+var rivals = []rival{
+	modelled("gradient2", "gradient2"),
+	modelled("gradient2 batched", "gradient2,batch=1s"),
+	modelled("vegas", "vegas"),
+	modelled("vegas batched", "vegas,batch=1s"),
+	{"failsafe-go", failsafeGoodput},
+}
 
-func modelled(name string, r baseline.Rival) rival {
+func modelled(name, setting string) rival {
 	return rival{name, func(t *testing.T, w workload) float64 {
 		t.Helper()
+		r, err := baseline.Parse(fmt.Sprintf("%s,min-limit=1,max-limit=%d", setting, maxWorkers))
+		require.NoError(t, err)
 		return w.goodput(t, r.Policy(bounds))
 	}}
 }

@@ -53,7 +53,10 @@ func score(ctx context.Context, c testCase, known cache) (row, error) {
 }
 
 func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
-	knative, _ := baseline.Find("knative")
+	knative, err := baseline.Parse("knative")
+	if err != nil {
+		return rivals{}, err
+	}
 	stock, err := p.Try(ctx, knative)
 	if err != nil {
 		return rivals{}, err

@@ -17,8 +17,6 @@ import (
 type adaptive struct{}
 
 func (adaptive) Name() string                            { return "adaptive" }
-func (adaptive) Knobs() []baseline.Knob                  { return nil }
-func (adaptive) Grid(baseline.Scale) []baseline.Ladder   { return nil }
 func (adaptive) Policy(cfg controller.Config) sim.Policy { return sim.Adaptive(cfg) }
 
 func policies() []baseline.Rival {
@@ -44,8 +42,8 @@ func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 	f := &policyFlags{knobs: pflag.NewFlagSet("knobs", pflag.ContinueOnError), owners: map[string][]string{}}
 	cmd.Flags().StringVar(&f.name, "policy", adaptive{}.Name(), "`name` of the policy: "+policyNames())
 	for _, p := range policies() {
-		for _, k := range p.Knobs() {
-			f.addKnob(p.Name(), k)
+		for _, k := range baseline.Knobs(p) {
+			f.addKnob(p.Name(), pflag.PFlagFromGoFlag(k))
 		}
 	}
 	f.knobs.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (" + strings.Join(f.owners[flag.Name], ", ") + ")" })
@@ -54,16 +52,18 @@ func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 }
 
 // addKnob keeps a knob's value as text, since only the chosen policy can judge it.
-func (f *policyFlags) addKnob(policy string, k baseline.Knob) {
+func (f *policyFlags) addKnob(policy string, k *pflag.Flag) {
 	f.owners[k.Name] = append(f.owners[k.Name], policy)
 	switch {
 	case f.knobs.Lookup(k.Name) != nil:
-	case k.Switch:
+	case isSwitch(k):
 		f.knobs.Bool(k.Name, false, k.Usage)
 	default:
 		f.knobs.String(k.Name, "", k.Usage)
 	}
 }
+
+func isSwitch(f *pflag.Flag) bool { return f.NoOptDefVal != "" }
 
 // choose returns the policy, with its knobs set.
 func (f *policyFlags) choose() (baseline.Rival, error) {
@@ -82,9 +82,9 @@ func (f *policyFlags) choose() (baseline.Rival, error) {
 	if stray != nil {
 		return nil, stray
 	}
-	for _, k := range chosen.Knobs() {
+	for _, k := range baseline.Knobs(chosen) {
 		if flag := f.knobs.Lookup(k.Name); flag.Changed {
-			if err := k.Set(flag.Value.String()); err != nil {
+			if err := k.Value.Set(flag.Value.String()); err != nil {
 				return nil, usagef("--%w", err)
 			}
 		}
@@ -100,9 +100,9 @@ func stockSettings() string {
 	var text strings.Builder
 	for _, r := range baseline.Catalogue()[1:] { // a fixed size has no stock setting
 		fmt.Fprintf(&text, "\n  %-10s", r.Name())
-		for _, k := range r.Knobs() {
-			if !k.Switch {
-				fmt.Fprintf(&text, " --%s %s", k.Name, k)
+		for _, k := range baseline.Knobs(r) {
+			if !isSwitch(pflag.PFlagFromGoFlag(k)) {
+				fmt.Fprintf(&text, " --%s %s", k.Name, k.DefValue)
 			}
 		}
 	}

@@ -16,20 +16,9 @@ func parseCurrent(text string) (baseline.Rival, error) {
 	if _, err := parseNumber(text); err == nil {
 		text = "fixed,size=" + text
 	}
-	fields := strings.Split(text, ",")
-	rival, found := baseline.Find(strings.TrimSpace(fields[0]))
-	if !found {
-		return nil, errors.New("it must be a number of workers, or a rival policy such as keep-alive or hpa,utilization=0.6")
-	}
-	for _, field := range fields[1:] {
-		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
-		i := slices.IndexFunc(rival.Knobs(), func(k baseline.Knob) bool { return k.Name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("%s has no knob %q; 'simulate run --help' lists them", rival.Name(), name)
-		}
-		if err := rival.Knobs()[i].Set(value); err != nil {
-			return nil, err
-		}
+	rival, err := baseline.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w. Give a number of workers, or a rival policy such as hpa,utilization=0.6; 'simulate run --help' lists them", err)
 	}
 	if fixed, isFixed := rival.(*baseline.Fixed); isFixed && fixed.Size == 0 {
 		return nil, errors.New("give the fixed size, as in --current 64")

@@ -16,57 +16,54 @@ const (
 	hpaStepPeriod = 15 * time.Second
 )
 
-// HPA is the Kubernetes Horizontal Pod Autoscaler, with a worker for a pod.
-type HPA struct {
-	// BusyOnly follows the share of workers that are busy, as one would follow
+// hpa is the Kubernetes Horizontal Pod Autoscaler, with a worker for a pod.
+type hpa struct {
+	// busyOnly follows the share of workers that are busy, as one would follow
 	// CPU. Otherwise it follows tasks running and waiting, as an external metric.
-	BusyOnly    bool
-	Utilization float64
-	Tick        time.Duration
-	Hold        time.Duration // the scale-down stabilisation window
-	Tolerance   float64
-	// Behavior takes the path of an autoscaler that has a behavior field, whose pace of growth differs.
-	Behavior bool
+	busyOnly    bool
+	utilization float64
+	tick        time.Duration
+	hold        time.Duration // the scale-down stabilisation window
+	tolerance   float64
+	// behavior takes the path of an autoscaler that has a behavior field, whose pace of growth differs.
+	behavior bool
 }
 
-// Name implements [Rival].
-func (h *HPA) Name() string {
-	if h.BusyOnly {
+func (h *hpa) Name() string {
+	if h.busyOnly {
 		return "hpa-util"
 	}
 	return "hpa"
 }
 
-// Knobs implements [Rival].
-func (h *HPA) Knobs() []Knob {
-	return []Knob{
-		utilizationKnob(&h.Utilization),
-		tickKnob(&h.Tick),
-		holdKnob(&h.Hold),
-		numberKnob("tolerance", "`share` by which the metric may miss its target without a change", &h.Tolerance, 0, 1),
-		switchKnob("behavior", "grow as with a behavior field: double or add 4, once in 15s", &h.Behavior),
+func (h *hpa) knobs() []knob {
+	return []knob{
+		utilizationKnob(&h.utilization),
+		tickKnob(&h.tick),
+		holdKnob(&h.hold),
+		numberKnob("tolerance", "`share` by which the metric may miss its target without a change", &h.tolerance, 0, 1),
+		switchKnob("behavior", "grow as with a behavior field: double or add 4, once in 15s", &h.behavior),
 	}
 }
 
-// Policy implements [Rival].
-func (h HPA) Policy(cfg controller.Config) sim.Policy {
+func (h hpa) Policy(cfg controller.Config) sim.Policy {
 	floor := max(1, cfg.Min)
 	return checked(&h, cfg, func(p *sim.Pool) {
 		size := floor
 		p.Prestart(size)
-		metric, held := trailingMean{span: h.Tick}, trailingMax{span: h.Hold}
+		metric, held := trailingMean{span: h.tick}, trailingMax{span: h.hold}
 		negated := trailingMax{span: hpaStepPeriod} // of sizes, to find the smallest
 		held.add(0, size)
-		p.Every(h.Tick, func() {
+		p.Every(h.tick, func() {
 			now, t := p.Now(), p.Totals()
 			var recommended int
-			if h.BusyOnly {
+			if h.busyOnly {
 				recommended = h.fromBusy(metric.add(now, t.BusySeconds), size, p.State())
 			} else {
 				recommended = h.recommend(metric.add(now, t.BusySeconds+t.QueuedSeconds), size, size)
 			}
 			want, most := held.add(now, recommended), max(2*size, hpaStepPods)
-			if h.Behavior {
+			if h.behavior {
 				base := -negated.add(now, -size)
 				want, most = min(want, max(size, recommended)), max(size, 2*base, base+hpaStepPods)
 			}
@@ -77,40 +74,39 @@ func (h HPA) Policy(cfg controller.Config) sim.Policy {
 }
 
 // recommend returns the size that would bring load, now spread over some pods, to the target.
-func (h *HPA) recommend(load float64, pods, size int) int {
-	if math.Abs(load/(h.Utilization*float64(pods))-1) <= h.Tolerance+1e-9 {
+func (h *hpa) recommend(load float64, pods, size int) int {
+	if math.Abs(load/(h.utilization*float64(pods))-1) <= h.tolerance+1e-9 {
 		return size
 	}
-	return roundUp(load / h.Utilization)
+	return roundUp(load / h.utilization)
 }
 
-func (h *HPA) fromBusy(busy float64, size int, s window.State) int {
+func (h *hpa) fromBusy(busy float64, size int, s window.State) int {
 	ready := clamp(s.Workers, 1, size) // any above size are terminating
 	busy = min(busy, float64(ready))
-	if s.Starting > 0 && busy > h.Utilization*float64(ready) {
+	if s.Starting > 0 && busy > h.utilization*float64(ready) {
 		// Pods that are not ready count as unused, which may cancel a rise but never reverses it.
 		return max(size, h.recommend(busy, ready+s.Starting, size))
 	}
 	return h.recommend(busy, ready, size)
 }
 
-// Grid implements [Rival].
-func (h *HPA) Grid(s Scale) []Ladder {
-	var grid []Ladder
-	for _, memory := range s.memories() {
-		grid = append(grid, utilizationLadder(*h, func(h *HPA) { h.Tick, h.Hold, h.Tolerance = s.Interval, memory, 0 }))
+func (h *hpa) grid(s scale) []ladder {
+	var grid []ladder
+	for _, lookBack := range s.lookBacks() {
+		grid = append(grid, utilizationLadder(*h, func(h *hpa) { h.tick, h.hold, h.tolerance = s.interval, lookBack, 0 }))
 	}
 	return grid
 }
 
-func (h *HPA) nearby(s Scale) []Ladder {
-	return []Ladder{
-		utilizationLadder(*h, func(h *HPA) { h.Hold /= 2 }),
-		utilizationLadder(*h, func(h *HPA) { h.Hold = doubled(h.Hold) }),
-		utilizationLadder(*h, func(h *HPA) { h.Tick = max(s.Interval, h.Tick/2) }),
-		utilizationLadder(*h, func(h *HPA) { h.Tick = doubled(doubled(h.Tick)) }),
-		utilizationLadder(*h, func(h *HPA) { h.Tolerance = 0.1 }),
+func (h *hpa) nearby(s scale) []ladder {
+	return []ladder{
+		utilizationLadder(*h, func(h *hpa) { h.hold /= 2 }),
+		utilizationLadder(*h, func(h *hpa) { h.hold = doubled(h.hold) }),
+		utilizationLadder(*h, func(h *hpa) { h.tick = max(s.interval, h.tick/2) }),
+		utilizationLadder(*h, func(h *hpa) { h.tick = doubled(doubled(h.tick)) }),
+		utilizationLadder(*h, func(h *hpa) { h.tolerance = 0.1 }),
 	}
 }
 
-func (h *HPA) setUtilization(u float64) { h.Utilization = u }
+func (h *hpa) setUtilization(u float64) { h.utilization = u }

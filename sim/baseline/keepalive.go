@@ -13,8 +13,7 @@ type KeepAlive struct{ KeepAlive time.Duration }
 // Name implements [Rival].
 func (*KeepAlive) Name() string { return "keep-alive" }
 
-// Knobs implements [Rival].
-func (k *KeepAlive) Knobs() []Knob { return []Knob{keepAliveKnob(&k.KeepAlive)} }
+func (k *KeepAlive) knobs() []knob { return []knob{keepAliveKnob(&k.KeepAlive)} }
 
 // Policy implements [Rival].
 func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
@@ -25,9 +24,8 @@ func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
 	})
 }
 
-// Grid implements [Rival].
-func (*KeepAlive) Grid(s Scale) []Ladder {
-	return []Ladder{ladder(s.keepAlives(), func(t time.Duration) Rival { return &KeepAlive{KeepAlive: t} })}
+func (*KeepAlive) grid(s scale) []ladder {
+	return []ladder{ladderOf(s.keepAlives(), func(t time.Duration) Rival { return &KeepAlive{KeepAlive: t} })}
 }
 
 // growToDemand starts a worker for each task that has none coming, up to most.

@@ -12,48 +12,45 @@ const (
 	knativeMaxUpRate    = 1000
 	knativeMaxDownRate  = 2
 	knativeZeroGrace    = 30 * time.Second // before the last worker goes
-	knativeCalm         = 10               // a panic threshold that is seldom reached, which tuning nearly always prefers
+	knativeRarePanic    = 10               // a panic threshold that is seldom reached, which tuning nearly always prefers
 )
 
-// Knative is the Knative Pod Autoscaler, with one task to a pod. It follows the
+// knative is the Knative Pod Autoscaler, with one task to a pod. It follows the
 // mean number of tasks running and waiting, and panics when that leaps.
-type Knative struct {
-	Utilization    float64
-	Tick           time.Duration
-	Window         time.Duration // the stable window
-	Hold           time.Duration // the scale-down delay
-	PanicThreshold float64
+type knative struct {
+	utilization    float64
+	tick           time.Duration
+	window         time.Duration // the stable window
+	hold           time.Duration // the scale-down delay
+	panicThreshold float64
 }
 
-// Name implements [Rival].
-func (*Knative) Name() string { return "knative" }
+func (*knative) Name() string { return "knative" }
 
-// Knobs implements [Rival].
-func (k *Knative) Knobs() []Knob {
-	return []Knob{
-		utilizationKnob(&k.Utilization),
-		tickKnob(&k.Tick),
-		timeKnob("window", "`time` over which demand is averaged; the panic window is a tenth of it", &k.Window, minTick),
-		holdKnob(&k.Hold),
-		numberKnob("panic-threshold", "`ratio` of needed to ready workers at which to panic", &k.PanicThreshold, 1, 1000),
+func (k *knative) knobs() []knob {
+	return []knob{
+		utilizationKnob(&k.utilization),
+		tickKnob(&k.tick),
+		timeKnob("window", "`time` over which demand is averaged; the panic window is a tenth of it", &k.window, minTick),
+		holdKnob(&k.hold),
+		numberKnob("panic-threshold", "`ratio` of needed to ready workers at which to panic", &k.panicThreshold, 1, 1000),
 	}
 }
 
-// Policy implements [Rival].
-func (k Knative) Policy(cfg controller.Config) sim.Policy {
+func (k knative) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
 		p.Prestart(cfg.Min)
 		a := knativeScaler{
-			Knative: k,
-			stable:  trailingMean{span: k.Window},
-			recent:  trailingMean{span: k.Window / knativePanicDivisor},
-			held:    trailingMax{span: k.Hold},
+			knative: k,
+			stable:  trailingMean{span: k.window},
+			recent:  trailingMean{span: k.window / knativePanicDivisor},
+			held:    trailingMax{span: k.hold},
 			last:    trailingMax{span: knativeZeroGrace},
 		}
 		if cfg.Min > 1 {
 			a.panicPeak = cfg.Min
 		}
-		p.Every(k.Tick, func() {
+		p.Every(k.tick, func() {
 			t := p.Totals()
 			p.Resize(clamp(a.decide(p.Now(), t.BusySeconds+t.QueuedSeconds, p.State().Workers), cfg.Min, cfg.Max))
 		})
@@ -61,7 +58,7 @@ func (k Knative) Policy(cfg controller.Config) sim.Policy {
 }
 
 type knativeScaler struct {
-	Knative
+	knative
 	stable, recent trailingMean
 	held, last     trailingMax
 	panicked       time.Duration // when the threshold was last crossed
@@ -71,12 +68,12 @@ type knativeScaler struct {
 func (a *knativeScaler) decide(now time.Duration, demandSeconds float64, ready int) int {
 	ready = max(1, ready)
 	paced := func(n int) int { return clamp(n, ready/knativeMaxDownRate, ready*knativeMaxUpRate) }
-	want := paced(roundUp(a.stable.add(now, demandSeconds) / a.Utilization))
-	urgent := roundUp(a.recent.add(now, demandSeconds) / a.Utilization)
+	want := paced(roundUp(a.stable.add(now, demandSeconds) / a.utilization))
+	urgent := roundUp(a.recent.add(now, demandSeconds) / a.utilization)
 
-	if float64(urgent) >= a.PanicThreshold*float64(ready) {
+	if float64(urgent) >= a.panicThreshold*float64(ready) {
 		a.panicked, a.panicPeak = now, max(1, a.panicPeak)
-	} else if now > a.panicked+a.Window {
+	} else if now > a.panicked+a.window {
 		a.panicPeak = 0
 	}
 	if a.panicPeak > 0 {
@@ -87,29 +84,28 @@ func (a *knativeScaler) decide(now time.Duration, demandSeconds float64, ready i
 	return max(want, a.last.add(now, min(1, want)))
 }
 
-// Grid implements [Rival].
-func (k *Knative) Grid(s Scale) []Ladder {
+func (k *knative) grid(s scale) []ladder {
 	eager := *k
-	eager.Tick, eager.PanicThreshold = s.Interval, knativeCalm
-	var grid []Ladder
-	for _, memory := range s.memories() {
+	eager.tick, eager.panicThreshold = s.interval, knativeRarePanic
+	var grid []ladder
+	for _, lookBack := range s.lookBacks() {
 		// There are two ways to remember: hold the peak of a short window, or take the mean of a long one.
-		grid = append(grid, utilizationLadder(eager, func(k *Knative) { k.Window, k.Hold = s.Interval, memory }))
-		if s.Thorough {
-			grid = append(grid, utilizationLadder(eager, func(k *Knative) { k.Window, k.Hold = memory, 0 }))
+		grid = append(grid, utilizationLadder(eager, func(k *knative) { k.window, k.hold = s.interval, lookBack }))
+		if s.thorough {
+			grid = append(grid, utilizationLadder(eager, func(k *knative) { k.window, k.hold = lookBack, 0 }))
 		}
 	}
 	return grid
 }
 
-func (k *Knative) nearby(s Scale) []Ladder {
-	return []Ladder{
-		utilizationLadder(*k, func(k *Knative) { k.Window = max(k.Tick, k.Window/2) }),
-		utilizationLadder(*k, func(k *Knative) { k.Window = doubled(k.Window) }),
-		utilizationLadder(*k, func(k *Knative) { k.Hold /= 2 }),
-		utilizationLadder(*k, func(k *Knative) { k.Hold = doubled(max(k.Hold, s.Interval)) }),
-		utilizationLadder(*k, func(k *Knative) { k.PanicThreshold = 2 }),
+func (k *knative) nearby(s scale) []ladder {
+	return []ladder{
+		utilizationLadder(*k, func(k *knative) { k.window = max(k.tick, k.window/2) }),
+		utilizationLadder(*k, func(k *knative) { k.window = doubled(k.window) }),
+		utilizationLadder(*k, func(k *knative) { k.hold /= 2 }),
+		utilizationLadder(*k, func(k *knative) { k.hold = doubled(max(k.hold, s.interval)) }),
+		utilizationLadder(*k, func(k *knative) { k.panicThreshold = 2 }),
 	}
 }
 
-func (k *Knative) setUtilization(u float64) { k.Utilization = u }
+func (k *knative) setUtilization(u float64) { k.utilization = u }

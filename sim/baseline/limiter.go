@@ -1,10 +1,13 @@
 package baseline
 
 import (
+	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/window"
 )
 
 const (
@@ -14,38 +17,37 @@ const (
 	windowFewest   = 10
 )
 
-// A Limiter holds the settings that [Gradient2] and [Vegas] share. They cap the
+// A limiter holds the settings that gradient2 and vegas share. They cap the
 // tasks that run at once and do not size a pool, so each is put in front of a
 // [KeepAlive] pool, and told how long every task ran, without its wait.
-type Limiter struct {
-	MinLimit, MaxLimit int
-	KeepAlive          time.Duration
-	// Batch, if set, gives the limiter one summary of the tasks in each such time, as WindowedLimit does.
-	Batch time.Duration
+type limiter struct {
+	minLimit, maxLimit int
+	keepAlive          time.Duration
+	// batch, if set, gives the limiter one summary of the tasks in each such time, as WindowedLimit does.
+	batch time.Duration
 }
 
-// Knobs implements [Rival].
-func (l *Limiter) Knobs() []Knob {
-	return []Knob{
-		countKnob("min-limit", "lowest `number` of tasks at once that a limiter allows", &l.MinLimit, 1),
-		countKnob("max-limit", "highest `number` of tasks at once that a limiter allows", &l.MaxLimit, 1),
-		keepAliveKnob(&l.KeepAlive),
-		timeKnob("batch", "`time` over which a limiter averages task lengths; 0 for each task alone", &l.Batch, 0),
+func (l *limiter) knobs() []knob {
+	return []knob{
+		countKnob("min-limit", "lowest `number` of tasks at once that a limiter allows", &l.minLimit, 1),
+		countKnob("max-limit", "highest `number` of tasks at once that a limiter allows", &l.maxLimit, 1),
+		keepAliveKnob(&l.keepAlive),
+		timeKnob("batch", "`time` over which a limiter averages task lengths; 0 for each task alone", &l.batch, 0),
 	}
 }
 
 // A limitRule returns the next limit, after a task ended among inFlight.
 type limitRule func(limit float64, inFlight int, c sim.Completion) float64
 
-func (l Limiter) attach(p *sim.Pool, cfg controller.Config, next limitRule) {
-	if l.Batch > 0 {
-		next = batched(next, p, l.Batch)
+func (l limiter) attach(p *sim.Pool, cfg controller.Config, next limitRule) {
+	if l.batch > 0 {
+		next = batched(next, p, l.batch)
 	}
-	most := min(l.MaxLimit, cfg.Max)
+	most := min(l.maxLimit, cfg.Max)
 	var limit float64
 	grow := func() { growToDemand(p, int(limit)) }
 	set := func(to float64) {
-		limit = min(max(to, float64(l.MinLimit)), float64(most))
+		limit = min(max(to, float64(l.minLimit)), float64(most))
 		p.SetLimit(int(limit))
 		grow()
 	}
@@ -56,7 +58,7 @@ func (l Limiter) attach(p *sim.Pool, cfg controller.Config, next limitRule) {
 		c.Ran = max(c.Ran, 1) // the rules divide by it
 		set(next(limit, p.State().Busy+1, c))
 	}
-	expireIdle(p, l.KeepAlive, cfg.Min, nil)
+	expireIdle(p, l.keepAlive, cfg.Min, nil)
 }
 
 // batched applies next once a period, to the mean length, the peak in flight, and any overload.
@@ -83,8 +85,103 @@ func batched(next limitRule, p *sim.Pool, period time.Duration) limitRule {
 
 // limiterGrid climbs the keep-alive time with the limit free to take any value,
 // and again with it held at the best fixed size or above.
-func limiterGrid(s Scale, rival func(Limiter) Rival) []Ladder {
-	return keepAliveLadders(s, []int{max(1, s.Size), 1}, func(least int, keepAlive time.Duration) Rival {
-		return rival(Limiter{MinLimit: least, MaxLimit: s.Max, KeepAlive: keepAlive})
+func limiterGrid(s scale, rival func(limiter) Rival) []ladder {
+	return keepAliveLadders(s, []int{max(1, s.size), 1}, func(least int, keepAlive time.Duration) Rival {
+		return rival(limiter{minLimit: least, maxLimit: s.most, keepAlive: keepAlive})
 	})
+}
+
+const (
+	gradientWarmup    = 10  // tasks whose plain mean starts the long average
+	gradientWindow    = 600 // tasks that the long average covers
+	gradientDecay     = 0.95
+	gradientTolerance = 1.5 // how much slower than the long average a task may be
+	gradientAllowance = 4   // tasks that may queue downstream
+	gradientSmoothing = 0.2
+)
+
+// gradient2 is the limiter of that name in Netflix's concurrency-limits. It
+// scales the limit by the ratio of a long average of task lengths to the latest.
+type gradient2 struct{ limiter }
+
+func (*gradient2) Name() string { return "gradient2" }
+
+func (g gradient2) Policy(cfg controller.Config) sim.Policy {
+	return checked(&g, cfg, func(p *sim.Pool) { g.attach(p, cfg, gradientRule()) })
+}
+
+func gradientRule() limitRule {
+	var average, seen float64
+	return func(limit float64, inFlight int, c sim.Completion) float64 {
+		ran, weight := c.Ran.Seconds(), 2.0/(gradientWindow+1)
+		if seen++; seen <= gradientWarmup {
+			weight = 1 / seen
+		}
+		average += weight * (ran - average)
+		ratio := average / ran
+		if ratio > 2 { // lets the average come back down after an overload
+			average *= gradientDecay
+		}
+		if float64(inFlight) < limit/2 {
+			return limit
+		}
+		gradient := min(max(gradientTolerance*ratio, 0.5), 1)
+		return limit + gradientSmoothing*(gradient*limit+gradientAllowance-limit)
+	}
+}
+
+func (*gradient2) grid(s scale) []ladder {
+	return limiterGrid(s, func(l limiter) Rival { return &gradient2{l} })
+}
+
+const (
+	vegasProbeEvery = 30 // tasks, for each of the limit, after which the shortest is forgotten at the latest
+	vegasAlpha      = 3  // steps of downstream queue below which the limit rises
+	vegasBeta       = 6  // and above which it falls
+)
+
+// vegas is the limiter of that name in Netflix's concurrency-limits. It takes
+// whatever a task ran beyond the shortest seen for time in a queue downstream,
+// and keeps that queue short.
+type vegas struct{ limiter }
+
+func (*vegas) Name() string { return "vegas" }
+
+func (v vegas) Policy(cfg controller.Config) sim.Policy {
+	return checked(&v, cfg, func(p *sim.Pool) { v.attach(p, cfg, vegasRule(p.Random())) })
+}
+
+func vegasRule(random *rand.Rand) limitRule {
+	draw := func() float64 { return (1 + random.Float64()) / 2 }
+	var shortest time.Duration
+	seen, jitter := 0.0, draw()
+	return func(limit float64, inFlight int, c sim.Completion) float64 {
+		if seen++; seen >= vegasProbeEvery*jitter*limit {
+			shortest, seen, jitter = c.Ran, 0, draw()
+			return limit
+		}
+		if shortest == 0 || c.Ran < shortest {
+			shortest = c.Ran
+			return limit
+		}
+		step := max(1, math.Floor(math.Log10(limit)))
+		switch queued := math.Ceil(limit * (1 - float64(shortest)/float64(c.Ran))); {
+		case c.Outcome == window.Overloaded:
+			return limit - step
+		case float64(2*inFlight) < limit:
+			return limit
+		case queued <= step:
+			return limit + vegasBeta*step
+		case queued < vegasAlpha*step:
+			return limit + step
+		case queued > vegasBeta*step:
+			return limit - step
+		default:
+			return limit
+		}
+	}
+}
+
+func (*vegas) grid(s scale) []ladder {
+	return limiterGrid(s, func(l limiter) Rival { return &vegas{l} })
 }

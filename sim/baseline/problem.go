@@ -89,12 +89,12 @@ func (p Problem) missBudget() int {
 	return int(math.Ceil((1 - p.Config.WithDefaults().TargetShare) * float64(len(p.Tasks))))
 }
 
-// scale leaves Size for the search to find.
-func (p Problem) scale() Scale {
+// scale leaves the size for the search to find.
+func (p Problem) scale() scale {
 	cfg := p.Config.WithDefaults()
-	s := Scale{Min: cfg.Min, Max: clamp(len(p.Tasks), max(1, cfg.Min), cfg.Max), Interval: cfg.Interval, Thorough: p.Thorough}
+	s := scale{least: cfg.Min, most: clamp(len(p.Tasks), max(1, cfg.Min), cfg.Max), interval: cfg.Interval, thorough: p.Thorough}
 	if n := len(p.Tasks); n > 0 {
-		s.Span = p.Tasks[n-1].Arrival + p.Tasks[n-1].Duration
+		s.span = p.Tasks[n-1].Arrival + p.Tasks[n-1].Duration
 	}
 	return s
 }

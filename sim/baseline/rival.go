@@ -6,6 +6,9 @@
 package baseline
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
@@ -16,12 +19,16 @@ import (
 type Rival interface {
 	// Name is the same for every setting.
 	Name() string
-	// Knobs read and change this very value.
-	Knobs() []Knob
 	// Policy sizes a pool within cfg.Min and cfg.Max.
 	Policy(cfg controller.Config) sim.Policy
-	// Grid lists the settings that tuning searches, the most promising ladder first.
-	Grid(Scale) []Ladder
+}
+
+// A tunable rival is one of this package's.
+type tunable interface {
+	// knobs read and change this very value.
+	knobs() []knob
+	// grid lists the settings that tuning searches, the most promising ladder first.
+	grid(scale) []ladder
 }
 
 // Catalogue returns a new value of each rival, at its stock settings.
@@ -30,48 +37,70 @@ func Catalogue() []Rival {
 	return []Rival{
 		&Fixed{},
 		&KeepAlive{KeepAlive: time.Minute},
-		&JDK{KeepAlive: time.Minute},
-		&Tomcat{Core: 25, KeepAlive: time.Minute},
-		&SEDA{Tick: 2 * time.Second, Threshold: 1000, KeepAlive: time.Second},
-		&DotNet{MinThreads: 8, KeepAlive: 20 * time.Second},
-		&Knative{Utilization: 0.7, Tick: 2 * time.Second, Window: time.Minute, PanicThreshold: 2},
-		&HPA{Utilization: 0.7, Tick: 15 * time.Second, Hold: 5 * time.Minute, Tolerance: 0.1},
-		&HPA{BusyOnly: true, Utilization: 0.8, Tick: 15 * time.Second, Hold: 5 * time.Minute, Tolerance: 0.1},
-		&Gradient2{Limiter{MinLimit: 20, MaxLimit: 200, KeepAlive: time.Minute}},
-		&Vegas{Limiter{MinLimit: 1, MaxLimit: 1000, KeepAlive: time.Minute}},
+		&jdk{keepAlive: time.Minute},
+		&tomcat{core: 25, keepAlive: time.Minute},
+		&seda{tick: 2 * time.Second, threshold: 1000, keepAlive: time.Second},
+		&dotNet{minThreads: 8, keepAlive: 20 * time.Second},
+		&knative{utilization: 0.7, tick: 2 * time.Second, window: time.Minute, panicThreshold: 2},
+		&hpa{utilization: 0.7, tick: 15 * time.Second, hold: 5 * time.Minute, tolerance: 0.1},
+		&hpa{busyOnly: true, utilization: 0.8, tick: 15 * time.Second, hold: 5 * time.Minute, tolerance: 0.1},
+		&gradient2{limiter{minLimit: 20, maxLimit: 200, keepAlive: time.Minute}},
+		&vegas{limiter{minLimit: 1, maxLimit: 1000, keepAlive: time.Minute}},
 	}
 }
 
-// Find returns the named rival at its stock settings, and whether there is one.
-func Find(name string) (Rival, bool) {
+// find returns the named rival at its stock settings, or nil.
+func find(name string) Rival {
 	for _, r := range Catalogue() {
 		if r.Name() == name {
-			return r, true
+			return r
 		}
 	}
-	return nil, false
+	return nil
+}
+
+// Parse reads the name of a rival in the [Catalogue], followed by any knobs that
+// are not at their stock settings, as in "hpa,utilization=0.6,hold=10m".
+func Parse(text string) (Rival, error) {
+	fields := strings.Split(text, ",")
+	r := find(strings.TrimSpace(fields[0]))
+	if r == nil {
+		return nil, fmt.Errorf("there is no rival policy %q", fields[0])
+	}
+	knobs := knobsOf(r)
+	for _, field := range fields[1:] {
+		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
+		i := slices.IndexFunc(knobs, func(k knob) bool { return k.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("%s has no knob %q", r.Name(), name)
+		}
+		if err := knobs[i].Set(value); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 // Args returns the arguments of "simulate run" that select r, leaving out knobs at their stock settings.
 func Args(r Rival) []string {
 	args := []string{"--policy", r.Name()}
-	stock, listed := Find(r.Name())
-	for i, k := range r.Knobs() {
+	stock := knobsOf(find(r.Name()))
+	for i, k := range knobsOf(r) {
 		switch {
-		case listed && k.String() == stock.Knobs()[i].String():
-		case k.Switch:
-			args = append(args, "--"+k.Name+"="+k.String())
+		case i < len(stock) && k.String() == stock[i].String():
+		case k.isSwitch:
+			args = append(args, "--"+k.name+"="+k.String())
 		default:
-			args = append(args, "--"+k.Name, k.String())
+			args = append(args, "--"+k.name, k.String())
 		}
 	}
 	return args
 }
 
 // checked returns a policy that refuses wrong knobs or bounds, and otherwise is setUp.
-func checked(r Rival, cfg controller.Config, setUp func(*sim.Pool)) sim.Policy {
+func checked(r tunable, cfg controller.Config, setUp func(*sim.Pool)) sim.Policy {
 	err := cfg.Validate()
-	for _, k := range r.Knobs() {
+	for _, k := range r.knobs() {
 		if err == nil {
 			err = k.check()
 		}
@@ -82,4 +111,20 @@ func checked(r Rival, cfg controller.Config, setUp func(*sim.Pool)) sim.Policy {
 		}
 		return err
 	}
+}
+
+// Fixed is [sim.Fixed] as a rival.
+type Fixed struct{ Size int }
+
+// Name implements [Rival].
+func (*Fixed) Name() string { return "fixed" }
+
+func (f *Fixed) knobs() []knob { return []knob{countKnob("size", "`number` of workers", &f.Size, 1)} }
+
+// Policy implements [Rival]. The size overrides the bounds.
+func (f *Fixed) Policy(controller.Config) sim.Policy { return sim.Fixed(f.Size) }
+
+func (*Fixed) grid(s scale) []ladder {
+	least := max(1, s.least)
+	return []ladder{{rungs: s.most - least + 1, rung: func(i int) Rival { return &Fixed{Size: least + i} }}}
 }

@@ -1,4 +1,4 @@
-package baseline_test
+package baseline
 
 import (
 	"slices"
@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -32,14 +31,13 @@ func trickle(from, to, gap time.Duration) []trace.Task {
 }
 
 // withKnobs returns a stock rival, changed by pairs of a knob's name and its setting.
-func withKnobs(t *testing.T, name string, pairs ...string) baseline.Rival {
+func withKnobs(t *testing.T, name string, pairs ...string) Rival {
 	t.Helper()
-	r, ok := baseline.Find(name)
-	require.True(t, ok, name)
 	for pair := range slices.Chunk(pairs, 2) {
-		i := slices.IndexFunc(r.Knobs(), func(k baseline.Knob) bool { return k.Name == pair[0] })
-		require.NoError(t, r.Knobs()[i].Set(pair[1]))
+		name += "," + pair[0] + "=" + pair[1]
 	}
+	r, err := Parse(name)
+	require.NoError(t, err)
 	return r
 }
 
@@ -58,7 +56,7 @@ func (h history) at(seconds ...int) []int {
 }
 
 // follow runs a rival until the given time, however soon its tasks end.
-func follow(t *testing.T, r baseline.Rival, cfg controller.Config, model sim.Model, tasks ...[]trace.Task) history {
+func follow(t *testing.T, r Rival, cfg controller.Config, model sim.Model, tasks ...[]trace.Task) history {
 	t.Helper()
 	h := history{workers: []int{cfg.Min}}
 	all := append(slices.Concat(tasks...), trace.Task{Arrival: 2 * model.Until})
@@ -76,12 +74,12 @@ func follow(t *testing.T, r baseline.Rival, cfg controller.Config, model sim.Mod
 var wideBounds = controller.Config{Min: 1, Max: 1000}
 
 func TestArgsReproduceEverySettingOfEveryGrid(t *testing.T) {
-	scale := baseline.Scale{Size: 20, Min: 1, Max: 100, Interval: 100 * time.Millisecond, Span: time.Hour, Thorough: true}
-	for _, stock := range baseline.Catalogue() {
-		for _, l := range stock.Grid(scale) {
-			for rung := 0; rung < l.Rungs; rung += 7 {
-				want := l.Rung(rung)
-				args := strings.FieldsFunc(strings.ReplaceAll(strings.Join(baseline.Args(want), " "), "--", ""), func(r rune) bool { return r == ' ' || r == '=' })
+	scale := scale{size: 20, least: 1, most: 100, interval: 100 * time.Millisecond, span: time.Hour, thorough: true}
+	for _, stock := range Catalogue() {
+		for _, l := range stock.(tunable).grid(scale) {
+			for rung := 0; rung < l.rungs; rung += 7 {
+				want := l.rung(rung)
+				args := strings.FieldsFunc(strings.ReplaceAll(strings.Join(Args(want), " "), "--", ""), func(r rune) bool { return r == ' ' || r == '=' })
 				require.Equal(t, want, withKnobs(t, args[1], args[2:]...))
 			}
 		}
@@ -89,7 +87,7 @@ func TestArgsReproduceEverySettingOfEveryGrid(t *testing.T) {
 }
 
 func TestAWrongKnobIsRefusedByName(t *testing.T) {
-	_, err := sim.Run(t.Context(), batchOf(1, 0, second), (&baseline.Knative{Utilization: 0.7}).Policy(wideBounds), sim.Model{})
+	_, err := sim.Run(t.Context(), batchOf(1, 0, second), (&knative{utilization: 0.7}).Policy(wideBounds), sim.Model{})
 	require.ErrorContains(t, err, "tick is 0s; it must be from 1ms")
-	assert.EqualError(t, withKnobs(t, "keep-alive").Knobs()[0].Set("60"), `keep-alive is "60"; it must be a duration, such as 30s`)
+	assert.EqualError(t, Knobs(&KeepAlive{})[0].Value.Set("60"), `keep-alive is "60"; it must be a duration, such as 30s`)
 }

@@ -14,49 +14,46 @@ const (
 	sedaMaxJitter  = 3   // workers below the best size to which it may fall back
 )
 
-// SEDA is the thread pool controller of the staged event-driven architecture.
+// seda is the thread pool controller of the staged event-driven architecture.
 // Every fourth tick it adds one worker if the queue is long.
-type SEDA struct {
-	Tick            time.Duration
-	Threshold       int
-	KeepAlive       time.Duration
-	DetectThrashing bool
+type seda struct {
+	tick            time.Duration
+	threshold       int
+	keepAlive       time.Duration
+	detectThrashing bool
 }
 
-// Name implements [Rival].
-func (*SEDA) Name() string { return "seda" }
+func (*seda) Name() string { return "seda" }
 
-// Knobs implements [Rival].
-func (s *SEDA) Knobs() []Knob {
-	return []Knob{
-		tickKnob(&s.Tick),
-		countKnob("threshold", "`number` of queued tasks at which to add a worker", &s.Threshold, 1),
-		keepAliveKnob(&s.KeepAlive),
-		switchKnob("detect-thrashing", "fall back to the size that had the best throughput", &s.DetectThrashing),
+func (s *seda) knobs() []knob {
+	return []knob{
+		tickKnob(&s.tick),
+		countKnob("threshold", "`number` of queued tasks at which to add a worker", &s.threshold, 1),
+		keepAliveKnob(&s.keepAlive),
+		switchKnob("detect-thrashing", "fall back to the size that had the best throughput", &s.detectThrashing),
 	}
 }
 
-// Policy implements [Rival].
-func (s SEDA) Policy(cfg controller.Config) sim.Policy {
+func (s seda) Policy(cfg controller.Config) sim.Policy {
 	floor := max(1, cfg.Min) // with none, a short queue would wait for ever
 	return checked(&s, cfg, func(p *sim.Pool) {
 		p.Prestart(floor)
-		expireIdle(p, s.KeepAlive, floor, nil)
-		p.Every(sedaGrowEvery*s.Tick, func() {
-			if now := p.State(); now.Queued >= s.Threshold {
+		expireIdle(p, s.keepAlive, floor, nil)
+		p.Every(sedaGrowEvery*s.tick, func() {
+			if now := p.State(); now.Queued >= s.threshold {
 				p.Resize(min(cfg.Max, now.Workers+now.Starting+1))
 			}
 		})
-		if s.DetectThrashing {
-			s.detectThrashing(p, floor)
+		if s.detectThrashing {
+			s.fallBackWhenThrashing(p, floor)
 		}
 	})
 }
 
-func (s *SEDA) detectThrashing(p *sim.Pool, floor int) {
+func (s *seda) fallBackWhenThrashing(p *sim.Pool, floor int) {
 	var ticks, completed, bestSize int
 	var throughput, best float64
-	p.Every(s.Tick, func() {
+	p.Every(s.tick, func() {
 		total := p.Totals().Completions
 		throughput += sedaSmoothing * (float64(total-completed) - throughput)
 		completed = total
@@ -72,17 +69,17 @@ func (s *SEDA) detectThrashing(p *sim.Pool, floor int) {
 	})
 }
 
-// Grid implements [Rival]. It looks at the queue once an interval, or less often.
-func (*SEDA) Grid(s Scale) []Ladder {
-	once := s.Interval / sedaGrowEvery
+// grid looks at the queue once an interval, or less often.
+func (*seda) grid(s scale) []ladder {
+	once := s.interval / sedaGrowEvery
 	return keepAliveLadders(s, []time.Duration{once, 4 * once}, newSEDA)
 }
 
-func (s *SEDA) nearby(scale Scale) []Ladder {
-	faster := max(s.Tick/2, scale.Interval/sedaGrowEvery)
-	return keepAliveLadders(scale, []time.Duration{faster, doubled(s.Tick)}, newSEDA)
+func (s *seda) nearby(sc scale) []ladder {
+	faster := max(s.tick/2, sc.interval/sedaGrowEvery)
+	return keepAliveLadders(sc, []time.Duration{faster, doubled(s.tick)}, newSEDA)
 }
 
 func newSEDA(tick, keepAlive time.Duration) Rival {
-	return &SEDA{Tick: max(minTick, tick), Threshold: 1, KeepAlive: keepAlive}
+	return &seda{tick: max(minTick, tick), threshold: 1, keepAlive: keepAlive}
 }

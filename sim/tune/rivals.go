@@ -13,7 +13,10 @@ var rivalNames = []string{"keep-alive", "knative", "hpa"}
 func (t *tuner) tuneRivals(ctx context.Context) error {
 	rivals := make([]baseline.Rival, len(rivalNames))
 	for i, name := range rivalNames {
-		rivals[i], _ = baseline.Find(name)
+		var err error
+		if rivals[i], err = baseline.Parse(name); err != nil {
+			return err
+		}
 	}
 	problem := t.problem()
 	problem.Progress = t.progress.tunedRivals

@@ -1,4 +1,4 @@
-package baseline_test
+package baseline
 
 import (
 	"context"
@@ -11,15 +11,14 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
-func dailyProblem(t *testing.T) baseline.Problem {
+func dailyProblem(t *testing.T) Problem {
 	t.Helper()
 	tasks, err := trace.Generate(trace.Daily(1, 8, 10*time.Minute), trace.Exponential(2*second), 1)
 	require.NoError(t, err)
-	return baseline.Problem{
+	return Problem{
 		Tasks:  tasks,
 		Model:  sim.Model{StartDelay: second},
 		Config: controller.Config{Min: 1, Max: 60, TargetWait: 500 * time.Millisecond, Interval: second},
@@ -27,14 +26,14 @@ func dailyProblem(t *testing.T) baseline.Problem {
 }
 
 // everySetting tries a whole grid, and returns the best trial.
-func everySetting(t *testing.T, p baseline.Problem, r baseline.Rival, size int) baseline.Trial {
+func everySetting(t *testing.T, p Problem, r Rival, size int) Trial {
 	t.Helper()
 	last := p.Tasks[len(p.Tasks)-1]
-	scale := baseline.Scale{Size: size, Min: p.Config.Min, Max: p.Config.Max, Interval: p.Config.Interval, Span: last.Arrival + last.Duration}
-	var settings []baseline.Rival
-	for _, l := range r.Grid(scale) {
-		for rung := range l.Rungs {
-			settings = append(settings, l.Rung(rung))
+	scale := scale{size: size, least: p.Config.Min, most: p.Config.Max, interval: p.Config.Interval, span: last.Arrival + last.Duration}
+	var settings []Rival
+	for _, l := range r.(tunable).grid(scale) {
+		for rung := range l.rungs {
+			settings = append(settings, l.rung(rung))
 		}
 	}
 	trials, err := p.TryAll(t.Context(), settings...)
@@ -59,11 +58,11 @@ func TestTuningComesCloseToTryingEverySetting(t *testing.T) {
 	}
 }
 
-func checkAgainstEverySetting(t *testing.T, p baseline.Problem) {
+func checkAgainstEverySetting(t *testing.T, p Problem) {
 	t.Helper()
 	fixed, err := p.BestFixed(t.Context())
 	require.NoError(t, err)
-	assert.Equal(t, everySetting(t, p, &baseline.Fixed{}, 0), fixed)
+	assert.Equal(t, everySetting(t, p, &Fixed{}, 0), fixed)
 	for _, name := range []string{"keep-alive", "tomcat", "hpa"} {
 		r := withKnobs(t, name)
 		trials, err := p.Tune(t.Context(), r)
@@ -77,7 +76,7 @@ func checkAgainstEverySetting(t *testing.T, p baseline.Problem) {
 func TestTuningIsRepeatableAndNeverWorseThanStock(t *testing.T) {
 	p := dailyProblem(t)
 	p.Thorough = true
-	rivals := baseline.Catalogue()[1:]
+	rivals := Catalogue()[1:]
 	stock, err := p.TryAll(t.Context(), rivals...)
 	require.NoError(t, err)
 
@@ -103,11 +102,11 @@ func TestAGoalOutOfReachGivesTheNearestMiss(t *testing.T) {
 	best, err := p.BestFixed(t.Context())
 	require.NoError(t, err)
 	assert.False(t, best.Met)
-	assert.Equal(t, &baseline.Fixed{Size: 18}, best.Rival)
+	assert.Equal(t, &Fixed{Size: 18}, best.Rival)
 }
 
 func TestUnderContentionTheBestFixedSizeIsAtTheKnee(t *testing.T) {
-	p := baseline.Problem{
+	p := Problem{
 		Tasks:  batchOf(5000, 0, second),
 		Model:  sim.Model{Downstream: sim.Downstream{Conditions: sim.Conditions{Beta: 0.01}}},
 		Config: wideBounds,
@@ -121,6 +120,19 @@ func TestTuningStopsWhenCancelled(t *testing.T) {
 	p := dailyProblem(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	p.Progress = func(int64, int64) { cancel() }
-	_, err := p.Tune(ctx, baseline.Catalogue()...)
+	_, err := p.Tune(ctx, Catalogue()...)
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+// twelve is a rival from outside the catalogue.
+type twelve struct{}
+
+func (twelve) Name() string                        { return "twelve" }
+func (twelve) Policy(controller.Config) sim.Policy { return sim.Fixed(12) }
+
+func TestARivalWithNoKnobsIsTriedAsItIs(t *testing.T) {
+	trials, err := dailyProblem(t).Tune(t.Context(), twelve{})
+	require.NoError(t, err)
+	assert.Equal(t, 12, trials[0].Result.PeakWorkers)
+	assert.Equal(t, []string{"--policy", "twelve"}, Args(trials[0].Rival))
 }

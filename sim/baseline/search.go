@@ -2,11 +2,14 @@ package baseline
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tidepool/tidepool/sim"
 )
 
 const (
@@ -27,27 +30,31 @@ func (p Problem) BestFixed(ctx context.Context) (Trial, error) {
 
 // Tune returns, for each rival, the cheapest setting in its grid that meets the
 // goal or, if none does, the best by [Problem.Compare]. The setting that it is
-// given takes part too. It uses every core, and the answer does not depend on their number.
+// given takes part too, and is the only one for a rival from outside this package.
+// It uses every core, and the answer does not depend on their number.
 func (p Problem) Tune(ctx context.Context, rivals ...Rival) ([]Trial, error) {
 	if err := p.Config.Validate(); err != nil {
 		return nil, err
 	}
 	s, scale := newSearch(p), p.scale()
-	fixed, err := s.best(ctx, new(Fixed).Grid(scale))
+	fixed, err := s.best(ctx, new(Fixed).grid(scale))
 	if err != nil {
 		return nil, err
 	}
-	scale.Size = fixed.Rival.(*Fixed).Size
+	scale.size = fixed.Rival.(*Fixed).Size
 
-	grids := make([][]Ladder, len(rivals))
+	grids := make([][]ladder, len(rivals))
 	for i, r := range rivals {
 		if _, isFixed := r.(*Fixed); !isFixed {
-			grids[i] = append(r.Grid(scale), Ladder{Rungs: 1, Rung: func(int) Rival { return r }})
+			if t, ok := r.(tunable); ok {
+				grids[i] = t.grid(scale)
+			}
+			grids[i] = append(grids[i], ladder{rungs: 1, rung: func(int) Rival { return r }})
 			s.steps += int64(len(grids[i]))
 		}
 	}
 	s.done.Store(0)
-	return inParallel(ctx, grids, func(ctx context.Context, grid []Ladder) (Trial, error) {
+	return inParallel(ctx, grids, func(ctx context.Context, grid []ladder) (Trial, error) {
 		if grid == nil {
 			return fixed, nil
 		}
@@ -78,8 +85,8 @@ func newSearch(p Problem) *search {
 }
 
 // best returns the best setting of a grid, or one near it that is better still.
-func (s *search) best(ctx context.Context, grid []Ladder) (Trial, error) {
-	var best find
+func (s *search) best(ctx context.Context, grid []ladder) (Trial, error) {
+	var best candidate
 	var missed []Rival
 	// The ladders go in waves that double in size. Each wave has to beat the best
 	// of those before, which cuts its runs short and, unlike a best that is shared
@@ -102,11 +109,11 @@ func (s *search) best(ctx context.Context, grid []Ladder) (Trial, error) {
 // A refinable rival has more knobs than a grid can cross.
 type refinable interface {
 	// nearby lists ladders that differ from this setting in one knob.
-	nearby(Scale) []Ladder
+	nearby(scale) []ladder
 }
 
 // refine moves to a better setting nearby, for as long as there is one.
-func (s *search) refine(ctx context.Context, best find) (Trial, error) {
+func (s *search) refine(ctx context.Context, best candidate) (Trial, error) {
 	for range maxRefinements {
 		r, ok := best.Rival.(refinable)
 		if !ok || !s.Thorough {
@@ -121,13 +128,13 @@ func (s *search) refine(ctx context.Context, best find) (Trial, error) {
 	return best.Trial, nil
 }
 
-func (s *search) climbAll(ctx context.Context, ladders []Ladder, toBeat find) (best find, missed []Rival, err error) {
-	climbs, err := inParallel(ctx, ladders, func(ctx context.Context, l Ladder) (*climb, error) {
+func (s *search) climbAll(ctx context.Context, ladders []ladder, toBeat candidate) (best candidate, missed []Rival, err error) {
+	climbs, err := inParallel(ctx, ladders, func(ctx context.Context, l ladder) (*climb, error) {
 		c := &climb{search: s, ladder: l, best: toBeat}
 		return c, c.run(ctx)
 	})
 	if err != nil {
-		return find{}, nil, err
+		return candidate{}, nil, err
 	}
 	for _, c := range climbs {
 		if c.best.Met && s.beats(c.best.Trial, best.Trial) {
@@ -170,4 +177,106 @@ func inParallel[In, Out any](ctx context.Context, inputs []In, f func(context.Co
 		})
 	}
 	return outputs, group.Wait()
+}
+
+const (
+	// firstJump is how many rungs a climb first moves from where another ladder did best.
+	firstJump = 3
+	// A run that has lost in one way goes on, in case it loses in the other too
+	// and so rules out its whole ladder, until it is this many times over budget.
+	farTooManyMisses = 2
+	farTooCostly     = 1.25
+)
+
+// Why a setting loses.
+var (
+	errMisses = errors.New("misses the goal")
+	errCostly = errors.New("costs more than the best so far")
+	errBoth   = errors.New("misses the goal, and costs more than the best so far")
+)
+
+// A candidate is the best setting so far, and how far up its ladder it stands.
+type candidate struct {
+	Trial
+	rung int
+}
+
+// A climb looks along one ladder for a setting that beats the best so far.
+type climb struct {
+	*search
+	ladder ladder
+	best   candidate
+	missed []Rival // those that might be the nearest, should none meet the goal
+}
+
+func (c *climb) run(ctx context.Context) error {
+	low, high := 0, c.ladder.rungs // the lowest rung that is enough is in [low, high]
+	rung, jump := high/2, high
+	if c.best.Met {
+		rung, jump = min(c.best.rung, high-1), firstJump
+	}
+	// Where more workers can be worse, a miss says nothing about lower rungs
+	// until a higher one is known to be enough. So it goes up in small steps.
+	creeping := c.Contended()
+	for ; low < high; jump = min(2*jump, c.ladder.rungs) {
+		if creeping {
+			rung = min(low+low/4, high-1)
+		}
+		switch err := c.probe(ctx, rung); {
+		case errors.Is(err, errBoth):
+			return nil // lower rungs miss, and higher ones cost more
+		case errors.Is(err, errMisses):
+			if low = rung + 1; creeping || low == c.ladder.rungs {
+				c.missed = append(c.missed, c.ladder.rung(rung))
+			}
+			rung = min(rung+jump, (low+high)/2)
+		case err == nil, errors.Is(err, errCostly):
+			high, creeping = rung, false
+			rung = max(rung-jump, (low+high)/2)
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// probe tries a rung, and gives up as soon as it has lost.
+func (c *climb) probe(ctx context.Context, rung int) error {
+	trial, err := c.tryOnCore(ctx, c.ladder.rung(rung), c.stopIfBeaten())
+	switch {
+	case err != nil:
+		return err
+	case !trial.Met:
+		return errMisses
+	case c.beats(trial, c.best.Trial):
+		c.best = candidate{trial, rung}
+	}
+	return nil
+}
+
+// stopIfBeaten returns a function that ends a run which cannot beat the best so far.
+func (c *climb) stopIfBeaten() func(sim.Progress) error {
+	missBudget, idleBudget := c.missBudget(), c.best.Result.IdleSeconds()
+	// Under contention a setting may idle more and yet cost less.
+	judgeCost := c.best.Met && !c.Contended()
+	return func(p sim.Progress) error {
+		misses := p.Misses > missBudget
+		switch {
+		case misses && (!judgeCost || p.Misses > farTooManyMisses*missBudget):
+			return errMisses
+		case !judgeCost || p.IdleSeconds <= idleBudget:
+			return nil
+		case misses:
+			return errBoth
+		case p.IdleSeconds > farTooCostly*idleBudget:
+			return errCostly
+		}
+		return nil
+	}
+}
+
+func (s *search) tryOnCore(ctx context.Context, r Rival, progress func(sim.Progress) error) (Trial, error) {
+	s.cores <- struct{}{}
+	defer func() { <-s.cores }()
+	return s.try(ctx, r, sim.Observer{Progress: progress})
 }
