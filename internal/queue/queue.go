@@ -1,0 +1,248 @@
+// Package queue decides which waiting task runs next, for the pool, the wrappers
+// and the simulator alike. It has no clock and no lock.
+//
+// The order is first in, first out, for as long as that serves callers in time.
+// Under overload it does not: the queue grows until each task starts just before
+// its caller gives up, and no work is of use. Last in, first out would cure that,
+// but starves a fixed set of callers who could all have been served. So:
+//
+//   - A waiter whose turn comes with less than a mean run time left is passed over,
+//     and shows that the queue is overloaded. So does a series of timeouts.
+//   - While the queue is overloaded, so is each waiter that has used half of its time.
+//   - The overload ends when the queue is short enough to serve all in order and in time.
+//   - Those passed over are served when nobody else waits, the newest first.
+//   - A waiter that can no longer finish is refused.
+//
+// A server is not told its clients' deadlines. It learns how long they wait from
+// those that leave while their task runs, and uses that in place of a deadline.
+package queue
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/tidepool/tidepool/window"
+)
+
+// Never is a time that does not come.
+const Never = time.Duration(math.MaxInt64)
+
+const (
+	// timeoutsInARow show overload even if the known run times are out of date, as they
+	// are when nothing is served. By chance it is rare, unless most tasks time out.
+	timeoutsInARow = 8
+	// enoughRunTimes must be known before their shortest is a reason to refuse a waiter.
+	enoughRunTimes = 20
+	// patienceDecay is the part of the patience that each shorter one takes off, so
+	// that one very patient client is forgotten after some dozens of others.
+	patienceDecay = 64
+)
+
+// A Waiter is a task's place in a [Queue]. It may be reused once it has left.
+type Waiter[T any] struct {
+	Value T
+
+	Arrived     time.Duration
+	Timeout     time.Duration // from Arrived to the deadline for finishing; 0 if there is none
+	MaxWait     time.Duration // the longest it may wait to start; 0 if there is no bound
+	Cancellable bool          // its caller may leave without having stated a deadline
+
+	list       *list[T]
+	prev, next *Waiter[T]
+}
+
+// Queued reports whether w is in a queue.
+func (w *Waiter[T]) Queued() bool { return w.list != nil }
+
+// due is when w has used a quarter of its time.
+func (w *Waiter[T]) due() time.Duration {
+	allowed := w.Timeout
+	if allowed == 0 || 0 < w.MaxWait && w.MaxWait < allowed {
+		allowed = w.MaxWait
+	}
+	if allowed == 0 {
+		return Never
+	}
+	return w.Arrived + allowed/4
+}
+
+// A Queue holds waiting tasks. The zero value is empty, and must not be copied after use.
+type Queue[T any] struct {
+	waiting list[T] // not passed over
+	late    list[T] // passed over for their deadline
+	guessed list[T] // passed over for the patience
+
+	mean, shortest time.Duration // of recent run times; 0 if unknown
+	limit          int
+
+	// These are forgotten when the queue empties.
+	overloaded bool
+	timeouts   int           // in a row
+	patience   time.Duration // how long callers wait before they leave; 0 if unknown
+	due        time.Duration // no waiter is due before this
+}
+
+// SetPace tells the queue how long tasks run, and how many run at once.
+func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
+	q.mean, q.shortest, q.limit = runTimes.Mean(), 0, limit
+	if runTimes.Count >= enoughRunTimes {
+		q.shortest = runTimes.Min
+	}
+}
+
+// Len returns the number of waiters.
+func (q *Queue[T]) Len() int { return q.waiting.len + q.late.len + q.guessed.len }
+
+// Push adds w, which arrived no earlier than any other waiter.
+func (q *Queue[T]) Push(w *Waiter[T]) {
+	if q.Len() == 0 {
+		q.due = Never
+	}
+	q.due = min(q.due, w.due())
+	q.waiting.push(w)
+}
+
+// Remove takes out w, which must be in the queue.
+func (q *Queue[T]) Remove(w *Waiter[T]) {
+	w.list.remove(w)
+	if q.Len() == 0 {
+		q.overloaded, q.timeouts, q.patience = false, 0, 0
+	}
+}
+
+// Oldest returns the waiter that came first, or nil. It stays in the queue.
+func (q *Queue[T]) Oldest() *Waiter[T] {
+	if w := q.guessed.front; w != nil && (q.late.front == nil || w.Arrived < q.late.front.Arrived) {
+		return w
+	}
+	return cmp.Or(q.late.front, q.waiting.front)
+}
+
+// Next removes and returns the waiter whose turn it is, or nil if there is none. If
+// that one is hopeless it cannot finish by its deadline: refuse it, and ask again.
+func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
+	if w = q.choose(now); w == nil {
+		return nil, false
+	}
+	q.Remove(w)
+	return w, q.hopeless(w, now)
+}
+
+func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
+	if w := q.late.front; w != nil && q.hopeless(w, now) {
+		return w
+	}
+	if w := q.guessed.front; w != nil && q.patient(w, now) {
+		return w
+	}
+	for w := q.waiting.front; w != nil; w = q.waiting.front {
+		to, allowed := &q.late, w.Timeout
+		if allowed == 0 && w.Cancellable && !q.patient(w, now) {
+			to, allowed = &q.guessed, q.patience
+		}
+		if allowed == 0 || !q.passesOver(now-w.Arrived, allowed) || q.hopeless(w, now) {
+			return w
+		}
+		q.waiting.remove(w)
+		to.push(w)
+	}
+	if w := q.guessed.back; w != nil && (q.late.back == nil || w.Arrived > q.late.back.Arrived) {
+		return w
+	}
+	return q.late.back
+}
+
+// passesOver judges a waiter at its turn, and by it whether the queue is overloaded.
+func (q *Queue[T]) passesOver(waited, allowed time.Duration) bool {
+	left, half := allowed-waited, allowed/2
+	// One that was allowed less than any task has taken is evidently of a quicker kind.
+	if left <= min(q.mean, half) || left <= q.shortest && q.shortest < allowed {
+		q.overloaded = true
+		return true
+	}
+	inOrder := float64(q.mean) * (float64(q.Len())/float64(max(1, q.limit)) + 1) // a newcomer's wait and run
+	q.overloaded = q.overloaded && inOrder > float64(allowed) || q.timeouts >= timeoutsInARow
+	return q.overloaded && left < half
+}
+
+func (q *Queue[T]) hopeless(w *Waiter[T], now time.Duration) bool {
+	return w.Timeout > 0 && w.Timeout >= q.shortest && w.Timeout-(now-w.Arrived) < q.shortest
+}
+
+// patient reports whether w has shown that the patience of others is not its own.
+func (q *Queue[T]) patient(w *Waiter[T], now time.Duration) bool {
+	return now-w.Arrived > 2*q.patience
+}
+
+// Served notes that a task which had waited ended in time.
+func (q *Queue[T]) Served() { q.timeouts = 0 }
+
+// Abandoned notes that a task which had waited ended after its caller had left,
+// or its deadline had passed. One that ran longer than it waited says nothing about the queue.
+func (q *Queue[T]) Abandoned(waited, ran time.Duration) {
+	if waited > ran && q.Len() > 0 {
+		q.timeouts++
+		q.patience = max(waited, q.patience-q.patience/patienceDecay)
+	}
+}
+
+// Overdue removes and returns a waiter that has used a quarter of its Timeout or
+// MaxWait, or nil. A limit that is only being tried must let such a waiter in.
+func (q *Queue[T]) Overdue(now time.Duration) *Waiter[T] {
+	if now < q.Due() {
+		return nil
+	}
+	earliest := Never
+	for _, l := range [...]*list[T]{&q.late, &q.guessed, &q.waiting} {
+		for w := l.front; w != nil; w = w.next {
+			if w.due() <= now {
+				q.Remove(w)
+				return w
+			}
+			earliest = min(earliest, w.due())
+		}
+	}
+	q.due = earliest
+	return nil
+}
+
+// Due returns when to call [Queue.Overdue] next, or [Never]. It may be early.
+func (q *Queue[T]) Due() time.Duration {
+	if q.Len() == 0 {
+		return Never
+	}
+	return q.due
+}
+
+// A list is in order of arrival. Unlike container/list, it allocates nothing.
+type list[T any] struct {
+	front, back *Waiter[T]
+	len         int
+}
+
+func (l *list[T]) push(w *Waiter[T]) {
+	w.list, w.prev = l, l.back
+	if l.back == nil {
+		l.front = w
+	} else {
+		l.back.next = w
+	}
+	l.back = w
+	l.len++
+}
+
+func (l *list[T]) remove(w *Waiter[T]) {
+	if w.prev == nil {
+		l.front = w.next
+	} else {
+		w.prev.next = w.next
+	}
+	if w.next == nil {
+		l.back = w.prev
+	} else {
+		w.next.prev = w.prev
+	}
+	w.list, w.prev, w.next = nil, nil, nil
+	l.len--
+}

@@ -1,0 +1,192 @@
+package queue_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/tidepool/tidepool/internal/queue"
+	"github.com/tidepool/tidepool/window"
+)
+
+const ms = time.Millisecond
+
+type waiter = queue.Waiter[int]
+
+func runTimes(count int64, shortest, mean time.Duration) window.Timings {
+	return window.Timings{Count: count, Min: shortest, Total: mean * time.Duration(count)}
+}
+
+// fill returns a queue of waiters like w, named for the millisecond in which they arrive.
+// One task runs at a time, for 100 ms on average and 50 at least.
+func fill(w waiter, arrivals ...int) *queue.Queue[int] {
+	q := new(queue.Queue[int])
+	q.SetPace(runTimes(100, 50*ms, 100*ms), 1)
+	for _, at := range arrivals {
+		next := w
+		next.Value, next.Arrived = at, time.Duration(at)*ms
+		q.Push(&next)
+	}
+	return q
+}
+
+func drain(q *queue.Queue[int], now time.Duration) (served, refused []int) {
+	for w, hopeless := q.Next(now); w != nil; w, hopeless = q.Next(now) {
+		if hopeless {
+			refused = append(refused, w.Value)
+		} else {
+			served = append(served, w.Value)
+		}
+	}
+	return served, refused
+}
+
+func TestOrder(t *testing.T) {
+	timed := waiter{Timeout: 500 * ms}
+	for name, c := range map[string]struct {
+		like                      waiter
+		arrivals, served, refused []int
+	}{
+		"all have time":             {timed, []int{610, 700, 800, 900, 950, 990}, []int{610, 700, 800, 900, 950, 990}, nil},
+		"no deadline":               {waiter{Cancellable: true}, []int{0, 1, 990}, []int{0, 1, 990}, nil},
+		"one is late":               {timed, []int{590, 700, 900}, []int{700, 900, 590}, nil},
+		"overloaded":                {timed, []int{590, 700, 740, 800, 900, 990}, []int{800, 900, 990, 740, 700, 590}, nil},
+		"one cannot finish":         {timed, []int{540, 900}, []int{900}, []int{540}},
+		"quicker than any task yet": {waiter{Timeout: 40 * ms}, []int{985, 990}, []int{985, 990}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			served, refused := drain(fill(c.like, c.arrivals...), time.Second)
+			assert.Equal(t, c.served, served)
+			assert.Equal(t, c.refused, refused)
+		})
+	}
+}
+
+func TestAFewRunTimesRefuseNobody(t *testing.T) {
+	q := fill(waiter{Timeout: 500 * ms}, 0)
+	q.SetPace(runTimes(19, 400*ms, 400*ms), 1)
+	_, refused := drain(q, 200*ms)
+	assert.Empty(t, refused)
+}
+
+func TestASeriesOfTimeoutsShowsOverload(t *testing.T) {
+	first := func(timeouts int, thenServed bool) int {
+		q := fill(waiter{Timeout: 500 * ms}, 0, 200)
+		for range timeouts {
+			q.Abandoned(350*ms, 150*ms)
+		}
+		if thenServed {
+			q.Served()
+		}
+		w, _ := q.Next(300 * ms)
+		return w.Value
+	}
+	assert.Equal(t, 0, first(7, false))
+	assert.Equal(t, 200, first(8, false))
+	assert.Equal(t, 0, first(8, true))
+}
+
+func TestPatience(t *testing.T) {
+	fresh := func() *queue.Queue[int] { return fill(waiter{Cancellable: true}, 100, 650, 900) }
+	order := func(q *queue.Queue[int]) []int { served, _ := drain(q, time.Second); return served }
+
+	t.Run("stands in for a deadline, but not for one who outlasts it twice", func(t *testing.T) {
+		q := fresh()
+		q.Abandoned(400*ms, 50*ms)
+		assert.Equal(t, []int{100, 900, 650}, order(q))
+	})
+	t.Run("is not learnt from a task that ran long", func(t *testing.T) {
+		q := fresh()
+		q.Abandoned(400*ms, 500*ms)
+		assert.Equal(t, []int{100, 650, 900}, order(q))
+	})
+	t.Run("follows the many, not the one", func(t *testing.T) {
+		q := fresh()
+		q.Abandoned(800*ms, 50*ms)
+		for range 50 {
+			q.Abandoned(400*ms, 50*ms)
+			q.Served()
+		}
+		assert.Equal(t, []int{100, 900, 650}, order(q))
+	})
+	t.Run("is forgotten when the queue empties", func(t *testing.T) {
+		q := fresh()
+		q.Abandoned(400*ms, 50*ms)
+		order(q)
+		q.Push(&waiter{Value: 1, Arrived: 650 * ms, Cancellable: true})
+		q.Push(&waiter{Value: 2, Arrived: 900 * ms, Cancellable: true})
+		assert.Equal(t, []int{1, 2}, order(q))
+	})
+}
+
+// Whatever happens, each waiter leaves once, those that cannot give up leave in
+// order, and Overdue finds a waiter exactly when one has used a quarter of its time.
+func TestInvariants(t *testing.T) {
+	span := rapid.Map(rapid.IntRange(0, 10), func(n int) time.Duration { return time.Duration(n) * 100 * ms })
+	rapid.Check(t, func(t *rapid.T) {
+		var (
+			q   queue.Queue[int]
+			in  []*waiter
+			now time.Duration
+		)
+		stays := func(w *waiter) bool { return w.Timeout == 0 && !w.Cancellable }
+		due := func(w *waiter) bool {
+			used := 4 * (now - w.Arrived)
+			return w.Timeout > 0 && used >= w.Timeout || w.MaxWait > 0 && used >= w.MaxWait
+		}
+		left := func(w *waiter) {
+			i := slices.Index(in, w)
+			require.GreaterOrEqual(t, i, 0)
+			require.False(t, w.Queued())
+			in = slices.Delete(in, i, i+1)
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"wait":    func(t *rapid.T) { now += span.Draw(t, "time") / 4 },
+			"pace":    func(t *rapid.T) { d := span.Draw(t, "run"); q.SetPace(runTimes(50, d/2, d), 2) },
+			"abandon": func(t *rapid.T) { q.Abandoned(span.Draw(t, "waited"), 0) },
+			"push": func(t *rapid.T) {
+				w := &waiter{Arrived: now, Timeout: span.Draw(t, "timeout"), MaxWait: span.Draw(t, "wait"), Cancellable: rapid.Bool().Draw(t, "cancellable")}
+				q.Push(w)
+				in = append(in, w)
+			},
+			"remove": func(t *rapid.T) {
+				if len(in) > 0 {
+					w := in[rapid.IntRange(0, len(in)-1).Draw(t, "index")]
+					q.Remove(w)
+					left(w)
+				}
+			},
+			"next": func(t *rapid.T) {
+				w, hopeless := q.Next(now)
+				require.Equal(t, len(in) == 0, w == nil)
+				if w != nil {
+					require.False(t, slices.ContainsFunc(in[:slices.Index(in, w)], stays), "passed one that cannot give up")
+					require.False(t, hopeless && w.Timeout == 0)
+					left(w)
+				}
+			},
+			"overdue": func(t *rapid.T) {
+				some := slices.ContainsFunc(in, due)
+				require.False(t, some && q.Due() > now)
+				w := q.Overdue(now)
+				require.Equal(t, some, w != nil)
+				if some {
+					require.True(t, due(w))
+					left(w)
+				} else {
+					require.Greater(t, q.Due(), now)
+				}
+			},
+			"": func(t *rapid.T) {
+				require.Equal(t, len(in), q.Len())
+				if len(in) > 0 {
+					require.Equal(t, in[0].Arrived, q.Oldest().Arrived)
+				}
+			},
+		})
+	})
+}
