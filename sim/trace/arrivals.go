@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +11,7 @@ import (
 // finishTasks turns the times of one input's tasks into arrivals, and gives them durations if they have none.
 func (r *reader) finishTasks(tasks []Task) error {
 	if grain := r.time.grain(r.first); grain > 0 && r.format.name != native {
-		r.spread(tasks, grain)
+		r.scatter(tasks, grain)
 	}
 	switch {
 	case !r.measured():
@@ -28,37 +29,26 @@ func (r *reader) finishTasks(tasks []Task) error {
 	return nil
 }
 
-// spread scatters tasks within the step to which their times were cut, if any share a time.
+// scatter moves tasks at random within the step to which their times were cut, if any share a time.
 // Left on one instant, they would be a burst that never happened.
-func (r *reader) spread(tasks []Task, grain time.Duration) {
-	sortTasks(tasks, nil)
-	piled := false
-	for i := 1; i < len(tasks) && !piled; i++ {
-		piled = tasks[i].Arrival == tasks[i-1].Arrival
+func (r *reader) scatter(tasks []Task, grain time.Duration) {
+	// Drawing in order of duration gives the same result whatever the order of the rows.
+	slices.SortFunc(tasks, func(a, b Task) int { return cmp.Or(byArrival(a, b), cmp.Compare(a.Duration, b.Duration)) })
+	tied := false
+	for i := 1; i < len(tasks) && !tied; i++ {
+		tied = tasks[i].Arrival == tasks[i-1].Arrival
 	}
-	if !piled {
+	if !tied {
 		return
 	}
-	for len(tasks) > 0 {
-		at, n := tasks[0].Arrival, 1
-		for n < len(tasks) && tasks[n].Arrival == at {
-			n++
-		}
-		// Drawing in order of duration gives the same result whatever the order of the rows.
-		for i := range n {
-			tasks[i].Arrival = tasks[i].Duration
-		}
-		sortTasks(tasks[:n], nil)
-		for i := range n {
-			tasks[i].Arrival = at + time.Duration(r.arrivals.Int64N(int64(grain)))
-		}
-		tasks = tasks[n:]
+	for i := range tasks {
+		tasks[i].Arrival += time.Duration(r.arrivals.Int64N(int64(grain)))
 	}
 	r.note(fmt.Sprintf("times are given only to %v, so each was moved at random within that (seed %d)", grain, r.opts.Seed))
 }
 
-// assumeStart lets a column such as "timestamp" stand for the start, unless the load would be
-// clearly another if it were the end: so much so that chance does not explain the two peaks.
+// assumeStart lets a column such as "timestamp" stand for the start, unless reading it
+// as the end gives a peak that differs by more than chance would explain.
 func (r *reader) assumeStart(tasks []Task) error {
 	name := r.in.Fields[r.time.field]
 	sortTasks(tasks, nil)

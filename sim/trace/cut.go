@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -20,5 +19,3 @@ func between(tasks []Task, from, to time.Duration) (lo, hi int) {
 	hi, _ = slices.BinarySearchFunc(tasks, Task{Arrival: to}, byArrival)
 	return lo, max(lo, hi)
 }
-
-func byArrival(a, b Task) int { return cmp.Compare(a.Arrival, b.Arrival) }

@@ -50,15 +50,11 @@ func (l *loader) finish() error {
 // merge puts all the tasks in order. It keeps a recording's columns only if every task has them.
 func (l *loader) merge() error {
 	t := &l.trace
-	t.Tasks, t.Recorded = l.recordings.take(), l.records.take()
 	sortTasks(t.Tasks, t.Recorded)
-	if err := l.replayRejected(); err != nil || l.others.len == 0 && l.intervals == nil {
+	if err := l.replayRejected(); err != nil || len(l.others) == 0 && l.intervals == nil {
 		return err
 	}
-	if len(t.Tasks) > 0 {
-		l.others.addAll(t.Tasks)
-	}
-	t.Tasks, t.Recorded = l.others.take(), nil
+	t.Tasks, t.Recorded = append(l.others, t.Tasks...), nil
 	sortTasks(t.Tasks, nil)
 	return nil
 }

@@ -64,9 +64,8 @@ type loader struct {
 	trace     Trace
 	intervals []interval
 	formats   []string
-	// records runs parallel to recordings.
-	recordings, others pile[Task]
-	records            pile[Recorded]
+	// others holds the tasks that are not from recordings. Those that are go straight into trace.
+	others []Task
 	// origins holds the name of an input for each kind of time that has been seen.
 	origins [originKinds]string
 }
@@ -107,11 +106,16 @@ func (l *loader) load(name string, stream io.Reader) error {
 	for _, note := range p.notes {
 		l.note(note)
 	}
-	r := &reader{loader: l, plan: p, path: name}
+	r := &reader{loader: l, plan: p, path: name, tasks: &l.others}
+	if p.recorded != nil {
+		r.tasks = &l.trace.Tasks
+	}
+	before := len(*r.tasks)
 	if err := in.Each(r.row); err != nil {
 		return err
 	}
-	if err := r.checkShare(); err != nil || r.firstLine == 0 {
+	tasks := (*r.tasks)[before:]
+	if err := r.checkShare(len(tasks)); err != nil || r.firstLine == 0 {
 		return err
 	}
 	l.formats = appendNew(l.formats, p.name())
@@ -120,12 +124,9 @@ func (l *loader) load(name string, stream io.Reader) error {
 	if p.volumes != nil {
 		return r.finishPoints()
 	}
-	tasks := r.tasks.take()
 	if p.recorded != nil {
-		l.recordings.addAll(tasks)
 		return nil
 	}
-	l.others.addAll(tasks)
 	return r.finishTasks(tasks)
 }
 

@@ -21,7 +21,7 @@ type reader struct {
 	firstLine int
 	// unreadable counts the requests that were skipped for a bad value.
 	unreadable int
-	tasks      pile[Task]
+	tasks      *[]Task // the loader's list for this kind of input
 	points     []point
 	// times holds those of all intervals, since even one with no value shows how long they are.
 	times []time.Duration
@@ -74,7 +74,7 @@ func (r *reader) checkLimits(row *rows.Row, at time.Duration) error {
 		return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s %.40q is further from the time on line %d than the limit of %d years: check both, and --time-unit",
 			r.in.Fields[r.time.field], row.Cell(r.time.field), r.firstLine, MaxSpan/year)}
 	}
-	if r.recordings.len+r.others.len+r.tasks.len+len(r.intervals)+len(r.times) > MaxTasks {
+	if len(r.trace.Tasks)+len(r.others)+len(r.intervals)+len(r.times) > MaxTasks {
 		return &rows.LineError{Line: row.Line, Err: errTooManyTasks}
 	}
 	return nil
@@ -107,9 +107,8 @@ func (r *reader) badRow(row *rows.Row, reason, detail string) error {
 }
 
 // checkShare refuses a log in which most requests could not be read: what is left would pass for its whole load.
-func (r *reader) checkShare() error {
+func (r *reader) checkShare(tasks int) error {
 	const few = 10
-	tasks := r.tasks.len
 	if r.opts.SkipBadRows || r.volumes != nil || r.unreadable <= max(tasks, few) {
 		return nil
 	}

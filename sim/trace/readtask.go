@@ -29,9 +29,9 @@ func (r *reader) addTask(row *rows.Row, at time.Duration) *fault {
 	if bad != nil && seen.Outcome != record.Rejected {
 		return bad
 	}
-	r.tasks.add(Task{at, duration})
+	*r.tasks = append(*r.tasks, Task{at, duration})
 	if r.recorded != nil {
-		r.records.add(seen)
+		r.trace.Recorded = append(r.trace.Recorded, seen)
 	}
 	return nil
 }

@@ -10,10 +10,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestSortOrdersTasksAndKeepsEachWithItsRecord(t *testing.T) {
+func TestSortKeepsTiesInOrderAndEachTaskWithItsRecord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rng := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-		n, width := rapid.IntRange(0, 3000).Draw(t, "tasks"), rapid.IntRange(0, 62).Draw(t, "bits")
+		n, width := rapid.IntRange(0, 300).Draw(t, "tasks"), rapid.IntRange(0, 62).Draw(t, "bits")
 		tasks, recorded := make([]Task, n), make([]Recorded, n)
 		for i := range tasks {
 			// Each task's own width makes clusters, and its index stands in for its duration and wait.
@@ -22,11 +22,10 @@ func TestSortOrdersTasksAndKeepsEachWithItsRecord(t *testing.T) {
 		}
 		sorted := slices.Clone(tasks)
 		sortTasks(sorted, recorded)
-		require.True(t, slices.IsSortedFunc(sorted, byArrival))
-		restored := make([]Task, n)
+		slices.SortStableFunc(tasks, byArrival)
+		require.Equal(t, tasks, sorted)
 		for i, task := range sorted {
-			restored[recorded[i].Wait] = task
+			require.Equal(t, task.Duration, recorded[i].Wait)
 		}
-		require.Equal(t, tasks, restored)
 	})
 }

@@ -20,7 +20,7 @@ var (
 
 // decode returns the text in r, decompressed and without a byte-order mark.
 func decode(r io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(r, chunkSize)
+	buffered := bufio.NewReaderSize(r, bufferSize)
 	magic, err := buffered.Peek(len(zstdMagic))
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// MaxDocument is the most bytes in one JSON document. A file may hold any number of them.
-const MaxDocument = 512 << 20
+// maxDocument is the most bytes in one JSON document. A file may hold any number of them.
+const maxDocument = 512 << 20
 
 var errLongDocument = errors.New("the JSON document is larger than the limit of 512 MiB: split it, or write one object a line")
 
@@ -47,7 +47,7 @@ func scanObjects(r io.Reader, visit func(*Row) error) error {
 }
 
 func sampleObjects(head string, isArray bool) []Row {
-	if isArray && len(head) > MaxLine { // close the array after its last whole item
+	if isArray && len(head) > maxLine { // close the array after its last whole item
 		end := 0
 		for _, item := range gjson.Parse(head).ForEach {
 			if itemEnd := item.Index + len(item.Raw); itemEnd < len(head) {
@@ -118,7 +118,7 @@ func (*ignored) UnmarshalJSON([]byte) error { return nil }
 type boundedBuffer struct{ bytes.Buffer }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if b.Len() > MaxDocument {
+	if b.Len() > maxDocument {
 		return 0, errLongDocument
 	}
 	return b.Buffer.Write(p)

@@ -16,8 +16,8 @@ const maxPreamble = 100
 func detectTable(head string, hints Hints) *Input {
 	var t table
 	var names []string
-	in := lines{r: strings.NewReader(head)}
-	for line, ok := in.next(); ok && in.number <= maxPreamble; line, ok = in.next() {
+	for in := newLines(strings.NewReader(head)); in.next() && in.number <= maxPreamble; {
+		line := in.Text()
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
@@ -26,7 +26,7 @@ func detectTable(head string, hints Hints) *Input {
 			break
 		}
 		if names != nil {
-			cells, _ := split(nil, line, t.delimiter)
+			cells := split(line, t.delimiter)
 			if holdsTime(cells, t.header, hints) {
 				break
 			}
@@ -50,7 +50,7 @@ func detectTable(head string, hints Hints) *Input {
 func widestSplit(line string) (delimiter byte, cells []string) {
 	delimiter, cells = ',', []string{strings.TrimSpace(line)}
 	for _, d := range []byte("\t;|,") {
-		if c, _ := split(nil, line, d); len(c) > len(cells) || len(cells) == 1 && d == ',' {
+		if c := split(line, d); len(c) > len(cells) || len(cells) == 1 && d == ',' {
 			delimiter, cells = d, c
 		}
 	}
@@ -62,7 +62,7 @@ func numberColumns(line string) (table, []string) {
 	if i := strings.IndexAny(line, "\t;"); i >= 0 {
 		delimiter = line[i]
 	}
-	names, _ := split(nil, line, delimiter)
+	names := split(line, delimiter)
 	for i := range names {
 		names[i] = strconv.Itoa(i + 1)
 	}

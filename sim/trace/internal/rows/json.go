@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// MaxNesting is the deepest that JSON may nest, which is the limit of encoding/json.
-	MaxNesting = 10_000
+	// maxNesting is the deepest that JSON may nest, which is the limit of encoding/json.
+	maxNesting = 10_000
 	// Fields are looked for this deep in a row, and no more than this many are told apart.
 	fieldDepth, maxFields = 3, 1000
 )
@@ -31,7 +31,7 @@ func detectJSONLines(head string) *Input {
 func objectFlaw(text string) string {
 	// gjson is several times as fast, but has no limit on nesting, which only a long text can pass.
 	switch {
-	case len(text) > MaxNesting && !json.Valid([]byte(text)):
+	case len(text) > maxNesting && !json.Valid([]byte(text)):
 		return "is not a JSON object, or nests deeper than the limit of 10,000"
 	case !strings.HasPrefix(text, "{") || !gjson.Valid(text):
 		return "is not a JSON object"

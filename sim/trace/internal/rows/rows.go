@@ -107,7 +107,7 @@ func Open(r io.Reader, hints Hints) (*Input, error) {
 		return nil, err
 	}
 	var buffer strings.Builder
-	if _, err := io.Copy(&buffer, io.LimitReader(r, MaxLine+1)); err != nil {
+	if _, err := io.Copy(&buffer, io.LimitReader(r, maxLine+1)); err != nil {
 		return nil, err
 	}
 	in, err := detect(buffer.String(), hints)
@@ -119,16 +119,16 @@ func Open(r io.Reader, hints Hints) (*Input, error) {
 }
 
 func detect(head string, hints Hints) (*Input, error) {
-	if len(head) <= MaxLine && strings.TrimSpace(head) == "" {
+	if len(head) <= maxLine && strings.TrimSpace(head) == "" {
 		return nil, ErrEmpty
 	}
 	if in := detectDocument(head, hints); in != nil {
-		if in.Syntax == JSON && len(in.Sample) == 0 && len(head) <= MaxLine { // a fault explains more than "no fields"
+		if in.Syntax == JSON && len(in.Sample) == 0 && len(head) <= maxLine { // a fault explains more than "no fields"
 			return in, in.scan(strings.NewReader(head), func(*Row) error { return nil })
 		}
 		return in, nil
 	}
-	if len(head) > MaxLine {
+	if len(head) > maxLine {
 		if head = head[:strings.LastIndexAny(head, "\r\n")+1]; head == "" {
 			return nil, &LineError{1, errLongLine}
 		}

@@ -10,14 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestLineEndsMayStraddleChunks(t *testing.T) {
+func TestLineEndsMayStraddleReads(t *testing.T) {
 	for _, end := range []string{"\n", "\r\n", "\r"} {
-		for _, length := range []int{chunkSize - 2, chunkSize - 1, chunkSize, MaxLine} {
+		for _, length := range []int{bufferSize - 2, bufferSize - 1, bufferSize, maxLine} {
 			want := []string{strings.Repeat("x", length), "", "last"}
-			in := lines{r: iotest.HalfReader(strings.NewReader(strings.Join(want, end)))}
+			in := newLines(iotest.HalfReader(strings.NewReader(strings.Join(want, end))))
 			var got []string
-			for line, ok := in.next(); ok; line, ok = in.next() {
-				got = append(got, line)
+			for in.next() {
+				got = append(got, in.Text())
 			}
 			require.NoError(t, in.err())
 			assert.Equal(t, want, got)
@@ -42,21 +42,15 @@ func TestLoopOfParentsEnds(t *testing.T) {
 	assert.False(t, tree.covered("/a"))
 }
 
-// FuzzSplit holds split to encoding/csv, on the rows that it accepts.
+// FuzzSplit checks that tidying the quotes changes no valid line, but for spaces.
 func FuzzSplit(f *testing.F) {
-	f.Add(`a,"b ""c"", d",,"e`)
-	f.Add("1,\"two\nlines\"")
-	f.Fuzz(func(t *testing.T, text string) {
-		got, closed := split(nil, text, ',')
-		want, err := csv.NewReader(strings.NewReader(text)).ReadAll()
-		if err != nil || len(want) != 1 || strings.Contains(text, "\r") || strings.Trim(text, "\n") != text {
-			return
+	f.Add(`a,"b ""c"", d",,"e"`)
+	f.Add(`"a,",x,"{""b"":1,""c"":2}"`)
+	f.Fuzz(func(t *testing.T, line string) {
+		line = strings.Join(strings.Fields(line), "")
+		if want, err := csv.NewReader(strings.NewReader(line)).Read(); err == nil {
+			require.Equal(t, want, split(line, ','))
 		}
-		for i := range want[0] {
-			want[0][i] = strings.TrimSpace(want[0][i])
-		}
-		require.True(t, closed)
-		require.Equal(t, want[0], got)
 	})
 }
 
@@ -65,9 +59,9 @@ func FuzzLines(f *testing.F) {
 	f.Add("a\r\nb\rc\n\nd")
 	f.Fuzz(func(t *testing.T, text string) {
 		var got strings.Builder
-		in := lines{r: strings.NewReader(text)}
-		for line, ok := in.next(); ok; line, ok = in.next() {
-			got.WriteString(line + "\n")
+		in := newLines(strings.NewReader(text))
+		for in.next() {
+			got.WriteString(in.Text() + "\n")
 		}
 		want := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 		require.Equal(t, strings.TrimSuffix(want, "\n"), strings.TrimSuffix(got.String(), "\n"))
