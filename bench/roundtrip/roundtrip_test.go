@@ -99,7 +99,7 @@ func recordDay(b *testing.B, m *meter, connection *pgx.ConnConfig) (*trace.Trace
 	require.NoError(b, db.Close())
 	require.NoError(b, recorder.Close())
 
-	recording, err := trace.ReadFile(path)
+	recording, err := trace.Load(b.Context(), trace.Options{}, path)
 	require.NoError(b, err)
 	return recording, startDelay
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -58,14 +59,14 @@ func readSuite(path string) ([]testCase, error) {
 }
 
 func (c testCase) problem() (baseline.Problem, error) {
-	t, err := trace.ReadFile(c.Trace)
+	t, err := trace.Load(context.Background(), trace.Options{Seed: 1}, c.Trace)
 	if err != nil {
 		return baseline.Problem{}, err
 	}
 	return baseline.Problem{
 		Tasks:    t.Tasks,
 		Thorough: true,
-		Model:    sim.Model{StartDelay: c.StartDelay.duration(), Warmup: c.Warmup.duration(), Seed: trace.DefaultSeed},
+		Model:    sim.Model{StartDelay: c.StartDelay.duration(), Warmup: c.Warmup.duration(), Seed: 1},
 		Config: controller.Config{
 			Min: minWorkers, Max: maxWorkers,
 			TargetWait: c.TargetWait.duration(), TargetShare: c.TargetShare, Interval: c.Interval.duration(),

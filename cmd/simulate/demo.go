@@ -32,7 +32,7 @@ func demoProblem() (baseline.Problem, error) {
 			load[minute].Rate += s.rate * math.Exp(-away*away)
 		}
 	}
-	tasks, err := trace.Generate(load, trace.Lognormal(demoTaskLength, 1), trace.DefaultSeed)
+	tasks, err := trace.Generate(load, trace.Lognormal(demoTaskLength, 1), defaultSeed)
 	return baseline.Problem{
 		Tasks:  tasks,
 		Model:  sim.Model{StartDelay: demoStartDelay},

@@ -56,7 +56,7 @@ func newGenerateCommand() *cobra.Command {
 	flags.Var(timeValue(&g.length, time.Millisecond), "length", "`time` that the trace lasts (default 10m, or 24h for daily)")
 	flags.Var(timeValue(&g.period, time.Millisecond), "period", "`time` after which the shape repeats (default once; 1m for bursts, at most 24h for daily)")
 	flags.Var(parsed(&g.service, trace.ParseService), "service", "task durations: "+serviceHelp+" (default lognormal:200ms)")
-	flags.Uint64Var(&g.seed, "seed", trace.DefaultSeed, "seed for everything drawn at random")
+	flags.Uint64Var(&g.seed, "seed", defaultSeed, "seed for everything drawn at random")
 	output := addOutputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		tasks, err := g.generate(cmd)

@@ -78,7 +78,7 @@ func (in *inputFlags) load(cmd *cobra.Command, paths []string) (*trace.Trace, er
 func (in *inputFlags) read(cmd *cobra.Command, paths []string) (*trace.Trace, error) {
 	bar := newProgress(cmd, "reading")
 	defer bar.close()
-	// Text already parsed would otherwise pile up to the size of the tasks,
+	// Text already parsed would otherwise grow to the size of the tasks,
 	// and since those hold no pointers, collecting more often costs little.
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	defer runtime.GC()

@@ -11,15 +11,20 @@ import (
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
+const (
+	defaultSeed = 1
+	maxScale    = 1e8 // which turns one task into the most that a trace may hold
+)
+
 func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 	set.SortFlags = false
 	set.StringVar(&o.From, "from", "", "drop arrivals before this `time`: a date, or a duration since the first arrival")
 	set.StringVar(&o.To, "to", "", "drop arrivals from this `time` on")
 	set.Var(parsed(&o.Match, regexp.Compile), "match", "keep only the rows or spans that match this `regexp`")
 	set.Var(parsed(&o.Exclude, regexp.Compile), "exclude", "drop the rows or spans that match this `regexp`")
-	set.Var(numberValue(&o.Scale, 1e-12, trace.MaxTasks), "scale", "multiply the traffic by this `factor`")
+	set.Var(numberValue(&o.Scale, 1e-12, maxScale), "scale", "multiply the traffic by this `factor`")
 	set.Var(parsed(&o.Service, trace.ParseService), "service", "durations for input that has none: "+serviceHelp)
-	set.Uint64Var(&o.Seed, "seed", trace.DefaultSeed, "`number` that seeds everything drawn at random")
+	set.Uint64Var(&o.Seed, "seed", defaultSeed, "`number` that seeds everything drawn at random")
 	set.BoolVar(&o.SkipBadRows, "skip-bad-rows", false, "count and leave out a table's bad rows, instead of stopping")
 
 	set.StringVar(&o.TimeColumn, "time-column", "", "`name` of the field that holds the time, or its number if there is no header")

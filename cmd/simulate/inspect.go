@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -24,7 +25,7 @@ func newInspectCommand() *cobra.Command {
 			return err
 		}
 		bar := newProgress(cmd, "measuring")
-		summary := trace.Summarize(t.Tasks)
+		summary := workload.Summarize(t.Tasks)
 		bar.close()
 		if *asJSON {
 			return printJSON(cmd, newInspectionJSON(t, summary))
@@ -58,9 +59,13 @@ type inspectionJSON struct {
 	PeakConcurrency int            `json:"peak_concurrency"`
 }
 
-func newInspectionJSON(t *trace.Trace, s trace.Summary) inspectionJSON {
+func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
+	skipped := 0
+	for _, skip := range t.Skips {
+		skipped += skip.Rows
+	}
 	return inspectionJSON{
-		Format: t.Format, Columns: t.Columns, Tasks: len(t.Tasks), Skipped: t.Skipped(),
+		Format: t.Format, Columns: t.Columns, Tasks: len(t.Tasks), Skipped: skipped,
 		Skips: append([]trace.Skip{}, t.Skips...), Notes: append([]string{}, t.Notes...), // lists, never null
 		Start: t.Start, Span: s.Span.Seconds(), Work: s.WorkSeconds,
 		LongestGap: s.LongestGap.Seconds(), LongestGapAt: s.LongestGapAt.Seconds(),
@@ -71,11 +76,14 @@ func newInspectionJSON(t *trace.Trace, s trace.Summary) inspectionJSON {
 	}
 }
 
-func printInspection(w io.Writer, t *trace.Trace, s trace.Summary) error {
+func printInspection(w io.Writer, t *trace.Trace, s workload.Summary) error {
 	var facts factSheet
 	facts.add("Format", "%s", t.Format)
 	for _, c := range t.Columns {
-		facts.add("Column", "%v", c)
+		if c.Unit != "" {
+			c.Role += " (" + c.Unit + ")"
+		}
+		facts.add("Column", "%q as the %s", c.Name, c.Role)
 	}
 	facts.add("Tasks", "%d", len(t.Tasks))
 	for _, skip := range t.Skips {

@@ -52,9 +52,9 @@ func (r *reader) scatter(tasks []Task, grain time.Duration) {
 func (r *reader) assumeStart(tasks []Task) error {
 	name := r.in.Fields[r.time.field]
 	sortTasks(tasks, nil)
-	ifStart := peakConcurrency(tasks)
+	ifStart := PeakConcurrency(tasks)
 	mirror(tasks)
-	ifEnd := peakConcurrency(tasks)
+	ifEnd := PeakConcurrency(tasks)
 	mirror(tasks)
 	low, high := float64(min(ifStart, ifEnd)), float64(max(ifStart, ifEnd))
 	if high-low > max(low/10, 2*math.Sqrt(low)) {

@@ -84,7 +84,7 @@ func (f benchFormat) bench(b *testing.B, rows int) {
 	require.NoError(b, file.Close())
 	before := cpuTime(b)
 	for b.Loop() {
-		got, err := trace.ReadFile(file.Name())
+		got, err := trace.Load(b.Context(), trace.Options{}, file.Name())
 		require.NoError(b, err)
 		require.Len(b, got.Tasks, rows)
 	}

@@ -22,10 +22,10 @@ func Example() {
 
 func ExampleGenerate() {
 	load := trace.Step(10, 100, 3*time.Minute)
-	tasks, err := trace.Generate(load, trace.Exponential(500*time.Millisecond), trace.DefaultSeed)
+	tasks, err := trace.Generate(load, trace.Exponential(500*time.Millisecond), 1)
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%.0f workers busy on average\n", trace.Summarize(tasks).MeanConcurrency)
-	// Output: 20 workers busy on average
+	fmt.Println(len(tasks), "tasks, and at most", trace.PeakConcurrency(tasks), "at once")
+	// Output: 7230 tasks, and at most 76 at once
 }

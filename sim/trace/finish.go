@@ -29,7 +29,7 @@ func (l *loader) finish() error {
 	if last-first > MaxSpan {
 		return fmt.Errorf("the trace spans more than the limit of %d years", MaxSpan/year)
 	}
-	if err := l.reshape(first); err != nil {
+	if err := l.cutAndScale(first); err != nil {
 		return err
 	}
 	if len(t.Tasks) == 0 {
@@ -96,8 +96,8 @@ func (l *loader) commonestSkip() Skip {
 	return slices.MaxFunc(l.trace.Skips, func(a, b Skip) int { return a.Rows - b.Rows })
 }
 
-// reshape applies From, To and Scale.
-func (l *loader) reshape(first time.Duration) error {
+// cutAndScale applies From, To and Scale.
+func (l *loader) cutAndScale(first time.Duration) error {
 	t := &l.trace
 	from, to, err := l.opts.window(first, l.origins[fromOffset] == "")
 	if err != nil {
@@ -115,8 +115,9 @@ func (l *loader) reshape(first time.Duration) error {
 	if factor != 1 {
 		l.note(fmt.Sprintf("the traffic was scaled by %g (seed %d)", factor, l.opts.Seed))
 		if t.Recorded != nil {
-			recording := &Trace{Tasks: Cut(t.Tasks, from, to), Recorded: t.Recorded, Columns: t.Columns}
-			t.Recorded, t.Scaled = nil, &Scaled{recording, factor, l.opts.Seed}
+			t.recording = &Trace{Tasks: slices.Clone(t.Tasks), Recorded: t.Recorded, Columns: t.Columns}
+			rebase(t.recording.Tasks)
+			t.Recorded, t.factor, t.seed = nil, factor, l.opts.Seed
 		}
 		if t.Tasks, err = Scale(t.Tasks, factor, l.opts.Seed); err != nil {
 			return fmt.Errorf("--scale: %w", err)
@@ -155,4 +156,11 @@ func (l *loader) replayRejected() error {
 		}
 	}
 	return nil
+}
+
+// between returns the bounds of the tasks that arrive in [from, to).
+func between(tasks []Task, from, to time.Duration) (lo, hi int) {
+	lo, _ = slices.BinarySearchFunc(tasks, Task{Arrival: from}, byArrival)
+	hi, _ = slices.BinarySearchFunc(tasks, Task{Arrival: to}, byArrival)
+	return lo, max(lo, hi)
 }

@@ -31,10 +31,10 @@ type format struct {
 	// duration lists the fields whose sum, less the queued one, is the duration.
 	duration []string
 	queued   string
-	// standIn is read if a row lacks the duration, and need not exist.
-	standIn string
-	unit    time.Duration
-	rate    string
+	// fallback is read if a row lacks the duration, and need not exist.
+	fallback string
+	unit     time.Duration
+	rate     string
 }
 
 // A condition is a test of one field.
@@ -54,7 +54,7 @@ const (
 
 var albTimers = []string{"request_processing_time", "target_processing_time", "response_processing_time"}
 
-// formats is searched in order, and ends in the descriptions that leave the most to be worked out.
+// formats is searched in order, and the most general formats come last.
 var formats = []format{
 	{name: native, time: "arrival", marks: start, timeUnit: time.Second, duration: []string{"duration"}, unit: time.Second},
 	{name: "jmeter", needs: []string{"label|responseCode|threadName"}, time: "timeStamp", marks: start, duration: []string{"elapsed"}, unit: time.Millisecond},
@@ -65,7 +65,7 @@ var formats = []format{
 	{name: "caddy", log: true, needs: []string{"request.method|request.uri|request.host"}, time: "ts", marks: end, duration: []string{"duration"}, unit: time.Second},
 	{name: "traefik", syntax: rows.JSON, log: true, time: "StartUTC|StartLocal", marks: start, duration: []string{"Duration"}, unit: time.Nanosecond},
 	{name: "envoy", syntax: rows.JSON, log: true, needs: []string{"response_flags|upstream_cluster|upstream_host"}, time: "start_time", marks: start, duration: []string{"duration"}, unit: time.Millisecond},
-	{name: "nginx", syntax: rows.JSON, log: true, fits: hasDecimals, time: nginxTimes, marks: end, duration: []string{"request_time"}, standIn: nginxUpstream, unit: time.Second},
+	{name: "nginx", syntax: rows.JSON, log: true, fits: hasDecimals, time: nginxTimes, marks: end, duration: []string{"request_time"}, fallback: nginxUpstream, unit: time.Second},
 	{name: "nginx", syntax: rows.JSON, log: true, fits: hasDecimals, needs: []string{"body_bytes|body_bytes_sent"}, time: nginxTimes, marks: end, duration: []string{nginxUpstream}, unit: time.Second},
 
 	{name: "ingress-nginx", syntax: rows.Combined, log: true, needs: []string{"proxy_upstream_name"}, time: "msec|time", marks: end, duration: []string{"request_time"}, unit: time.Second},

@@ -37,11 +37,11 @@ func TestEveryFormatGivesTheSameRequests(t *testing.T) {
 	for _, path := range paths {
 		name := filepath.Base(path)
 		t.Run(name, func(t *testing.T) {
-			got, err := trace.ReadFile(path)
+			got, err := trace.Load(t.Context(), trace.Options{}, path)
 			require.NoError(t, err)
 			format, _, _ := strings.Cut(name, ".")
 			assert.Equal(t, format, got.Format)
-			assert.Equal(t, skipped[name], got.Skipped())
+			assert.Equal(t, skipped[name], skippedRows(got))
 			if want, ok := inWholeSeconds[name]; ok {
 				assert.Equal(t, want, got.Tasks)
 				return
@@ -55,7 +55,7 @@ func TestEveryFormatGivesTheSameRequests(t *testing.T) {
 }
 
 func TestRecordingOfTheFirstReleaseStillOpens(t *testing.T) {
-	got, err := trace.ReadFile("../../record/testdata/v1.csv")
+	got, err := trace.Load(t.Context(), trace.Options{}, "../../record/testdata/v1.csv")
 	require.NoError(t, err)
 	const succeeded = 12500 * time.Microsecond
 	assert.Equal(t, []trace.Task{{0, 2 * time.Second}, {500 * ms, succeeded}, {time.Second + 1, 100 * ms}, {2 * time.Second, succeeded}}, got.Tasks)
@@ -90,7 +90,7 @@ func TestWholeSecondsAreSpreadWithinTheirSecond(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 200, count(got.Tasks, 0, time.Second))
 	assert.Equal(t, 200, count(got.Tasks, 3900*ms, 5*time.Second))
-	assert.Less(t, trace.Summarize(got.Tasks).PeakConcurrency, 15)
+	assert.Less(t, trace.PeakConcurrency(got.Tasks), 15)
 	assert.Contains(t, got.Notes[0], "moved at random")
 }
 
@@ -135,7 +135,7 @@ func TestLogMayEndInHalfALine(t *testing.T) {
 		got, err := read(accessLine(1, "0.125")+whole[:cut], trace.Options{})
 		require.NoError(t, err)
 		assert.Equal(t, tasks(0, 125), got.Tasks)
-		assert.Equal(t, 1, got.Skipped())
+		assert.Equal(t, 1, skippedRows(got))
 	}
 }
 

@@ -81,7 +81,7 @@ func Generate(load []Segment, service Service, seed uint64) ([]Task, error) {
 	if expected == 0 {
 		return nil, errors.New("the load has no tasks: give it a length and a rate above zero")
 	}
-	if expected > MaxTasks {
+	if expected > maxTasks {
 		return nil, fmt.Errorf("the load comes to %.3g tasks, %w", expected, errTooManyTasks)
 	}
 	duration, err := service.sampler(newRand(seed, durationStream))

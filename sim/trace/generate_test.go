@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -50,7 +51,7 @@ func TestServicesHaveTheirMeanAndMedian(t *testing.T) {
 
 		got, err := trace.Generate(trace.Steady(30_000, time.Second), service, 1)
 		require.NoError(t, err)
-		s := trace.Summarize(got)
+		s := workload.Summarize(got)
 		assert.InDelta(t, 1, s.Mean.Seconds(), 0.03, text)
 		assert.InDelta(t, median, s.P50.Seconds(), 0.03, text)
 	}
@@ -79,7 +80,7 @@ func TestScalingKeepsBurstsAndLulls(t *testing.T) {
 		scaled, err := trace.Scale(original, factor, 1)
 		require.NoError(t, err)
 		assert.Zero(t, scaled[0].Arrival)
-		assert.InEpsilon(t, factor*trace.Summarize(original).WorkSeconds, trace.Summarize(scaled).WorkSeconds, 0.05)
+		assert.InEpsilon(t, factor*workload.Summarize(original).WorkSeconds, workload.Summarize(scaled).WorkSeconds, 0.05)
 		assert.InEpsilon(t, factor*2000, count(scaled, 50*time.Second, 60*time.Second), 0.1)
 		assert.Zero(t, count(scaled, 11*time.Second, 49*time.Second))
 		for i := range len(scaled) - 1 {
@@ -96,7 +97,7 @@ func TestScaledTrafficPeaksLikeIndependentTraffic(t *testing.T) {
 	}
 	scaled, err := trace.Scale(steady(20), 5, 1)
 	require.NoError(t, err)
-	assert.InEpsilon(t, trace.Summarize(steady(100)).PeakConcurrency, trace.Summarize(scaled).PeakConcurrency, 0.1)
+	assert.InEpsilon(t, trace.PeakConcurrency(steady(100)), trace.PeakConcurrency(scaled), 0.1)
 }
 
 func TestScalingKeepsASmallBatchAmongSteadyTraffic(t *testing.T) {
@@ -114,5 +115,5 @@ func TestScalingInventsNoBurstAtEitherEnd(t *testing.T) {
 	require.NoError(t, err)
 	scaled, err := trace.Scale(original, 100, 1)
 	require.NoError(t, err)
-	assert.Less(t, trace.Summarize(scaled).PeakConcurrency, 10)
+	assert.Less(t, trace.PeakConcurrency(scaled), 10)
 }

@@ -36,6 +36,20 @@ func tasks(pairs ...time.Duration) (list []trace.Task) {
 }
 
 // count returns how many tasks arrive in [from, to).
-func count(list []trace.Task, from, to time.Duration) int { return len(trace.Cut(list, from, to)) }
+func count(list []trace.Task, from, to time.Duration) (n int) {
+	for _, task := range list {
+		if from <= task.Arrival && task.Arrival < to {
+			n++
+		}
+	}
+	return n
+}
+
+func skippedRows(t *trace.Trace) (n int) {
+	for _, s := range t.Skips {
+		n += s.Rows
+	}
+	return n
+}
 
 var oneSecond = trace.Options{Service: trace.Constant(time.Second)}

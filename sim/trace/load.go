@@ -15,11 +15,6 @@ import (
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
-// ReadFile reads a trace that needs no options.
-func ReadFile(path string) (*Trace, error) {
-	return Load(context.Background(), Options{Seed: DefaultSeed}, path)
-}
-
 // Load reads files, in any of the known formats and compressed or not, and merges them by time into one
 // trace of at least one task. The path "-" stands for opts.Stdin.
 func Load(ctx context.Context, opts Options, paths ...string) (*Trace, error) {
@@ -115,7 +110,7 @@ func (l *loader) load(name string, stream io.Reader) error {
 		return err
 	}
 	tasks := (*r.tasks)[before:]
-	if err := r.checkShare(len(tasks)); err != nil || r.firstLine == 0 {
+	if err := r.checkMostWereRead(len(tasks)); err != nil || r.firstLine == 0 {
 		return err
 	}
 	l.formats = appendNew(l.formats, p.name())
@@ -172,4 +167,37 @@ func locate(name string, err error) error {
 		err = system.Err
 	}
 	return fmt.Errorf("%s: %w", name, err)
+}
+
+// A meter counts the bytes read from each input in turn, and stops the reading when its context ends.
+type meter struct {
+	ctx         context.Context
+	r           io.Reader
+	report      func(done, total int64)
+	done, total int64 // total is 0 if some input is a stream
+}
+
+func newMeter(ctx context.Context, report func(done, total int64), paths []string) *meter {
+	m := &meter{ctx: ctx, report: report}
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if path == "-" || err != nil || !info.Mode().IsRegular() {
+			m.total = 0
+			break
+		}
+		m.total += info.Size()
+	}
+	return m
+}
+
+func (m *meter) Read(p []byte) (int, error) {
+	if err := m.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := m.r.Read(p)
+	m.done += int64(n)
+	if m.report != nil {
+		m.report(m.done, m.total)
+	}
+	return n, err
 }

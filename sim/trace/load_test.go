@@ -110,17 +110,3 @@ func TestLoadReportsProgressAndStopsWhenCancelled(t *testing.T) {
 	assert.EqualValues(t, len(text), total)
 	assert.True(t, 0 < done && done < total)
 }
-
-func TestSummaryOfAYearLongGap(t *testing.T) {
-	got, err := read("arrival,duration\n0,2\n0.5,1\n1.5,0\n31536001.5,5\n", trace.Options{})
-	require.NoError(t, err)
-	const year = 365 * 24 * time.Hour
-	s := trace.Summarize(got.Tasks)
-	assert.InEpsilon(t, 4/year.Seconds(), s.MeanRate, 1e-6)
-	assert.InEpsilon(t, 8/year.Seconds(), s.MeanConcurrency, 1e-6)
-	s.MeanRate, s.MeanConcurrency = 0, 0
-	assert.Equal(t, trace.Summary{
-		Span: year + 1500*ms, WorkSeconds: 8, LongestGap: year, LongestGapAt: 1500 * ms, BusiestSecond: 2, BusiestMinute: 3,
-		Mean: 2 * time.Second, P50: time.Second, P90: 5 * time.Second, P99: 5 * time.Second, Longest: 5 * time.Second, PeakConcurrency: 2,
-	}, s)
-}

@@ -43,14 +43,14 @@ func compounds(stems []string, endings ...string) (names []string) {
 }
 
 var (
-	humps = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
+	camelCase = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// fillers say nothing about what a column holds.
 	fillers = []string{"in", "utc", "unix", "epoch"}
 )
 
-// nameWords parts a name such as "responseTime (ms)" into lower-case words.
+// nameWords splits a name such as "responseTime (ms)" into lower-case words.
 func nameWords(name string) []string {
-	return strings.FieldsFunc(strings.ToLower(humps.ReplaceAllString(name, "$1 $2")), func(r rune) bool {
+	return strings.FieldsFunc(strings.ToLower(camelCase.ReplaceAllString(name, "$1 $2")), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
 }

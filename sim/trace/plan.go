@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
+	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
 // A plan says how to turn one input's rows into tasks. It joins a format's description,
@@ -26,10 +28,10 @@ type plan struct {
 	marks string
 
 	// A row's duration is the sum of durations less queued, or runs from begin to end, or is not given.
-	durations       []int
-	queued, standIn int
-	unit            time.Duration
-	begin, end      *clock
+	durations        []int
+	queued, fallback int
+	unit             time.Duration
+	begin, end       *clock
 
 	// volumes is set if rows are intervals, not tasks.
 	volumes []volume
@@ -39,7 +41,7 @@ type plan struct {
 }
 
 func newPlan(in input, opts *Options) (*plan, error) {
-	p := &plan{in: in, format: identify(in, opts), queued: none, standIn: none}
+	p := &plan{in: in, format: identify(in, opts), queued: none, fallback: none}
 	for _, c := range p.format.only {
 		p.tested = append(p.tested, in.find(c.field))
 	}
@@ -68,7 +70,7 @@ func newPlan(in input, opts *Options) (*plan, error) {
 		return nil, err
 	}
 	if p.durations != nil || endField != none {
-		return p, p.settleDurations(opts, endField)
+		return p, p.chooseDurationSource(opts, endField)
 	}
 	return p, p.needService(opts)
 }
@@ -93,7 +95,7 @@ func (p *plan) chooseTime(opts *Options) (field int, err error) {
 		p.marks = start
 	case slices.Contains(endNames, stem):
 		p.marks = end
-	case described != none: // the format's word was about another field
+	case described != none: // the format's marks describe another field
 		p.marks = ""
 	}
 	p.marks = cmp.Or(opts.Marks, p.marks)
@@ -128,7 +130,7 @@ func (p *plan) chooseDuration(opts *Options, timeField int) (endField int, err e
 		for _, name := range f.duration {
 			p.durations = append(p.durations, in.find(name))
 		}
-		p.queued, p.standIn, p.unit = in.find(f.queued), in.find(f.standIn), f.unit
+		p.queued, p.fallback, p.unit = in.find(f.queued), in.find(f.fallback), f.unit
 		return none, nil
 	case f.time != "":
 		return in.find(f.end), nil
@@ -142,8 +144,8 @@ func (p *plan) chooseDuration(opts *Options, timeField int) (endField int, err e
 	return in.usual(endNames, timeField), nil
 }
 
-// settleDurations takes them from the duration field if its unit is known, and otherwise from the end time.
-func (p *plan) settleDurations(opts *Options, endField int) (err error) {
+// chooseDurationSource takes them from the duration field if its unit is known, and otherwise from the end time.
+func (p *plan) chooseDurationSource(opts *Options, endField int) (err error) {
 	in := p.in
 	if p.durations != nil {
 		field := p.durations[0]
@@ -190,3 +192,84 @@ func (p *plan) needService(opts *Options) error {
 
 // measured reports whether the rows give their own durations.
 func (p *plan) measured() bool { return p.durations != nil || p.end != nil }
+
+// chooseMark finds the decimal mark from the fields that may come to be read. Only a spreadsheet writes decimal commas.
+func (p *plan) chooseMark(opts *Options, times ...int) {
+	p.mark = decimalMarks[opts.Decimal]
+	if p.mark == 0 && p.in.Syntax == rows.Table {
+		fields := slices.Concat(times, p.durations)
+		if p.durations == nil { // any of the numbers may be a count
+			fields = append(fields, p.in.numericFields()...)
+		}
+		p.mark, _ = p.findMark(fields)
+		p.markAssumed = p.mark == 0
+	}
+	p.mark = cmp.Or(p.mark, cell.Point)
+}
+
+// checkMark refuses to assume a point if that might put a field in use out by a factor of a thousand.
+func (p *plan) checkMark(times ...int) error {
+	if !p.markAssumed {
+		return nil
+	}
+	fields := slices.Concat(times, p.durations)
+	for _, v := range p.volumes {
+		fields = append(fields, v.field)
+	}
+	if _, ambiguous := p.findMark(fields); strings.Contains(ambiguous, ",") || ambiguous != "" && p.in.Delimiter == ';' {
+		return fmt.Errorf("cannot tell whether the mark in %q is for decimals or thousands: pass --decimal point or --decimal comma", ambiguous)
+	}
+	return nil
+}
+
+func (p *plan) findMark(fields []int) (mark cell.Mark, ambiguous string) {
+	isDate := func(text string) bool { return strings.Contains(text, ":") }
+	return cell.FindMark(slices.DeleteFunc(p.in.samples(fields...), isDate))
+}
+
+// name returns the name of the format, as users know it.
+func (p *plan) name() string {
+	switch {
+	case p.volumes != nil && p.format.rate == "":
+		return "counts"
+	case p.format.name == "csv" && p.in.Delimiter == '\t':
+		return "tsv"
+	}
+	return p.format.name
+}
+
+// columns describes the fields in use, once the rows have been read.
+func (p *plan) columns() []Column {
+	var columns []Column
+	add := func(field int, role, unit string) {
+		if field != none {
+			columns = append(columns, Column{p.in.Fields[field], role, unit})
+		}
+	}
+	add(p.time.dayField, "date", "")
+	add(p.time.field, cmp.Or(p.marks, start), p.time.unitName())
+	if p.end != nil {
+		if p.begin.field != p.time.field {
+			add(p.begin.field, "start of work", p.begin.unitName())
+		}
+		add(p.end.field, end, p.end.unitName())
+	}
+	for _, field := range p.durations {
+		add(field, "duration", unitName(p.unit))
+	}
+	add(p.fallback, "duration where that is missing", unitName(p.unit))
+	add(p.queued, "queueing to subtract", unitName(p.unit))
+	for _, v := range p.volumes {
+		if v.per == 0 {
+			add(v.field, "count", "")
+		} else {
+			add(v.field, "rate", "per "+unitName(v.per))
+		}
+	}
+	if p.recorded != nil {
+		add(p.recorded[0], "wait", "s")
+		add(p.recorded[1], "outcome", "")
+		add(p.recorded[2], "concurrency", "")
+	}
+	return columns
+}

@@ -15,13 +15,16 @@ func Scale(tasks []Task, factor float64, seed uint64) ([]Task, error) {
 	if !(factor > 0) {
 		return nil, fmt.Errorf("cannot scale the load by %g: the factor must be above zero", factor)
 	}
-	expected := factor * float64(len(tasks))
-	if !(expected <= MaxTasks) {
+	if !(factor*float64(len(tasks)) <= maxTasks) {
 		return nil, fmt.Errorf("scaling the load by %g gives %w", factor, errTooManyTasks)
 	}
-	rng := newRand(seed, scaleStream)
+	return scaled(tasks, factor, seed), nil
+}
+
+func scaled(tasks []Task, factor float64, seed uint64) []Task {
+	rng, expected := newRand(seed, scaleStream), factor*float64(len(tasks))
 	whole, fraction := math.Modf(factor)
-	scaled := make([]Task, 0, int(expected+5*math.Sqrt(expected))+1)
+	result := make([]Task, 0, int(expected+5*math.Sqrt(expected))+1)
 	eachSteady(tasks, func(s stretch) {
 		from, to := s.times(tasks)
 		for i := s.lo; i < s.hi; i++ {
@@ -30,14 +33,84 @@ func Scale(tasks []Task, factor float64, seed uint64) ([]Task, error) {
 				n++
 			}
 			if n > 0 || i == 0 { // the first task always stays, so that times keep their meaning
-				scaled = append(scaled, tasks[i])
+				result = append(result, tasks[i])
 			}
 			for range n - 1 {
 				like := tasks[s.lo+rng.IntN(s.hi-s.lo)]
-				scaled = append(scaled, Task{from + time.Duration(rng.Int64N(int64(to-from)+1)), like.Duration})
+				result = append(result, Task{from + time.Duration(rng.Int64N(int64(to-from)+1)), like.Duration})
 			}
 		}
 	})
-	sortTasks(scaled, nil)
-	return scaled, nil
+	sortTasks(result, nil)
+	return result
+}
+
+const (
+	// longestStretch, in tasks, bounds the search, and the drift in rate that goes unnoticed.
+	longestStretch = 2048
+	// changeThreshold is a log-likelihood ratio that steady traffic reaches about once in 100,000 tasks.
+	changeThreshold = 12
+	// smallestBurst is the fewest gaps that count as a burst. Fewer may just be a coarse clock.
+	smallestBurst = 8
+)
+
+// A stretch is the tasks [lo, hi) of a trace.
+type stretch struct{ lo, hi int }
+
+// eachSteady splits sorted tasks into stretches whose arrivals could be Poisson at one rate, and visits them in order.
+func eachSteady(tasks []Task, visit func(stretch)) {
+	var split func(s stretch)
+	split = func(s stretch) {
+		if s.lo == s.hi {
+			return
+		}
+		odd, found := s.findChange(tasks)
+		if !found {
+			visit(s)
+			return
+		}
+		split(stretch{s.lo, odd.lo})
+		split(odd)
+		split(stretch{odd.hi, s.hi})
+	}
+	for lo := 0; lo < len(tasks); lo += longestStretch {
+		split(stretch{lo, min(lo+longestStretch, len(tasks))})
+	}
+}
+
+// findChange returns the least likely burst or lull, if any is too unlikely to be chance. A lull may hold no task.
+func (s stretch) findChange(tasks []Task) (odd stretch, found bool) {
+	mean, most := float64(s.meanGap(tasks)), float64(changeThreshold)
+	for gaps := 1; 2*gaps < s.hi-s.lo && mean > 0; gaps *= 2 {
+		for i := s.lo; i+gaps < s.hi; i += (gaps + 3) / 4 {
+			// A nanosecond more keeps the logarithm finite where tasks coincide.
+			ratio := float64(tasks[i+gaps].Arrival-tasks[i].Arrival+1) / (float64(gaps) * mean)
+			if ratio < 1 && gaps < smallestBurst {
+				continue
+			}
+			if score := float64(gaps) * (ratio - 1 - math.Log(ratio)); score > most {
+				most, found, odd = score, true, stretch{i, i + gaps + 1}
+				if ratio > 1 { // the tasks at a lull's ends belong to the traffic beside it
+					odd = stretch{i + 1, i + gaps}
+				}
+			}
+		}
+	}
+	return odd, found
+}
+
+// meanGap is 0 for a lone task.
+func (s stretch) meanGap(tasks []Task) time.Duration {
+	return (tasks[s.hi-1].Arrival - tasks[s.lo].Arrival) / time.Duration(max(s.hi-s.lo-1, 1))
+}
+
+// times returns when the stretch began and ended: half a gap outside its first and last arrivals, within the trace.
+func (s stretch) times(tasks []Task) (from, to time.Duration) {
+	from, to = tasks[s.lo].Arrival, tasks[s.hi-1].Arrival
+	before, after := from-tasks[max(s.lo-1, 0)].Arrival, tasks[min(s.hi, len(tasks)-1)].Arrival-to
+	if s.hi-s.lo > 1 {
+		gap := s.meanGap(tasks)
+		before, after = min(before, gap), min(after, gap)
+	}
+	return from - before/2, to + after/2
 }

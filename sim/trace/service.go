@@ -78,7 +78,7 @@ func (s Service) String() string {
 
 // sampler returns a function that draws durations, or says what is wrong with s.
 func (s Service) sampler(src rand.Source) (func() time.Duration, error) {
-	if s.mean <= 0 || s.mean > MaxDuration {
+	if s.mean <= 0 || s.mean > maxDuration {
 		return nil, fmt.Errorf("the mean duration is %v, and must be above zero and at most a year", s.mean)
 	}
 	mean := float64(s.mean)
@@ -103,7 +103,7 @@ func (s Service) sampler(src rand.Source) (func() time.Duration, error) {
 	default:
 		return nil, fmt.Errorf("unknown distribution %q: choose constant, uniform, exponential, lognormal or pareto", s.kind)
 	}
-	return func() time.Duration { return time.Duration(min(dist.Rand(), float64(MaxDuration))) }, nil
+	return func() time.Duration { return time.Duration(min(dist.Rand(), float64(maxDuration))) }, nil
 }
 
 // Each use of randomness has a stream of its own, so that changing one, such as

@@ -78,17 +78,14 @@ func (o overlap) peak(recorded []trace.Recorded) int {
 // contention would apply it twice. The tasks of any other trace are returned as they are.
 func Solo(t *trace.Trace, alpha, beta float64) []trace.Task {
 	recorded := sim.Conditions{Alpha: alpha, Beta: beta}
-	if recorded == (sim.Conditions{}) || t.Recorded == nil && t.Scaled == nil {
+	recording, scale := t.Unscaled()
+	if recorded == (sim.Conditions{}) || recording.Recorded == nil {
 		return t.Tasks
 	}
-	if s := t.Scaled; s != nil {
-		tasks, _ := trace.Scale(Solo(s.Recording, alpha, beta), s.Factor, s.Seed) // it has taken this factor before
-		return tasks
-	}
-	tasks := slices.Clone(t.Tasks)
+	tasks := slices.Clone(recording.Tasks)
 	var progress time.Duration // the solo time of a task that had run since the beginning
 	var last edge
-	for _, e := range newOverlap(t) {
+	for _, e := range newOverlap(recording) {
 		progress += time.Duration(float64(e.at-last.at) * recorded.Speed(int(last.running)))
 		if last = e; e.starts {
 			tasks[e.task].Duration = -progress
@@ -96,5 +93,5 @@ func Solo(t *trace.Trace, alpha, beta float64) []trace.Task {
 			tasks[e.task].Duration += progress
 		}
 	}
-	return tasks
+	return scale(tasks)
 }

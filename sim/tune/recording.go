@@ -49,7 +49,7 @@ func (c *Check) Agrees() bool {
 // studyRecording fits contention. Where there is some, it moves it out of the
 // durations and into the model, so that it follows the size being tried.
 func (t *tuner) studyRecording(replayed *trace.Trace) {
-	tr := recordingOf(replayed)
+	tr, _ := replayed.Unscaled()
 	o := newOverlap(tr)
 	if len(o) == 0 {
 		return
@@ -73,16 +73,9 @@ func (t *tuner) studyRecording(replayed *trace.Trace) {
 	t.result.Recording, t.result.Model = r, t.model
 }
 
-// recordingOf returns the trace at the load at which it was recorded.
-func recordingOf(tr *trace.Trace) *trace.Trace {
-	if tr.Scaled != nil {
-		return tr.Scaled.Recording
-	}
-	return tr
-}
-
 func (t *tuner) checkWaits(ctx context.Context, replayed *trace.Trace) error {
-	tr, recording := recordingOf(replayed), t.result.Recording
+	tr, _ := replayed.Unscaled()
+	recording := t.result.Recording
 	hasWaits := slices.ContainsFunc(tr.Columns, func(c trace.Column) bool { return c.Role == "wait" }) ||
 		slices.ContainsFunc(tr.Recorded, func(r trace.Recorded) bool { return r.Wait > 0 })
 	if recording == nil || !hasWaits {

@@ -1,6 +1,7 @@
 package tune_test
 
 import (
+	"bytes"
 	"testing"
 	"time"
 
@@ -94,4 +95,18 @@ func TestASampledRecordingIsFittedByItsColumnButNotSimulated(t *testing.T) {
 	assert.False(t, rec.Whole)
 	assert.True(t, rec.Contention.Clear())
 	assert.False(t, rec.Simulated)
+}
+
+func TestSoloUndoesContentionBeforeScaling(t *testing.T) {
+	alone := tracetest.Metronome()
+	var text bytes.Buffer
+	require.NoError(t, tracetest.Record(t, alone, 1000, sim.Conditions{Alpha: 0.02}).Write(&text))
+	doubled, err := trace.Load(t.Context(), trace.Options{Stdin: &text, Scale: 2}, "-")
+	require.NoError(t, err)
+	solo := tune.Solo(doubled, 0.02, 0)
+	require.Len(t, solo, len(doubled.Tasks))
+	for i, task := range solo {
+		require.Equal(t, doubled.Tasks[i].Arrival, task.Arrival)
+		require.InDelta(t, alone.Tasks[0].Duration, task.Duration, float64(time.Microsecond))
+	}
 }

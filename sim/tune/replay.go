@@ -45,7 +45,7 @@ func (r replay) firstScored() int {
 
 // meanDuration counts no task as longer than the trace, so that one that hung does not stand for them all.
 func (r replay) meanDuration() time.Duration {
-	longest := cmp.Or(r.span(), trace.MaxDuration)
+	longest := cmp.Or(r.span(), trace.MaxSpan)
 	var seconds float64
 	for _, task := range r.tasks {
 		seconds += min(task.Duration, longest).Seconds()

@@ -68,7 +68,7 @@ func parseExtras(rest words, cells []string) {
 		case isEpoch(value):
 			cells[combinedMsec] = value
 		case isMillis(value):
-			if !labelled && outlasts(value, cells[combinedRequestTime]) {
+			if !labelled && clearlyLonger(value, cells[combinedRequestTime]) {
 				cells[combinedRequestTime] = value
 			}
 		case isInteger(value) && label == "":
@@ -85,9 +85,9 @@ func parseExtras(rest words, cells []string) {
 	}
 }
 
-// outlasts reports whether a timer is clearly longer than an earlier one on its line. The whole request's
+// clearlyLonger reports whether a timer is clearly longer than an earlier one on its line. The whole request's
 // spans the upstream timers and usually comes first, but a coarser clock can put them a tick above it.
-func outlasts(timer, earlier string) bool {
+func clearlyLonger(timer, earlier string) bool {
 	if earlier == "" {
 		return true
 	}

@@ -89,7 +89,7 @@ type scanner func(r io.Reader, visit func(*Row) error) error
 type Input struct {
 	Syntax Syntax
 	Fields []string
-	// Delimiter parts the cells of a Table.
+	// Delimiter separates the cells of a Table.
 	Delimiter byte
 	// Sample holds readable rows from the first mebibyte: [SampleRun] in a row, then a few of the rest.
 	// It is empty for spans and Prometheus, which leave nothing to work out.
@@ -123,7 +123,7 @@ func detect(head string, hints Hints) (*Input, error) {
 		return nil, ErrEmpty
 	}
 	if in := detectDocument(head, hints); in != nil {
-		if in.Syntax == JSON && len(in.Sample) == 0 && len(head) <= maxLine { // a fault explains more than "no fields"
+		if in.Syntax == JSON && len(in.Sample) == 0 && len(head) <= maxLine { // a syntax error says more than "no fields"
 			return in, in.scan(strings.NewReader(head), func(*Row) error { return nil })
 		}
 		return in, nil
@@ -134,7 +134,7 @@ func detect(head string, hints Hints) (*Input, error) {
 		}
 	}
 	table := detectTable(head, hints)
-	// A log's start-up line, such as "started", can pass for the header of a single column.
+	// A log's start-up line, such as "started", can be mistaken for the header of a single column.
 	if table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1 {
 		return table, nil
 	}
@@ -175,7 +175,7 @@ func (in *Input) Each(visit func(*Row) error) error {
 const SampleRun = 512
 
 func sample(scan scanner, head string) []Row {
-	const stride = 61 // a prime, so as not to beat in time with rows that come in groups
+	const stride = 61 // a prime, so that rows which repeat in a pattern are all sampled
 	var kept []Row
 	n := 0
 	// The head may end in mid-row, and any real fault will be met again by Each.

@@ -3,7 +3,10 @@ package rows
 import (
 	"io"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
 // A table is CSV with any delimiter.
@@ -66,4 +69,90 @@ func isTotal(label string) bool {
 
 func blank(cells []string) bool {
 	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+}
+
+// maxPreamble is how many lines are searched for a table's header.
+const maxPreamble = 100
+
+// detectTable looks for a header: the last line that names a time column before a line that holds a time there.
+// Taking the last passes over titles and export details, such as "Date,3 May".
+func detectTable(head string, hints Hints) *Input {
+	var t table
+	var names []string
+	for in := newLines(strings.NewReader(head)); in.next() && in.number <= maxPreamble; {
+		line := in.Text()
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		if hints.Headerless {
+			t, names = numberColumns(line)
+			break
+		}
+		if names != nil {
+			cells := split(line, t.delimiter)
+			if holdsTime(cells, t.header, hints) {
+				break
+			}
+			if in.number == t.skipLines+1 && addUnits(names, cells) {
+				t.skipLines++
+				continue
+			}
+		}
+		if delimiter, cells := widestSplit(line); slices.ContainsFunc(cells, hints.IsTime) && !strings.Contains(line, `":`) {
+			t, names = table{delimiter, cells, in.number}, slices.Clone(cells)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return &Input{Syntax: Table, Fields: names, Delimiter: t.delimiter, Sample: sample(t.scan, head), scan: t.scan}
+}
+
+// widestSplit splits a line by the delimiter that gives the most cells. A comma
+// loses a tie, as it may be a decimal mark or part of a name.
+func widestSplit(line string) (delimiter byte, cells []string) {
+	delimiter, cells = ',', []string{strings.TrimSpace(line)}
+	for _, d := range []byte("\t;|,") {
+		if c := split(line, d); len(c) > len(cells) || len(cells) == 1 && d == ',' {
+			delimiter, cells = d, c
+		}
+	}
+	return delimiter, cells
+}
+
+func numberColumns(line string) (table, []string) {
+	delimiter := byte(',')
+	if i := strings.IndexAny(line, "\t;"); i >= 0 {
+		delimiter = line[i]
+	}
+	names := split(line, delimiter)
+	for i := range names {
+		names[i] = strconv.Itoa(i + 1)
+	}
+	return table{delimiter: delimiter, header: make([]string, len(names))}, names
+}
+
+func holdsTime(cells, header []string, hints Hints) bool {
+	for i, text := range cells[:min(len(cells), len(header))] {
+		if hints.IsTime(header[i]) && (text != "" && isDigit(text[0]) || cell.IsDate(text)) {
+			return true
+		}
+	}
+	return false
+}
+
+// addUnits adds a row of units, such as "s,ms", to the names above it, if that is what cells is.
+func addUnits(names, cells []string) bool {
+	if len(cells) > len(names) || strings.ContainsAny(strings.Join(cells, ""), "0123456789") {
+		return false
+	}
+	found := false
+	for i, text := range cells {
+		if unit := strings.Trim(text, "()[]"); cell.Unit(unit) != 0 {
+			names[i] += " (" + unit + ")"
+			found = true
+		}
+		found = found || text == "-" // a column with no unit
+	}
+	return found
 }

@@ -1,33 +1,34 @@
 // Package trace reads, writes and generates the workloads that the simulator replays.
 //
-// [ReadFile] and [Load] read the traces that people have: tables, access logs, load-test results, spans and
-// counts per interval. They stop rather than guess, and their errors name the flag of the simulate command,
+// [Load] reads the traces that people have: tables, access logs, load-test results, spans and
+// counts per interval. It stops rather than guess, and its errors name the flag of the simulate command,
 // and so the field of [Options], that settles the matter. [Generate] makes a trace from a shape of load.
 //
 // Every []Task that this package returns is sorted by arrival, and its first arrival is 0.
 package trace
 
 import (
+	"bufio"
 	"fmt"
+	"io"
+	"slices"
 	"time"
 
 	"github.com/tidepool/tidepool/record"
 )
 
-// Limits, far above real use, past which a trace is refused.
+// MaxSpan is the longest time from a trace's first arrival to its last.
+const MaxSpan = 20 * year
+
 const (
-	// MaxTasks is the most tasks in a trace. They take 16 bytes each.
-	MaxTasks = 100_000_000
-	// MaxSpan is the longest time from the first arrival to the last.
-	MaxSpan = 20 * year
-	// MaxDuration is the longest that one task may run.
-	MaxDuration = year
+	maxTasks    = 100_000_000 // in a trace; they take 16 bytes each
+	maxDuration = year        // of one task
 
 	year = 365 * day
 	day  = 24 * time.Hour
 )
 
-var errTooManyTasks = fmt.Errorf("more than the limit of %d million tasks", MaxTasks/1_000_000)
+var errTooManyTasks = fmt.Errorf("more than the limit of %d million tasks", maxTasks/1_000_000)
 
 // A Task is one unit of work.
 type Task struct {
@@ -53,8 +54,6 @@ type Trace struct {
 	Tasks []Task
 	// Recorded runs parallel to Tasks. It is nil unless the input was a recording, at its own load.
 	Recorded []Recorded
-	// Scaled is nil unless the input was a recording, at another load.
-	Scaled *Scaled
 	// Start is the first arrival by the calendar, or zero if the input's times are offsets.
 	Start time.Time
 
@@ -66,14 +65,21 @@ type Trace struct {
 	Skips []Skip
 	// Notes says, a sentence each, what was synthesised or assumed.
 	Notes []string
+
+	// recording is set if Tasks are its tasks scaled by factor. Their
+	// durations were then measured at its concurrency, not at their own.
+	recording *Trace
+	factor    float64
+	seed      uint64
 }
 
-// Scaled says that a trace's tasks are what [Scale] made of a recording's. Their
-// durations were measured at the recording's concurrency, not at their own.
-type Scaled struct {
-	Recording *Trace
-	Factor    float64
-	Seed      uint64
+// Unscaled returns a scaled recording at the load at which it was recorded, and the function that made
+// t's tasks of its tasks. For any other trace it returns t, and a function that changes nothing.
+func (t *Trace) Unscaled() (recording *Trace, scale func([]Task) []Task) {
+	if t.recording == nil {
+		return t, func(tasks []Task) []Task { return tasks }
+	}
+	return t.recording, func(tasks []Task) []Task { return scaled(tasks, t.factor, t.seed) }
 }
 
 // A Column is a field of the input, and how it was understood.
@@ -83,14 +89,6 @@ type Column struct {
 	Role string `json:"role"`
 	// Unit is a unit of time such as "ms", or "date", or empty where none applies.
 	Unit string `json:"unit,omitempty"`
-}
-
-// String describes the column in a phrase.
-func (c Column) String() string {
-	if c.Unit == "" {
-		return fmt.Sprintf("%q as the %s", c.Name, c.Role)
-	}
-	return fmt.Sprintf("%q as the %s (%s)", c.Name, c.Role, c.Unit)
 }
 
 // A Skip counts the rows that were left out for one reason.
@@ -109,15 +107,6 @@ func (s Skip) String() string {
 	return fmt.Sprintf("%d rows: %s (the first is %s)", s.Rows, s.Reason, s.First)
 }
 
-// Skipped returns the number of rows that gave no task.
-func (t *Trace) Skipped() int {
-	n := 0
-	for _, s := range t.Skips {
-		n += s.Rows
-	}
-	return n
-}
-
 // rebase shifts sorted tasks so that the first arrives at 0.
 func rebase(tasks []Task) {
 	if len(tasks) == 0 {
@@ -127,4 +116,55 @@ func rebase(tasks []Task) {
 	for i := range tasks {
 		tasks[i].Arrival -= first
 	}
+}
+
+// PeakConcurrency returns the most tasks that would run at once if none waited. They must be sorted by
+// arrival. One that ends just as another arrives counts as ended, as it does in the simulator.
+func PeakConcurrency(tasks []Task) (peak int) {
+	ends := make([]time.Duration, len(tasks))
+	for i, task := range tasks {
+		ends[i] = task.Arrival + max(task.Duration, 1)
+	}
+	slices.Sort(ends)
+	ended := 0
+	for i, task := range tasks {
+		for ends[ended] <= task.Arrival {
+			ended++
+		}
+		peak = max(peak, i+1-ended)
+	}
+	return peak
+}
+
+// Write writes the trace in the native form, with a recording's columns if it has them.
+func (t *Trace) Write(w io.Writer) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	row := []byte(record.PlainHeader)
+	if t.Recorded != nil {
+		row = []byte(record.Header)
+	}
+	_, err := out.Write(row)
+	for i := 0; i < len(t.Tasks) && err == nil; i++ {
+		row = t.appendRow(row[:0], i)
+		_, err = out.Write(row)
+	}
+	return out.Flush() // repeats the error of any Write
+}
+
+func (t *Trace) appendRow(row []byte, i int) []byte {
+	task := t.Tasks[i]
+	if t.Recorded == nil {
+		return record.AppendPlainRow(row, task.Arrival, task.Duration)
+	}
+	seen := t.Recorded[i]
+	if seen.Outcome == record.Rejected {
+		task.Duration = 0 // it was drawn, not measured
+	}
+	return record.AppendRow(row, record.Task{
+		Arrival:     time.Unix(0, int64(task.Arrival)),
+		Wait:        seen.Wait,
+		Duration:    task.Duration,
+		Outcome:     seen.Outcome,
+		Concurrency: int(seen.Concurrency),
+	})
 }

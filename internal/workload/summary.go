@@ -1,9 +1,12 @@
-package trace
+// Package workload sums up a trace in the figures that "simulate inspect" prints.
+package workload
 
 import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/tidepool/tidepool/sim/trace"
 )
 
 // A Summary describes a workload.
@@ -26,7 +29,7 @@ type Summary struct {
 }
 
 // Summarize describes tasks that are sorted by arrival.
-func Summarize(tasks []Task) Summary {
+func Summarize(tasks []trace.Task) Summary {
 	if len(tasks) == 0 {
 		return Summary{}
 	}
@@ -34,7 +37,7 @@ func Summarize(tasks []Task) Summary {
 		Span:            tasks[len(tasks)-1].Arrival - tasks[0].Arrival,
 		BusiestSecond:   busiest(tasks, time.Second),
 		BusiestMinute:   busiest(tasks, time.Minute),
-		PeakConcurrency: peakConcurrency(tasks),
+		PeakConcurrency: trace.PeakConcurrency(tasks),
 	}
 	durations := make([]time.Duration, len(tasks))
 	var work float64
@@ -58,7 +61,7 @@ func Summarize(tasks []Task) Summary {
 	return s
 }
 
-func busiest(tasks []Task, stretch time.Duration) (most int) {
+func busiest(tasks []trace.Task, stretch time.Duration) (most int) {
 	oldest := 0
 	for i, task := range tasks {
 		for task.Arrival-tasks[oldest].Arrival >= stretch {
@@ -67,21 +70,4 @@ func busiest(tasks []Task, stretch time.Duration) (most int) {
 		most = max(most, i-oldest+1)
 	}
 	return most
-}
-
-// peakConcurrency counts a task that ends just as another arrives as ended, as the simulator does.
-func peakConcurrency(tasks []Task) (peak int) {
-	ends := make([]time.Duration, len(tasks))
-	for i, task := range tasks {
-		ends[i] = task.Arrival + max(task.Duration, 1)
-	}
-	slices.Sort(ends)
-	ended := 0
-	for i, task := range tasks {
-		for ends[ended] <= task.Arrival {
-			ended++
-		}
-		peak = max(peak, i+1-ended)
-	}
-	return peak
 }
