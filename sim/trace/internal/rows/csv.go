@@ -42,7 +42,7 @@ func (r *records) read(row *Row) (err error) {
 	r.later.Reset()
 	r.push(row.text)
 	if row.cells, err = r.parser.Read(); errors.Is(err, errOpenQuote) {
-		return &LineError{row.Line, err}
+		err = &LineError{row.Line, err}
 	}
 	row.text += r.later.String()
 	for i, text := range row.cells {
@@ -53,7 +53,8 @@ func (r *records) read(row *Row) (err error) {
 
 func (r *records) push(line string) {
 	if strings.Contains(line, `"`) {
-		line = r.spaceAfterQuote.ReplaceAllString(r.textAfterQuote.ReplaceAllString(line, `$1"$2$3"`), `"$1`)
+		line = r.spaceAfterQuote.ReplaceAllString(line, `"$1`)
+		line = r.textAfterQuote.ReplaceAllString(line, `$1"$2$3"`)
 	}
 	r.unread.WriteString(line)
 	r.unread.WriteByte('\n')
@@ -74,6 +75,8 @@ func (r *records) Read(p []byte) (int, error) {
 // split returns the cells of one line that is not empty. It stops at a quote that is left open.
 func split(line string, delimiter byte) []string {
 	row := Row{text: line}
-	_ = newRecords(newLines(strings.NewReader("")), delimiter).read(&row) // the line may be any text above a header
+	if newRecords(newLines(strings.NewReader("")), delimiter).read(&row) != nil {
+		return row.cells[:len(row.cells)-1]
+	}
 	return row.cells
 }
