@@ -120,8 +120,8 @@ func writeIfAsked(path string, inputs []string, write func(io.Writer) error) err
 
 func (f *tuneFlags) newReport(cmd *cobra.Command, paths []string, t *trace.Trace, result *tune.Result) report.Report {
 	r := report.Report{Result: result, Price: f.price, TuneCommand: commandLine("tune", paths, changedArgs(cmd.Flags()))}
-	if result.Recommended != nil {
-		r.RunCommand = commandLine("run", paths, f.runArgs(result, result.Recommended.Setting))
+	if found := result.Evidence; found.Recommended != nil {
+		r.RunCommand = commandLine("run", paths, f.runArgs(found, found.Recommended.Setting))
 	}
 	names := make([]string, len(paths))
 	for i, path := range paths {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // parseCurrent reads a size, or a policy's name with any knobs that are not at their stock settings.
@@ -27,7 +27,7 @@ func parseCurrent(text string) (baseline.Rival, error) {
 }
 
 // contender is the setting's policy, as "simulate run" knows it.
-func contender(s tune.Setting) baseline.Rival {
+func contender(s evidence.Setting) baseline.Rival {
 	if s.Rival == nil {
 		return adaptive{}
 	}
@@ -35,7 +35,7 @@ func contender(s tune.Setting) baseline.Rival {
 }
 
 // runArgs returns the flags with which "simulate run" gives a setting's figures again, on the same traces.
-func (f *tuneFlags) runArgs(result *tune.Result, s tune.Setting) []string {
+func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []string {
 	args := baseline.Args(contender(s))
 	add := func(flag string, value any) { args = append(args, "--"+flag, fmt.Sprint(value)) }
 	if _, isFixed := s.Rival.(*baseline.Fixed); !isFixed {
@@ -49,8 +49,8 @@ func (f *tuneFlags) runArgs(result *tune.Result, s tune.Setting) []string {
 		args = append(args, "--no-ceiling")
 	}
 	args = slices.Concat(args, f.model.args(), f.input.args())
-	if result.Recording != nil && result.Recording.Simulated {
-		add("contention", fmt.Sprintf("%v,%v", result.Model.Downstream.Alpha, result.Model.Downstream.Beta))
+	if found.Recording != nil && found.Recording.Simulated {
+		add("contention", fmt.Sprintf("%v,%v", found.Model.Downstream.Alpha, found.Model.Downstream.Beta))
 	}
 	return args
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/report"
@@ -15,14 +16,14 @@ type tuneJSON struct {
 	BestFixedSize int          `json:"best_fixed_size"`
 	Flags         []string     `json:"flags"`
 
-	Recommended *scoreJSON     `json:"recommended,omitempty"`
-	Saving      *tune.Estimate `json:"held_out_saving,omitempty"`
-	Current     *scoreJSON     `json:"current,omitempty"`
-	BestFixed   *scoreJSON     `json:"best_fixed,omitempty"`
-	Rivals      []*scoreJSON   `json:"rivals,omitempty"`
-	Tidepool    *scoreJSON     `json:"tidepool,omitempty"`
-	Stress      []stressJSON   `json:"stress,omitempty"`
-	Recording   *recordingJSON `json:"recording,omitempty"`
+	Recommended *scoreJSON         `json:"recommended,omitempty"`
+	Saving      *evidence.Estimate `json:"held_out_saving,omitempty"`
+	Current     *scoreJSON         `json:"current,omitempty"`
+	BestFixed   *scoreJSON         `json:"best_fixed,omitempty"`
+	Rivals      []*scoreJSON       `json:"rivals,omitempty"`
+	Tidepool    *scoreJSON         `json:"tidepool,omitempty"`
+	Stress      []stressJSON       `json:"stress,omitempty"`
+	Recording   *recordingJSON     `json:"recording,omitempty"`
 
 	Assumptions []string `json:"assumptions"`
 	Seed        uint64   `json:"seed"`
@@ -31,23 +32,23 @@ type tuneJSON struct {
 
 type scoreJSON struct {
 	trialJSON
-	Cost         float64       `json:"cost,omitempty"`
-	HeldOut      tune.Estimate `json:"held_out_within_target,omitzero"`
-	Hindsight    bool          `json:"hindsight"`
-	Extrapolated bool          `json:"extrapolated"`
+	Cost         float64           `json:"cost,omitempty"`
+	HeldOut      evidence.Estimate `json:"held_out_within_target,omitzero"`
+	Hindsight    bool              `json:"hindsight"`
+	Extrapolated bool              `json:"extrapolated"`
 }
 
 type stressJSON struct {
-	Trouble tune.Trouble `json:"trouble"`
-	Seconds float64      `json:"seconds,omitempty"`
-	Runs    []trialJSON  `json:"runs"`
+	Trouble evidence.Trouble `json:"trouble"`
+	Seconds float64          `json:"seconds,omitempty"`
+	Runs    []trialJSON      `json:"runs"`
 }
 
 type recordingJSON struct {
-	PeakConcurrency int              `json:"peak_concurrency"`
-	Contention      *tune.Contention `json:"contention,omitempty"`
-	Observed        *waitsJSON       `json:"observed,omitempty"`
-	Simulated       *waitsJSON       `json:"simulated,omitempty"`
+	PeakConcurrency int                  `json:"peak_concurrency"`
+	Contention      *evidence.Contention `json:"contention,omitempty"`
+	Observed        *waitsJSON           `json:"observed,omitempty"`
+	Simulated       *waitsJSON           `json:"simulated,omitempty"`
 }
 
 type waitsJSON struct {
@@ -57,17 +58,17 @@ type waitsJSON struct {
 }
 
 func (f *tuneFlags) newTuneJSON(r report.Report) tuneJSON {
-	res := r.Result
-	score := func(s *tune.Score) *scoreJSON {
+	res := r.Result.Evidence
+	score := func(s *evidence.Score) *scoreJSON {
 		if s == nil {
 			return nil
 		}
-		out := &scoreJSON{scoreTrialJSON(s), r.Cost(s), s.HeldOut, res.Hindsight(s), res.Extrapolated(s)}
+		out := &scoreJSON{scoreTrialJSON(s), r.Cost(s.WorkerSeconds), s.HeldOut, res.Hindsight(s), res.Extrapolated(s)}
 		out.Flags = f.runArgs(res, s.Setting)
 		return out
 	}
 	out := tuneJSON{
-		Verdict: r.Verdict(), Kind: res.Verdict, Warnings: r.Warnings(), Config: r.Config(), BestFixedSize: res.FixedSize, Flags: []string{},
+		Verdict: r.Verdict(), Kind: r.Result.Verdict, Warnings: r.Warnings(), Config: r.Config(), BestFixedSize: res.FixedSize, Flags: []string{},
 		Recommended: score(res.Recommended), Saving: res.Saving,
 		Current: score(res.Current), BestFixed: score(res.Fixed.Best), Tidepool: score(res.Adaptive.Best),
 		Assumptions: r.Assumptions(), Seed: res.Model.Seed, Command: r.TuneCommand,
@@ -98,6 +99,6 @@ func newWaitsJSON(r sim.Result) *waitsJSON {
 	return &waitsJSON{r.WithinTarget, r.WaitMean.Seconds(), r.WaitP99.Seconds()}
 }
 
-func scoreTrialJSON(s *tune.Score) trialJSON {
+func scoreTrialJSON(s *evidence.Score) trialJSON {
 	return newTrialJSON(baseline.Trial{Rival: contender(s.Setting), Result: s.Result, Met: s.Meets})
 }

@@ -5,9 +5,70 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/tune"
 )
+
+// Verdict returns the answer in a sentence.
+func (r Report) Verdict() string {
+	res := r.found()
+	switch best := res.Recommended; r.Result.Verdict {
+	case tune.UseTidepool:
+		return fmt.Sprintf("Use Tidepool: %s, %s.", r.outcome(best), r.gain())
+	case tune.UseFixed:
+		verdict := fmt.Sprintf("A fixed size is as good: with %s, %s", plural(res.FixedSize, "worker"), r.outcome(best))
+		if res.Current != nil {
+			verdict += ", " + r.gain()
+		}
+		return verdict + "."
+	case tune.KeepCurrent:
+		return fmt.Sprintf("Keep what you have: %s, and no change would clearly save %s or more.", r.outcome(best), percent(evidence.WorthChanging))
+	case tune.Unreachable:
+		return fmt.Sprintf("The goal cannot be met, because %s.", res.Because)
+	default:
+		return fmt.Sprintf("Not enough data: %s.", res.Because)
+	}
+}
+
+func (r Report) outcome(s *evidence.Score) string {
+	return fmt.Sprintf("%s of tasks start within %s", r.share(s.WithinTarget), length(r.found().Goal.TargetWait))
+}
+
+// gain says how the recommendation beats the reference.
+func (r Report) gain() string {
+	res := r.found()
+	switch reference := res.Reference(); {
+	case reference.Meets:
+		return fmt.Sprintf("for %s than %s", costAgainst(res.Recommended, reference), r.referenceName())
+	case reference == res.Current:
+		return fmt.Sprintf("up from %s today, for %s", r.share(reference.WithinTarget), costAgainst(res.Recommended, reference))
+	default:
+		return "which no fixed size achieves"
+	}
+}
+
+func (r Report) referenceName() string {
+	if r.found().Current != nil {
+		return "today"
+	}
+	return "the best fixed size"
+}
+
+func costAgainst(s, reference *evidence.Score) string {
+	change := s.TrafficSeconds/reference.TrafficSeconds - 1
+	switch {
+	case change >= 1:
+		return fmt.Sprintf("%.1f times the worker time", 1+change)
+	case change >= 0.005:
+		return percent(change) + " more worker time"
+	case change <= -0.005:
+		return percent(min(-change, 0.99)) + " less worker time"
+	default:
+		return "the same worker time"
+	}
+}
 
 // advice follows the verdict: what to set, how sure that is, and what could make it wrong.
 func (r Report) advice() section {
@@ -25,7 +86,7 @@ func (r Report) advice() section {
 
 // Warnings returns the reasons to doubt the verdict.
 func (r Report) Warnings() []string {
-	res := r.Result
+	res := r.found()
 	var warnings []string
 	if res.Recommended != nil && res.Extrapolated(res.Recommended) {
 		warnings = append(warnings, fmt.Sprintf(
@@ -35,25 +96,25 @@ func (r Report) Warnings() []string {
 	if res.Recording != nil && res.Recording.Check != nil && !res.Recording.Check.Agrees() {
 		warnings = append(warnings, `The simulation does not match the recorded waits, so treat these figures with care. See "Simulated against observed".`)
 	}
-	if s := res.Reference(); res.Recommended != nil && s.TrafficSeconds < (1-tune.WorthChanging)*s.WorkerSeconds {
+	if s := res.Reference(); res.Recommended != nil && s.TrafficSeconds < (1-evidence.WorthChanging)*s.WorkerSeconds {
 		warnings = append(warnings, fmt.Sprintf(
 			"Tasks run on for %s after the last one arrives. The table's worker time includes that; the verdict and the savings leave it out.", length(s.End-res.Span)))
 	}
-	if res.Model.StartDelay == 0 && res.Verdict == tune.UseTidepool {
+	if res.Model.StartDelay == 0 && r.Result.Verdict == tune.UseTidepool {
 		warnings = append(warnings, "This assumes that a new worker is ready at once. If yours take time to start, the saving is smaller: tune again with --start-delay.")
 	}
 	return warnings
 }
 
 func (r Report) aboutConfig() string {
-	res := r.Result
+	res := r.found()
 	adaptive := res.Adaptive.Best
 	switch {
-	case res.Verdict == tune.UseTidepool:
+	case r.Result.Verdict == tune.UseTidepool:
 		return "Set this:"
 	case !adaptive.Meets:
 		return fmt.Sprintf("Tidepool misses the goal here: at best %s, with this Config:", r.outcome(adaptive))
-	case adaptive.TrafficSeconds <= (1-tune.WorthChanging)*res.Recommended.TrafficSeconds:
+	case adaptive.TrafficSeconds <= (1-evidence.WorthChanging)*res.Recommended.TrafficSeconds:
 		return fmt.Sprintf("Tidepool meets the goal for %s, but the saving varies too much within the trace to count on. To try it, set this:", costAgainst(adaptive, res.Recommended))
 	default:
 		return fmt.Sprintf("Tidepool meets the goal too, for %s. If you want the pool to follow the load when that changes, set this:", costAgainst(adaptive, res.Recommended))
@@ -61,24 +122,24 @@ func (r Report) aboutConfig() string {
 }
 
 func (r Report) aboutFixed() string {
-	fixed, workers := r.Result.Fixed.Best, plural(r.Result.FixedSize, "worker")
+	fixed, workers := r.found().Fixed.Best, plural(r.found().FixedSize, "worker")
 	switch {
 	case r.Result.Verdict == tune.UseFixed:
 		return "" // the verdict has said it
 	case fixed.Meets:
 		return fmt.Sprintf("Without a controller, the best fixed size is %s.", workers)
 	default:
-		return fmt.Sprintf("No fixed size up to %d meets the goal. The best is %s, with which %s.", r.Result.Goal.Max, workers, r.outcome(fixed))
+		return fmt.Sprintf("No fixed size up to %d meets the goal. The best is %s, with which %s.", r.found().Goal.Max, workers, r.outcome(fixed))
 	}
 }
 
 func (r Report) aboutMoney() string {
-	res := r.Result
+	res := r.found()
 	if r.Price == 0 || res.Saving == nil {
 		return ""
 	}
 	traces := float64(30*day) / float64(res.Span-res.Model.Warmup)
-	saved, verb := traces*r.price(res.Reference().TrafficSeconds-res.Recommended.TrafficSeconds), "saves"
+	saved, verb := traces*r.Cost(res.Reference().TrafficSeconds-res.Recommended.TrafficSeconds), "saves"
 	if saved < 0 {
 		verb = "adds"
 	}
@@ -86,9 +147,9 @@ func (r Report) aboutMoney() string {
 }
 
 func (r Report) aboutCertainty() string {
-	res := r.Result
+	res := r.found()
 	best, goal := res.Recommended, res.Goal.TargetShare
-	if res.Verdict == tune.Unreachable {
+	if r.Result.Verdict == tune.Unreachable {
 		return ""
 	}
 	within, where := best.HeldOut, "on the held-out half of the trace"
@@ -100,7 +161,7 @@ func (r Report) aboutCertainty() string {
 		text += " and the saving is " + withInterval(*res.Saving, percent)
 	}
 	if text += "."; strings.Contains(text, "(") {
-		text += fmt.Sprintf(" Ranges are %s intervals.", percent(tune.Confidence))
+		text += fmt.Sprintf(" Ranges are %s intervals.", percent(evidence.Confidence))
 	}
 	if within.Low < goal {
 		text += fmt.Sprintf(" Expect some days like this one to fall short of %s; for a margin, tune with a higher --target-share.", exactPercent(goal))
@@ -110,24 +171,56 @@ func (r Report) aboutCertainty() string {
 
 // aboutGrowth says what is given up by passing Tidepool over, if that is something.
 func (r Report) aboutGrowth() string {
-	res := r.Result
-	doubled := res.Stresses[slices.IndexFunc(res.Stresses, func(s tune.Stress) bool { return s.Trouble == tune.Traffic })].Scores
+	res := r.found()
+	doubled := res.Stresses[slices.IndexFunc(res.Stresses, func(s evidence.Stress) bool { return s.Trouble == evidence.Traffic })].Scores
 	adaptive, recommended := doubled[0], doubled[1]
-	if res.Verdict == tune.KeepCurrent {
+	if r.Result.Verdict == tune.KeepCurrent {
 		recommended = doubled[2]
 	}
-	if res.Verdict != tune.UseFixed && res.Verdict != tune.KeepCurrent || recommended.Meets || adaptive.WithinTarget <= recommended.WithinTarget {
+	if r.Result.Verdict != tune.UseFixed && r.Result.Verdict != tune.KeepCurrent || recommended.Meets || adaptive.WithinTarget <= recommended.WithinTarget {
 		return ""
 	}
 	return fmt.Sprintf("It does not carry growth: at double the traffic %s of tasks start in time, against %s with Tidepool.",
 		r.share(recommended.WithinTarget), r.share(adaptive.WithinTarget))
 }
 
-// shortfall stands in for all else when there is not enough data.
-func (r Report) shortfall() section {
+// tooLittleData replaces the other sections when there is not enough data.
+func (r Report) tooLittleData() section {
 	parts := []part{{Text: "Nothing is recommended. Tune a longer trace, one that covers the busiest time and some quiet."}}
-	if fixed := r.Result.Fixed.Best; fixed != nil && fixed.Meets {
-		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.Result.FixedSize, "worker"))})
+	if fixed := r.found().Fixed.Best; fixed != nil && fixed.Meets {
+		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.found().FixedSize, "worker"))})
 	}
 	return section{Parts: parts}
+}
+
+// Config returns Tidepool's best settings as a Go expression, or "" if there was not enough data.
+func (r Report) Config() string {
+	best := r.found().Adaptive.Best
+	if best == nil {
+		return ""
+	}
+	var b strings.Builder
+	field := func(name, value string) { fmt.Fprintf(&b, "\t%-12s %s,\n", name+":", value) }
+	cfg := best.Config
+	field("Min", fmt.Sprint(cfg.Min))
+	field("Max", fmt.Sprint(cfg.Max))
+	field("TargetWait", goDuration(cfg.TargetWait))
+	field("TargetShare", fmt.Sprint(cfg.TargetShare))
+	field("Interval", goDuration(cfg.Interval))
+	if cfg.NoCeiling { // never recommended, but kept if it was given
+		field("NoCeiling", "true")
+	}
+	return "controller.Config{\n" + b.String() + "}"
+}
+
+func goDuration(d time.Duration) string {
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{time.Minute, "Minute"}, {time.Second, "Second"}, {time.Millisecond, "Millisecond"}, {time.Microsecond, "Microsecond"}} {
+		if d%unit.size == 0 {
+			return fmt.Sprintf("%d * time.%s", d/unit.size, unit.name)
+		}
+	}
+	return fmt.Sprintf("%d * time.Nanosecond", d)
 }

@@ -4,20 +4,20 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // extrapolated follows the name of a run that went past what a recording observed.
 const extrapolated = " †"
 
 func (r Report) comparison() section {
-	res := r.Result
+	res := r.found()
 	t := &table{Head: []string{"Policy", "Within target", "p99 wait", "Mean workers", "Worker-seconds", "Starts", "Peak"}}
 	if r.Price > 0 {
 		t.Head = append(t.Head, "Cost")
 	}
-	scores := slices.Concat([]*tune.Score{res.Fixed.Best}, res.Rivals, []*tune.Score{res.Adaptive.Best})
+	scores := slices.Concat([]*evidence.Score{res.Fixed.Best}, res.Rivals, []*evidence.Score{res.Adaptive.Best})
 	if res.Current != nil {
 		scores = slices.Insert(scores, 0, res.Current)
 	}
@@ -25,13 +25,13 @@ func (r Report) comparison() section {
 	for _, s := range scores {
 		row := r.row(s, length(s.WaitP99), format.Amount(r.meanWorkers(s)), format.Amount(s.WorkerSeconds), count(s.WorkerStarts), count(s.PeakWorkers))
 		if r.Price > 0 {
-			row.Cells = append(row.Cells, money(r.Cost(s)))
+			row.Cells = append(row.Cells, money(r.Cost(s.WorkerSeconds)))
 		}
 		t.Rows = append(t.Rows, row)
 	}
 	cheapest := res.Recommended
 	for _, s := range res.Rivals {
-		if s.Meets && s.TrafficSeconds < min(cheapest.TrafficSeconds, (1-tune.WorthChanging)*res.Recommended.TrafficSeconds) {
+		if s.Meets && s.TrafficSeconds < min(cheapest.TrafficSeconds, (1-evidence.WorthChanging)*res.Recommended.TrafficSeconds) {
 			cheapest = s
 			cheaper = fmt.Sprintf("Tuned so, %s meets the goal for %s than the recommendation.", s.Rival.Name(), costAgainst(s, res.Recommended))
 		}
@@ -43,18 +43,16 @@ func (r Report) comparison() section {
 	}}
 }
 
-// Cost returns the price of a run's worker time.
-func (r Report) Cost(s *tune.Score) float64 { return r.price(s.WorkerSeconds) }
+// Cost returns the price of so much worker time.
+func (r Report) Cost(workerSeconds float64) float64 { return r.Price * workerSeconds / 3600 }
 
-func (r Report) price(workerSeconds float64) float64 { return r.Price * workerSeconds / 3600 }
-
-func (r Report) meanWorkers(s *tune.Score) float64 {
-	return s.WorkerSeconds / (s.End - r.Result.Model.Warmup).Seconds()
+func (r Report) meanWorkers(s *evidence.Score) float64 {
+	return s.WorkerSeconds / (s.End - r.found().Model.Warmup).Seconds()
 }
 
 // row begins with a run's name and its share within target.
-func (r Report) row(s *tune.Score, cells ...string) row {
-	res := r.Result
+func (r Report) row(s *evidence.Score, cells ...string) row {
+	res := r.found()
 	name, knobs := r.describe(s.Setting)
 	switch {
 	case res.Current != nil && s.Rival == res.Current.Rival:
@@ -72,21 +70,21 @@ func (r Report) row(s *tune.Score, cells ...string) row {
 	}
 }
 
-func (r Report) footnotes(scores []*tune.Score) string {
+func (r Report) footnotes(scores []*evidence.Score) string {
 	var notes string
-	if slices.ContainsFunc(scores, func(s *tune.Score) bool { return !s.Meets }) {
+	if slices.ContainsFunc(scores, func(s *evidence.Score) bool { return !s.Meets }) {
 		notes += missMark + " misses the goal. "
 	}
-	if slices.ContainsFunc(scores, r.Result.Extrapolated) {
-		notes += fmt.Sprintf("† is extrapolated: it runs more at once than the %d that were ever observed.", r.Result.Recording.Peak)
+	if slices.ContainsFunc(scores, r.found().Extrapolated) {
+		notes += fmt.Sprintf("† is extrapolated: it runs more at once than the %d that were ever observed.", r.found().Recording.Peak)
 	}
 	return notes
 }
 
 func (r Report) holdOut() section {
-	res := r.Result
+	res := r.found()
 	t := &table{Head: []string{"Within target", "Choosing half", "Held-out half"}}
-	add := func(s *tune.Score, name string) {
+	add := func(s *evidence.Score, name string) {
 		_, knobs := r.describe(s.Setting)
 		t.Rows = append(t.Rows, row{
 			Name: name, Detail: knobs, Chosen: s == res.Recommended && s.Meets,
@@ -97,7 +95,7 @@ func (r Report) holdOut() section {
 		add(res.Current, "Current")
 	}
 	var corrected string
-	for i, search := range []tune.Search{res.Fixed, res.Adaptive} {
+	for i, search := range []evidence.Search{res.Fixed, res.Adaptive} {
 		name := []string{"Fixed", "Tidepool"}[i]
 		if search.First != nil {
 			add(search.First, name)
@@ -115,8 +113,8 @@ func (r Report) holdOut() section {
 
 func (r Report) stress() section {
 	t := &table{Head: []string{"", "Within target", "Longest wait", "Peak workers"}}
-	var all []*tune.Score
-	for _, stress := range r.Result.Stresses {
+	var all []*evidence.Score
+	for _, stress := range r.found().Stresses {
 		t.Rows = append(t.Rows, row{Name: describeTrouble(stress)})
 		for _, s := range stress.Scores {
 			row := r.row(s, length(s.WaitMax), count(s.PeakWorkers))
@@ -131,14 +129,14 @@ func (r Report) stress() section {
 	}}
 }
 
-func describeTrouble(s tune.Stress) string {
+func describeTrouble(s evidence.Stress) string {
 	switch s.Trouble {
-	case tune.Traffic:
+	case evidence.Traffic:
 		return "Double the traffic"
-	case tune.Stall:
+	case evidence.Stall:
 		return fmt.Sprintf("A stall of %s at the busiest time", length(s.Length))
-	case tune.SlowTasks:
-		return fmt.Sprintf("A downstream %s slower", percent(tune.SlowerTasks-1))
+	case evidence.SlowTasks:
+		return fmt.Sprintf("A downstream %s slower", percent(evidence.SlowerTasks-1))
 	default:
 		return fmt.Sprintf("Workers that take %s to start", length(s.Length))
 	}

@@ -10,9 +10,9 @@ import (
 
 	"gonum.org/v1/gonum/floats/scalar"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 const day = 24 * time.Hour
@@ -45,10 +45,10 @@ func (r Report) share(within float64) string {
 	if within == 1 {
 		return "100%"
 	}
-	return format.Share(within, max(1, int(math.Round(nines(r.Result.Goal.TargetShare)))))
+	return format.Share(within, max(1, int(math.Round(nines(r.found().Goal.TargetShare)))))
 }
 
-func withInterval(e tune.Estimate, text func(float64) string) string {
+func withInterval(e evidence.Estimate, text func(float64) string) string {
 	if low, high := text(e.Low), text(e.High); low != high {
 		return fmt.Sprintf("%s (%s to %s)", text(e.Value), low, high)
 	}
@@ -90,11 +90,11 @@ func elapsed(d time.Duration) string {
 }
 
 // describe names a setting's policy, and the knobs that tell it from the policy's other settings.
-func (r Report) describe(s tune.Setting) (name, knobs string) {
+func (r Report) describe(s evidence.Setting) (name, knobs string) {
 	switch rival := s.Rival.(type) {
 	case nil:
 		knobs = fmt.Sprintf("Min %d, Max %d", s.Config.Min, s.Config.Max)
-		if s.Config.TargetShare != r.Result.Goal.TargetShare {
+		if s.Config.TargetShare != r.found().Goal.TargetShare {
 			knobs += ", aiming at " + exactPercent(s.Config.TargetShare)
 		}
 		return "Tidepool", knobs

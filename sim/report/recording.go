@@ -7,13 +7,13 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg/draw"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 func (r Report) contention() section {
-	rec := r.Result.Recording
+	rec := r.found().Recording
 	if rec == nil {
 		return section{}
 	}
@@ -28,7 +28,7 @@ func (r Report) contention() section {
 	return s
 }
 
-func describeFit(c *tune.Contention) string {
+func describeFit(c *evidence.Contention) string {
 	text := fmt.Sprintf("With %.0f running at once, a task takes %s times as long as with %.0f. ",
 		c.Measured[len(c.Measured)-1].Concurrency, withInterval(c.Slowdown, func(x float64) string { return fmt.Sprintf("%.2f", x) }), c.Measured[0].Concurrency)
 	if !c.Clear() {
@@ -38,7 +38,7 @@ func describeFit(c *tune.Contention) string {
 		withInterval(c.Alpha, format.Amount), withInterval(c.Beta, format.Amount))
 }
 
-func curve(c *tune.Contention, peak int) chart {
+func curve(c *evidence.Contention, peak int) chart {
 	var measured, fitted, beyond, high, low plotter.XYs
 	for _, t := range c.Measured {
 		measured = append(measured, plotter.XY{X: t.Concurrency, Y: t.PerSecond.Value})
@@ -59,17 +59,17 @@ func curve(c *tune.Contention, peak int) chart {
 	p.dots("measured", measured, orange, draw.CircleGlyph{}, 3.5)
 	p.line("fitted", fitted, blue, nil)
 	p.line("extrapolated", beyond, blue, dotted)
-	p.add(percent(tune.Confidence)+" interval", &plotter.Polygon{XYs: []plotter.XYs{append(high, low...)}, Color: faded(blue, 0.2)})
+	p.add(percent(evidence.Confidence)+" interval", &plotter.Polygon{XYs: []plotter.XYs{append(high, low...)}, Color: faded(blue, 0.2)})
 	p.Y.Max *= 1.05
 	p.shade("never observed", float64(peak), p.X.Max)
 	return chart{p}
 }
 
 func (r Report) check() section {
-	if r.Result.Recording == nil || r.Result.Recording.Check == nil {
+	if r.found().Recording == nil || r.found().Recording.Check == nil {
 		return section{}
 	}
-	c := r.Result.Recording.Check
+	c := r.found().Recording.Check
 	name, knobs := r.describe(c.Simulated.Setting)
 	cells := func(s sim.Result) []string {
 		return []string{r.share(s.WithinTarget), length(s.WaitMean), length(s.WaitP99)}
@@ -83,7 +83,7 @@ func (r Report) check() section {
 		conclusion = part{Warning: "They differ by more than two points. Either the pool was sized otherwise (say how with --current), or its tasks waited for something that the model lacks, such as slow starts (--start-delay) or a busy processor."}
 	}
 	var assumed string
-	if r.Result.Current == nil {
+	if r.found().Current == nil {
 		assumed = "With no --current given, the recorded pool is taken to have been fixed at the most tasks that ran at once."
 	}
 	return section{Title: "Simulated against observed", Parts: []part{{Table: t}, conclusion, {Aside: assumed}}}

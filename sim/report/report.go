@@ -3,9 +3,12 @@
 package report
 
 import (
+	_ "embed"
+	"html/template"
 	"io"
 	"slices"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/tune"
 )
 
@@ -22,9 +25,11 @@ type Report struct {
 	TuneCommand, RunCommand string
 }
 
+func (r Report) found() *evidence.Evidence { return r.Result.Evidence }
+
 // WriteChart writes load, pool size and waits over time as an SVG file, for light and dark backgrounds alike.
 func (r Report) WriteChart(w io.Writer) error {
-	if r.Result.Timeline == nil {
+	if r.found().Timeline == nil {
 		return errNoChart
 	}
 	_, err := w.Write(r.overview().svg(wide))
@@ -70,7 +75,7 @@ type figure struct {
 // sections begins with the one that follows the verdict, which has no title.
 func (r Report) sections() []section {
 	if r.Result.Verdict == tune.NotEnoughData {
-		return []section{r.shortfall(), r.assumptions()}
+		return []section{r.tooLittleData(), r.assumptions()}
 	}
 	all := []section{
 		r.advice(), r.comparison(), r.holdOut(), r.overTime(), r.tradeOff(), r.worstMinute(),
@@ -78,3 +83,31 @@ func (r Report) sections() []section {
 	}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.Parts) == 0 })
 }
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	styleSheet template.CSS
+
+	page = template.Must(template.New("page").Parse(pageSource))
+)
+
+// WriteHTML writes the report as one page, for a screen of any width or for print.
+func (r Report) WriteHTML(w io.Writer) error {
+	return page.Execute(w, struct {
+		Name, Subject, Verdict, Kind string
+		Style                        template.CSS
+		Sections                     []section
+	}{printable(r.Name), r.subject(), r.Verdict(), string(r.Result.Verdict), styleSheet, r.sections()})
+}
+
+// Wide and Narrow are safe as HTML: the SVG writer escapes its text, none of which comes from a trace.
+func (f *figure) Wide() template.HTML   { return template.HTML(f.chart.svg(wide)) }
+func (f *figure) Narrow() template.HTML { return template.HTML(f.chart.svg(narrow)) }
+
+// Stacks reports whether the table has too many columns for a phone, where each row then becomes a card.
+func (t *table) Stacks() bool { return len(t.Head) > 4 }
+
+// Column returns the heading of a row's cell.
+func (t *table) Column(cell int) string { return t.Head[cell+1] }

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/plot/plotter"
 
-	"github.com/tidepool/tidepool/sim/tune"
+	"github.com/tidepool/tidepool/internal/evidence"
 )
 
 var errNoChart = errors.New("there is not enough data for a chart")
@@ -16,20 +16,20 @@ var errNoChart = errors.New("there is not enough data for a chart")
 func (r Report) overTime() section {
 	return section{Title: "Tidepool over time", PageOnly: true, Parts: []part{
 		{Figure: &figure{"Load, pool size and waits over the whole trace", r.overview()}},
-		{Aside: fmt.Sprintf("Each point covers %s. The pale areas keep the peaks within it.", length(r.Result.Timeline.Step))},
+		{Aside: fmt.Sprintf("Each point covers %s. The pale areas keep the peaks within it.", length(r.found().Timeline.Step))},
 	}}
 }
 
 func (r Report) overview() chart {
-	res, t := r.Result, r.Result.Timeline
+	res, t := r.found(), r.found().Timeline
 	load := timePanel(t, "Load, in tasks a second", 90)
-	load.area("busiest "+length(t.Burst), series(t, func(s tune.Slot) float64 { return s.PeakRate }), faded(ink, 0.3))
-	load.line("mean", means(t, func(s tune.Slot) float64 { return float64(s.Arrivals) / t.Step.Seconds() }), ink, nil)
+	load.area("busiest "+length(t.Burst), series(t, func(s evidence.Slot) float64 { return s.PeakRate }), faded(ink, 0.3))
+	load.line("mean", means(t, func(s evidence.Slot) float64 { return float64(s.Arrivals) / t.Step.Seconds() }), ink, nil)
 
 	pool := timePanel(t, "Workers", 170)
-	pool.area("Tidepool, peak", series(t, func(s tune.Slot) float64 { return float64(s.Workers) }), faded(blue, 0.15))
-	pool.area("busy, mean", means(t, func(s tune.Slot) float64 { return s.MeanBusy }), faded(blue, 0.4))
-	pool.line("Tidepool, mean", means(t, func(s tune.Slot) float64 { return s.MeanWorkers }), blue, nil)
+	pool.area("Tidepool, peak", series(t, func(s evidence.Slot) float64 { return float64(s.Workers) }), faded(blue, 0.15))
+	pool.area("busy, mean", means(t, func(s evidence.Slot) float64 { return s.MeanBusy }), faded(blue, 0.4))
+	pool.line("Tidepool, mean", means(t, func(s evidence.Slot) float64 { return s.MeanWorkers }), blue, nil)
 	pool.level(fmt.Sprintf("best fixed size (%d)", res.FixedSize), float64(res.FixedSize), orange, dashed)
 
 	ch := chart{load, pool, r.waitPanel(t, "Time since the first task")}
@@ -41,21 +41,21 @@ func (r Report) overview() chart {
 }
 
 func (r Report) worstMinute() section {
-	c := r.Result.CloseUp
+	c := r.found().CloseUp
 	late := 0
 	for _, s := range c.Slots {
 		late += s.Late
 	}
 	summary := fmt.Sprintf("Late tasks were thickest in the minute from %s, which had %s.", elapsed(c.From), count(late))
-	if r.Result.Adaptive.Best.WithinTarget == 1 {
+	if r.found().Adaptive.Best.WithinTarget == 1 {
 		summary = fmt.Sprintf("No scored task started late, so this is the busiest minute, from %s.", elapsed(c.From))
 	}
 
 	pool := timePanel(c.Timeline, "Workers", 150)
-	pool.area("busy", series(c.Timeline, func(s tune.Slot) float64 { return float64(s.Busy) }), faded(blue, 0.4))
-	pool.line("ready or starting", series(c.Timeline, func(s tune.Slot) float64 { return float64(s.Workers) }), blue, nil)
+	pool.area("busy", series(c.Timeline, func(s evidence.Slot) float64 { return float64(s.Busy) }), faded(blue, 0.4))
+	pool.line("ready or starting", series(c.Timeline, func(s evidence.Slot) float64 { return float64(s.Workers) }), blue, nil)
 	queue := timePanel(c.Timeline, "Queue", 70)
-	queue.area("tasks waiting", series(c.Timeline, func(s tune.Slot) float64 { return float64(s.Queued) }), faded(ink, 0.6))
+	queue.area("tasks waiting", series(c.Timeline, func(s evidence.Slot) float64 { return float64(s.Queued) }), faded(ink, 0.6))
 	queue.Y.Max = max(queue.Y.Max, 3) // so that ticks fall on whole tasks
 	reasons := &table{Head: []string{"At", "Workers", "Starting", "Waiting", "The controller's reason"}, EndsInProse: true}
 	for _, m := range c.Moments {
@@ -71,16 +71,16 @@ func (r Report) worstMinute() section {
 	}}
 }
 
-func (r Report) waitPanel(t *tune.Timeline, axis string) *panel {
-	p, target := timePanel(t, "Wait for a worker", 120), r.Result.Goal.TargetWait
-	p.area("longest", series(t, func(s tune.Slot) float64 { return s.LongestWait.Seconds() }), faded(red, 0.25))
-	p.area("p"+strings.TrimSuffix(exactPercent(r.Result.Goal.TargetShare), "%"), series(t, func(s tune.Slot) float64 { return s.GoalWait.Seconds() }), faded(red, 0.8))
+func (r Report) waitPanel(t *evidence.Timeline, axis string) *panel {
+	p, target := timePanel(t, "Wait for a worker", 120), r.found().Goal.TargetWait
+	p.area("longest", series(t, func(s evidence.Slot) float64 { return s.LongestWait.Seconds() }), faded(red, 0.25))
+	p.area("p"+strings.TrimSuffix(exactPercent(r.found().Goal.TargetShare), "%"), series(t, func(s evidence.Slot) float64 { return s.GoalWait.Seconds() }), faded(red, 0.8))
 	p.level("target ("+length(target)+")", target.Seconds(), ink, dashed)
 	p.X.Label.Text, p.Y.Tick.Marker = axis, timeTicks(4)
 	return p
 }
 
-func timePanel(t *tune.Timeline, title string, height int) *panel {
+func timePanel(t *evidence.Timeline, title string, height int) *panel {
 	p := newPanel(title, height)
 	p.X.Min, p.X.Max = 0, (t.Step * time.Duration(len(t.Slots))).Seconds()
 	p.X.Tick.Marker, p.Y.Min = timeTicks(6), 0
@@ -88,11 +88,11 @@ func timePanel(t *tune.Timeline, title string, height int) *panel {
 }
 
 // means is series without the last slot, which the trace does not fill.
-func means(t *tune.Timeline, value func(tune.Slot) float64) plotter.XYs {
+func means(t *evidence.Timeline, value func(evidence.Slot) float64) plotter.XYs {
 	return series(t, value)[:max(1, len(t.Slots)-1)]
 }
 
-func series(t *tune.Timeline, value func(tune.Slot) float64) plotter.XYs {
+func series(t *evidence.Timeline, value func(evidence.Slot) float64) plotter.XYs {
 	points := make(plotter.XYs, len(t.Slots))
 	for i, s := range t.Slots {
 		points[i] = plotter.XY{X: (float64(i) + 0.5) * t.Step.Seconds(), Y: value(s)}

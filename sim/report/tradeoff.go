@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"github.com/tidepool/tidepool/sim/tune"
+	"github.com/tidepool/tidepool/internal/evidence"
 )
 
 // nines is the height of a share on a scale that spaces 90%, 99% and 99.9% evenly.
@@ -34,9 +34,9 @@ func (p polygon) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 }
 
 func (r Report) tradeOff() section {
-	res := r.Result
+	res := r.found()
 	top := math.Round(nines(res.Goal.TargetShare)) + 2
-	points := func(scores ...*tune.Score) plotter.XYs {
+	points := func(scores ...*evidence.Score) plotter.XYs {
 		xys := make(plotter.XYs, len(scores))
 		for i, s := range scores {
 			xys[i] = plotter.XY{X: r.meanWorkers(s), Y: min(top, nines(s.WithinTarget))}

@@ -9,56 +9,57 @@ import (
 	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/evidence"
 )
 
 const (
 	// headroom is a suggested Max, over the best fixed size. Twice would not carry
 	// twice the traffic, since that size already spends all the late tasks that the goal allows.
 	headroom = 3
-	// plainness is the extra cost worth paying for settings nearer to those given.
-	plainness = 0.03
+	// simplicityBonus is the extra cost worth paying for settings nearer to those given.
+	simplicityBonus = 0.03
 )
 
 var (
 	// floors are the values of Min to try, as shares of the best fixed size.
 	floors = []float64{0.25, 0.5, 0.75, 0.9, 1}
 	// margins are the shares of the goal's late tasks that a stricter TargetShare allows. Each
-	// tenfold step adds about the same headroom, which the last few buy for a surge that nothing foretells.
+	// tenfold step adds about the same headroom, which the last few buy for a surge that comes without warning.
 	margins = []float64{0.8, 0.6, 0.3, 0.1, 0.01, 0.001}
 )
 
 // searchAdaptive tries few settings, since the controller learns the rest from the load: a
 // stricter share for margin, a floor for bursts out of silence, and a lower Max against overshoot.
 func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
-	plain, size := t.goal, t.result.FixedSize
-	roomy := t.roomyMax()
+	base, size := t.goal, t.found.FixedSize
+	suggested := t.suggestedMax()
 	if t.suggestMax && fixedMeets {
-		plain.Max = roomy
+		base.Max = suggested
 	}
-	configs := append([]controller.Config{plain}, stricter(plain)...)
+	configs := append([]controller.Config{base}, stricter(base)...)
 	for _, floor := range floors {
-		configs = append(configs, bounded(plain, max(plain.Min, int(floor*float64(size))), plain.Max))
+		configs = append(configs, bounded(base, max(base.Min, int(floor*float64(size))), base.Max))
 	}
-	configs = append(configs, bounded(plain, plain.Min, roomy))
+	configs = append(configs, bounded(base, base.Min, suggested))
 	if t.problem().Contended() {
-		configs = append(configs, bounded(plain, plain.Min, size))
+		configs = append(configs, bounded(base, base.Min, size))
 	}
 	if err := t.tryConfigs(ctx, configs); err != nil {
 		return err
 	}
 
 	// Bounds that save but just miss the goal may meet it with a margin.
-	search := &t.result.Adaptive
-	cheapest := slices.MinFunc(search.Tried, func(a, b *Score) int { return cmp.Compare(t.choosingCost(a), t.choosingCost(b)) })
+	search := &t.found.Adaptive
+	cheapest := slices.MinFunc(search.Tried, func(a, b *evidence.Score) int { return cmp.Compare(t.choosingCost(a), t.choosingCost(b)) })
 	if cheapest.Choosing < t.goal.TargetShare {
-		if err := t.tryConfigs(ctx, stricter(bounded(plain, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
+		if err := t.tryConfigs(ctx, stricter(bounded(base, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
 			return err
 		}
 	}
 
-	search.First = plainest(search.Tried, func(s *Score) bool { return s.Choosing >= t.goal.TargetShare }, t.choosingCost)
+	search.First = simplest(search.Tried, func(s *evidence.Score) bool { return s.Choosing >= t.goal.TargetShare }, t.choosingCost)
 	if search.Best = search.First; search.Best == nil || !search.Best.Meets {
-		search.Best = plainest(search.Tried, func(s *Score) bool { return s.Meets }, func(s *Score) float64 { return s.TrafficSeconds })
+		search.Best = simplest(search.Tried, func(s *evidence.Score) bool { return s.Meets }, func(s *evidence.Score) float64 { return s.TrafficSeconds })
 	}
 	if search.Best == nil {
 		search.Best = t.nearest(search.Tried...)
@@ -66,14 +67,14 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	return nil
 }
 
-// roomyMax leaves room for growth, though not past where the downstream's throughput peaks.
-func (t *tuner) roomyMax() int {
-	size := t.result.FixedSize
-	roomy := float64(min(t.goal.Max, roundUp(float64(headroom*size), 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)))
+// suggestedMax leaves room for growth, though not past where the downstream's throughput peaks.
+func (t *tuner) suggestedMax() int {
+	size := t.found.FixedSize
+	suggested := float64(min(t.goal.Max, roundUp(float64(headroom*size), 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)))
 	if d := t.model.Downstream; d.Beta > 0 {
-		roomy = min(roomy, math.Ceil(math.Sqrt(max(0, 1-d.Alpha)/d.Beta)))
+		suggested = min(suggested, math.Ceil(math.Sqrt(max(0, 1-d.Alpha)/d.Beta)))
 	}
-	return max(size, int(roomy))
+	return max(size, int(suggested))
 }
 
 func bounded(cfg controller.Config, least, most int) controller.Config {
@@ -94,14 +95,14 @@ func stricter(cfg controller.Config) []controller.Config {
 
 // tryConfigs scores the configs that have not been tried yet.
 func (t *tuner) tryConfigs(ctx context.Context, configs []controller.Config) error {
-	search := &t.result.Adaptive
-	var fresh []Setting
+	search := &t.found.Adaptive
+	var fresh []evidence.Setting
 	for _, cfg := range configs {
-		same := func(s Setting) bool {
+		same := func(s evidence.Setting) bool {
 			return s.Config.Min == cfg.Min && s.Config.Max == cfg.Max && s.Config.TargetShare == cfg.TargetShare
 		}
-		if !slices.ContainsFunc(fresh, same) && !slices.ContainsFunc(search.Tried, func(s *Score) bool { return same(s.Setting) }) {
-			fresh = append(fresh, Setting{Config: cfg})
+		if !slices.ContainsFunc(fresh, same) && !slices.ContainsFunc(search.Tried, func(s *evidence.Score) bool { return same(s.Setting) }) {
+			fresh = append(fresh, evidence.Setting{Config: cfg})
 		}
 	}
 	scores, err := t.scoreAll(ctx, t.replay, t.split, fresh...)
@@ -109,19 +110,19 @@ func (t *tuner) tryConfigs(ctx context.Context, configs []controller.Config) err
 	return err
 }
 
-func (t *tuner) choosingCost(s *Score) float64 { return s.blocks.cost(t.split.choosing) }
+func (t *tuner) choosingCost(s *evidence.Score) float64 { return s.Blocks.Cost(t.split.choosing) }
 
-// plainest returns the first score that passes and costs about as little as any that does, or nil.
-func plainest(scores []*Score, passes func(*Score) bool, cost func(*Score) float64) *Score {
-	passing := slices.DeleteFunc(slices.Clone(scores), func(s *Score) bool { return !passes(s) })
+// simplest returns the first score that passes and costs about as little as any that does, or nil.
+func simplest(scores []*evidence.Score, passes func(*evidence.Score) bool, cost func(*evidence.Score) float64) *evidence.Score {
+	passing := slices.DeleteFunc(slices.Clone(scores), func(s *evidence.Score) bool { return !passes(s) })
 	for _, s := range passing {
-		if !slices.ContainsFunc(passing, func(other *Score) bool { return cost(other)*(1+plainness) < cost(s) }) {
+		if !slices.ContainsFunc(passing, func(other *evidence.Score) bool { return cost(other)*(1+simplicityBonus) < cost(s) }) {
 			return s
 		}
 	}
 	return nil
 }
 
-func (t *tuner) nearest(scores ...*Score) *Score {
-	return slices.MinFunc(scores, func(a, b *Score) int { return t.problem().Compare(a.Result, b.Result) })
+func (t *tuner) nearest(scores ...*evidence.Score) *evidence.Score {
+	return slices.MinFunc(scores, func(a, b *evidence.Score) int { return t.problem().Compare(a.Result, b.Result) })
 }

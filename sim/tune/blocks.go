@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -16,8 +17,6 @@ const (
 	// fewestBlocks gives each half five. An interval from fewer is no guide.
 	fewestBlocks = 10
 	resamples    = 1000
-	// Confidence is the level of every [Estimate]'s interval.
-	Confidence = 0.9
 )
 
 // A split cuts the scored tasks into blocks of consecutive ones, and deals the blocks into two halves.
@@ -67,16 +66,9 @@ func (s split) all() []int { return slices.Concat(s.choosing, s.heldOut) }
 
 func newRandom(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
-// An Estimate is a figure with its interval, at the level [Confidence].
-type Estimate struct {
-	Value float64 `json:"value"`
-	Low   float64 `json:"low"`
-	High  float64 `json:"high"`
-}
-
 // bootstrap estimates a figure by resampling whole blocks. Late tasks come in runs,
 // so resampling single tasks would give an interval many times too narrow.
-func bootstrap(blocks []int, seed uint64, figure func(blocks []int) float64) Estimate {
+func bootstrap(blocks []int, seed uint64, figure func(blocks []int) float64) evidence.Estimate {
 	random := newRandom(seed)
 	draws := make([]float64, resamples)
 	for i := range draws {
@@ -93,10 +85,10 @@ func resample(blocks []int, random *rand.Rand) []int {
 	return drawn
 }
 
-func estimate(value float64, draws []float64) Estimate {
+func estimate(value float64, draws []float64) evidence.Estimate {
 	slices.Sort(draws)
-	const tail = (1 - Confidence) / 2
-	return Estimate{
+	const tail = (1 - evidence.Confidence) / 2
+	return evidence.Estimate{
 		Value: value,
 		Low:   min(value, stat.Quantile(tail, stat.Empirical, draws, nil)),
 		High:  max(value, stat.Quantile(1-tail, stat.Empirical, draws, nil)),

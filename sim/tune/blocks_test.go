@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/tracetest"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -45,16 +46,16 @@ func TestEveryBlockIsInOneHalfAndLongEnough(t *testing.T) {
 // The interval of one trace should hold the share of a trace without end, about nine times in ten.
 func TestIntervalsCoverTheTruthThoughLateTasksComeInRuns(t *testing.T) {
 	const traces = 60
-	var scores []*Score
+	var scores []*evidence.Score
 	var truth float64
 	for seed := range uint64(traces) {
 		tr := tracetest.Generate(t, trace.Steady(8, 20*time.Minute), time.Second, seed)
 		r := replay{tr.Tasks, sim.Model{TargetWait: 300 * time.Millisecond, Seed: seed}}
 		s := newSplit(tr.Tasks, 0, 0, seed)
-		score, err := r.score(t.Context(), Setting{Rival: &baseline.Fixed{Size: 11}}, 0.99, s)
+		score, err := r.score(t.Context(), evidence.Setting{Rival: &baseline.Fixed{Size: 11}}, 0.99, s)
 		require.NoError(t, err)
-		require.InDelta(t, score.WithinTarget, score.blocks.within(s.all()), 1e-12)
-		require.InEpsilon(t, score.TrafficSeconds, score.blocks.cost(s.all()), 1e-9)
+		require.InDelta(t, score.WithinTarget, score.Blocks.Within(s.all()), 1e-12)
+		require.InEpsilon(t, score.TrafficSeconds, score.Blocks.Cost(s.all()), 1e-9)
 		scores, truth = append(scores, score), truth+score.WithinTarget/traces
 	}
 	covered := 0.0
@@ -63,5 +64,5 @@ func TestIntervalsCoverTheTruthThoughLateTasksComeInRuns(t *testing.T) {
 			covered++
 		}
 	}
-	assert.InDelta(t, Confidence, covered/traces, 0.09)
+	assert.InDelta(t, evidence.Confidence, covered/traces, 0.09)
 }

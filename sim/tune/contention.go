@@ -9,41 +9,20 @@ import (
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/sim/trace"
 )
 
 const (
 	// A fit needs a cohort for each of its three parameters, and the busiest among twice as many as the quietest.
 	fewestCohorts, leastRange = 3, 2
-	// clearSlowdown is the least slowdown, at the low end of its interval, that counts as contention.
-	clearSlowdown = 1.1
 	// The curve is given this many times past the highest concurrency observed, and no further.
 	extrapolation = 2
 	curvePoints   = 60
 	fitResamples  = 200
 )
-
-// Contention is the Universal Scalability Law, fitted to a recording.
-type Contention struct {
-	Alpha Estimate `json:"alpha"`
-	Beta  Estimate `json:"beta"`
-	// Slowdown is how many times longer tasks take at the last of Measured than at the first.
-	Slowdown Estimate `json:"slowdown"`
-	// Measured is in order of concurrency. Its throughputs have no intervals.
-	Measured []Throughput `json:"measured"`
-	Curve    []Throughput `json:"curve"`
-}
-
-// A Throughput is the tasks completed a second with a number of them running at once.
-type Throughput struct {
-	Concurrency  float64  `json:"concurrency"`
-	PerSecond    Estimate `json:"per_second"`
-	Extrapolated bool     `json:"extrapolated"`
-}
-
-// Clear reports whether tasks slowed each other by more than noise could explain.
-func (c *Contention) Clear() bool { return c.Slowdown.Low >= clearSlowdown }
 
 // A law is one fit.
 type law struct {
@@ -59,9 +38,9 @@ func (l law) slowdown(n float64) float64 {
 }
 
 // fitContention returns nil if the recording's concurrency varies too little.
-func fitContention(x exposure, blocks []int, observed int, seed uint64) *Contention {
+func fitContention(x exposure, blocks []int, observed int, seed uint64) *evidence.Contention {
 	cohorts := x.cohorts(blocks)
-	c := &Contention{Measured: x.measure(cohorts)}
+	c := &evidence.Contention{Measured: x.measure(cohorts)}
 	if len(cohorts) < fewestCohorts {
 		return nil
 	}
@@ -77,7 +56,7 @@ func fitContention(x exposure, blocks []int, observed int, seed uint64) *Content
 			draws = append(draws, x.fit(cohorts, high))
 		}
 	}
-	across := func(figure func(law) float64) Estimate {
+	across := func(figure func(law) float64) evidence.Estimate {
 		values := make([]float64, len(draws))
 		for i, l := range draws {
 			values[i] = figure(l)
@@ -92,20 +71,20 @@ func fitContention(x exposure, blocks []int, observed int, seed uint64) *Content
 	slices.Sort(sizes)
 	for _, n := range sizes {
 		perSecond := across(func(l law) float64 { return n / (l.solo * l.slowdown(n)) })
-		c.Curve = append(c.Curve, Throughput{n, perSecond, n > float64(observed)})
+		c.Curve = append(c.Curve, evidence.Throughput{Concurrency: n, PerSecond: perSecond, Extrapolated: n > float64(observed)})
 	}
 	return c
 }
 
 // measure gives each cohort's throughput by Little's law.
-func (x exposure) measure(cohorts []cohort) []Throughput {
-	var points []Throughput
+func (x exposure) measure(cohorts []cohort) []evidence.Throughput {
+	var points []evidence.Throughput
 	for _, c := range cohorts {
 		n := stat.Mean(x.running, c.seconds)
 		perSecond := n * c.tasks / floats.Sum(c.seconds)
-		points = append(points, Throughput{Concurrency: n, PerSecond: Estimate{perSecond, perSecond, perSecond}})
+		points = append(points, evidence.Throughput{Concurrency: n, PerSecond: evidence.Estimate{Value: perSecond, Low: perSecond, High: perSecond}})
 	}
-	slices.SortFunc(points, func(a, b Throughput) int { return cmp.Compare(a.Concurrency, b.Concurrency) })
+	slices.SortFunc(points, func(a, b evidence.Throughput) int { return cmp.Compare(a.Concurrency, b.Concurrency) })
 	return points
 }
 
@@ -118,7 +97,7 @@ func (x exposure) fit(cohorts []cohort, high float64) law {
 	speeds := make([]float64, len(x.running))
 	logSolo, weights := make([]float64, len(cohorts)), make([]float64, len(cohorts))
 	// The parameters are squared to keep them positive, and scaled so that 1 halves the speed at high.
-	try := func(p []float64) (l law, misfit float64) {
+	try := func(p []float64) (l law, residual float64) {
 		l = law{alpha: min(1, threeDigits(p[0]*p[0]/high)), beta: threeDigits(p[1] * p[1] / (high * high))}
 		for level, n := range x.running {
 			speeds[level] = 1 / l.slowdown(n)
@@ -130,7 +109,7 @@ func (x exposure) fit(cohorts []cohort, high float64) law {
 		l.solo = math.Exp(mean)
 		return l, variance
 	}
-	problem := optimize.Problem{Func: func(p []float64) float64 { _, misfit := try(p); return misfit }}
+	problem := optimize.Problem{Func: func(p []float64) float64 { _, residual := try(p); return residual }}
 	settings := optimize.Settings{Converger: &optimize.FunctionConverge{Relative: 1e-4, Iterations: 20}, MajorIterations: 300}
 	best := []float64{0, 0}
 	if result, err := optimize.Minimize(problem, best, &settings, &optimize.NelderMead{SimplexSize: 0.5}); err == nil {
@@ -147,4 +126,109 @@ func threeDigits(x float64) float64 {
 		return 0
 	}
 	return format.Round(x, 3)
+}
+
+// levelRatio is the width of a level of concurrency. It keeps 1 to 7 apart.
+const levelRatio = 1.2
+
+func levelOf(running int32) int {
+	return int(math.Log(float64(max(1, running))) / math.Log(levelRatio))
+}
+
+// A cohort is the tasks that started at one level of concurrency.
+type cohort struct {
+	tasks   float64
+	seconds []float64 // that they ran at each level
+}
+
+// An exposure sums up how much concurrency a recording's tasks ran among.
+type exposure struct {
+	running []float64  // the mean concurrency of each level
+	blocks  [][]cohort // by block, then by level at the start
+}
+
+// newExposure follows each task through the overlap if that is whole. Otherwise
+// it takes the concurrency at a task's start to last until its end.
+func newExposure(t *trace.Trace, o overlap, whole bool, s split) exposure {
+	var top int32
+	for _, e := range o {
+		top = max(top, e.running, t.Recorded[e.task].Concurrency)
+	}
+	levels := levelOf(top) + 1
+	x := exposure{running: make([]float64, levels)}
+	for range s.first {
+		x.blocks = append(x.blocks, newCohorts(levels))
+	}
+
+	elapsed := make([]float64, levels) // so far, at each level
+	pass := func(running int32, seconds float64) {
+		elapsed[levelOf(running)] += seconds
+		x.running[levelOf(running)] += seconds * float64(max(1, running))
+	}
+	cohorts := map[int32]*cohort{} // of the running tasks
+	var last edge
+	for _, e := range o {
+		if whole {
+			pass(last.running, (e.at - last.at).Seconds())
+		}
+		last = e
+		if c := cohorts[e.task]; c != nil {
+			floats.Add(c.seconds, elapsed)
+			delete(cohorts, e.task)
+		}
+		block := s.blockOf(int(e.task))
+		if !e.starts || block < 0 {
+			continue
+		}
+		if whole {
+			c := &x.blocks[block][levelOf(e.running)]
+			c.tasks++
+			floats.Sub(c.seconds, elapsed)
+			cohorts[e.task] = c
+		} else {
+			running, seconds := t.Recorded[e.task].Concurrency, t.Tasks[e.task].Duration.Seconds()
+			c := &x.blocks[block][levelOf(running)]
+			c.tasks++
+			c.seconds[levelOf(running)] += seconds
+			pass(running, seconds)
+		}
+	}
+	for level, seconds := range elapsed {
+		x.running[level] = max(1, ratio(x.running[level], seconds))
+	}
+	return x
+}
+
+func newCohorts(levels int) []cohort {
+	cohorts := make([]cohort, levels)
+	for i := range cohorts {
+		cohorts[i].seconds = make([]float64, levels)
+	}
+	return cohorts
+}
+
+// smallestCohort is the fewest tasks whose mean duration is worth fitting to.
+const smallestCohort = 30
+
+// cohorts adds up some blocks, and leaves out the cohorts that are too small.
+func (x exposure) cohorts(blocks []int) []cohort {
+	var large []cohort
+	for level, sum := range newCohorts(len(x.running)) {
+		for _, block := range blocks {
+			sum.tasks += x.blocks[block][level].tasks
+			floats.Add(sum.seconds, x.blocks[block][level].seconds)
+		}
+		if sum.tasks >= smallestCohort && floats.Sum(sum.seconds) > 0 {
+			large = append(large, sum)
+		}
+	}
+	return large
+}
+
+// ratio is a/b, or 0 if there is no b.
+func ratio(a, b float64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return a / b
 }

@@ -26,6 +26,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(result.Verdict, result.Recommended.Meets)
+	fmt.Println(result.Verdict, result.Adaptive.Best.WithinTarget >= 0.99)
 	// Output: use_tidepool true
 }

@@ -2,49 +2,16 @@ package tune
 
 import (
 	"context"
-	"math"
 	"slices"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
-
-// agreement is how far the simulated share within target may be from the observed one.
-const agreement = 0.02
-
-// A Recording is what a trace tells when it also has waits, outcomes and concurrency.
-type Recording struct {
-	// Peak is the most tasks that ran at once. Anything above it is extrapolated.
-	Peak int
-	// Whole is false if the tasks do not overlap as the concurrency column says, as after
-	// filtering or merging. Contention is then reported, but not simulated.
-	Whole bool
-	// Overloads counts the tasks that the downstream refused. They are replayed like any other.
-	Overloads int
-	// Contention is nil if concurrency varied too little for a fit.
-	Contention *Contention
-	// Simulated reports whether the fit became the model's contention. See [Solo].
-	Simulated bool
-	// Check is nil if no waits were recorded.
-	Check *Check
-}
-
-// A Check compares the simulator with the recording, at the setting that it was recorded under.
-type Check struct {
-	// Observed has only the share within target and the waits.
-	Observed sim.Result
-	// Simulated is the current setting or, if none was given, a fixed size of the recording's Peak.
-	Simulated *Score
-}
-
-// Agrees reports whether the two shares within target are within two points.
-func (c *Check) Agrees() bool {
-	return math.Abs(c.Observed.WithinTarget-c.Simulated.WithinTarget) <= agreement
-}
 
 // studyRecording fits contention. Where there is some, it moves it out of the
 // durations and into the model, so that it follows the size being tried.
@@ -54,7 +21,7 @@ func (t *tuner) studyRecording(replayed *trace.Trace) {
 	if len(o) == 0 {
 		return
 	}
-	r := &Recording{Peak: o.peak(tr.Recorded), Whole: o.matches(tr.Recorded)}
+	r := &evidence.Recording{Peak: o.peak(tr.Recorded), Whole: o.matches(tr.Recorded)}
 	for _, task := range tr.Recorded {
 		if task.Outcome == record.Overload {
 			r.Overloads++
@@ -70,12 +37,12 @@ func (t *tuner) studyRecording(replayed *trace.Trace) {
 		downstream.Alpha, downstream.Beta, r.Simulated = c.Alpha.Value, c.Beta.Value, true
 	}
 	t.tasks = Solo(replayed, downstream.Alpha, downstream.Beta)
-	t.result.Recording, t.result.Model = r, t.model
+	t.found.Recording, t.found.Model = r, t.model
 }
 
 func (t *tuner) checkWaits(ctx context.Context, replayed *trace.Trace) error {
 	tr, _ := replayed.Unscaled()
-	recording := t.result.Recording
+	recording := t.found.Recording
 	hasWaits := slices.ContainsFunc(tr.Columns, func(c trace.Column) bool { return c.Role == "wait" }) ||
 		slices.ContainsFunc(tr.Recorded, func(r trace.Recorded) bool { return r.Wait > 0 })
 	if recording == nil || !hasWaits {
@@ -87,7 +54,7 @@ func (t *tuner) checkWaits(ctx context.Context, replayed *trace.Trace) error {
 	}
 	r := replay{Solo(tr, t.model.Downstream.Alpha, t.model.Downstream.Beta), t.model}
 	simulated, err := r.score(ctx, setting, t.goal.TargetShare, split{})
-	recording.Check = &Check{Observed: observe(tr.Recorded[r.firstScored():], t.goal.TargetWait), Simulated: simulated}
+	recording.Check = &evidence.Check{Observed: observe(tr.Recorded[r.firstScored():], t.goal.TargetWait), Simulated: simulated}
 	return err
 }
 

@@ -3,9 +3,11 @@ package tune
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sort"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/window"
@@ -74,4 +76,50 @@ func (all pools) workerSeconds() float64 {
 		sum += p.Totals().WorkerSeconds
 	}
 	return sum
+}
+
+// shareCosts turns the total at the start of each block into the block's own cost.
+func shareCosts(t evidence.Tallies, s split, total float64) {
+	for next := len(t); next > 0; {
+		from := slices.Index(s.first, s.first[next-1])
+		start := t[from].WorkerSeconds
+		for b := from; b < next; b++ {
+			t[b].WorkerSeconds = (total - start) / float64(next-from)
+		}
+		next, total = from, start
+	}
+}
+
+// score runs a setting and tallies each block of s. A block's cost runs from the
+// start of its first task to the start of the next block's.
+func (r replay) score(ctx context.Context, setting evidence.Setting, share float64, s split) (*evidence.Score, error) {
+	score := &evidence.Score{Setting: setting, Blocks: make(evidence.Tallies, len(s.first))}
+	begun, spent := 0, 0.0 // blocks, and worker time
+	result, all, err := r.watch(ctx, setting.Policy(), sim.Observer{}, func(w sim.Wait, all pools) {
+		if w.Arrival < r.model.Warmup {
+			return
+		}
+		score.PeakBusy, spent = max(score.PeakBusy, all.state().Busy), all.workerSeconds()
+		for ; begun < len(s.first) && s.first[begun] <= w.Task; begun++ {
+			score.Blocks[begun].WorkerSeconds = spent
+		}
+		if block := s.blockOf(w.Task); block >= 0 {
+			score.Blocks[block].Tasks++
+			if r.isLate(w) {
+				score.Blocks[block].Late++
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	shareCosts(score.Blocks, s, spent)
+	score.TrafficSeconds = result.WorkerSeconds - (all.workerSeconds() - spent)
+	score.Result, score.Meets = result, result.WithinTarget >= share
+	if len(s.heldOut) > 0 {
+		score.Choosing = score.Blocks.Within(s.choosing)
+		score.HeldOut = bootstrap(s.heldOut, r.model.Seed, score.Blocks.Within)
+		score.Whole = bootstrap(s.all(), r.model.Seed, score.Blocks.Within)
+	}
+	return score, nil
 }

@@ -7,55 +7,35 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
 // How much worse the stresses make things.
 const (
-	MoreTraffic  = 2
-	SlowerTasks  = 1.5
+	moreTraffic  = 2
 	slowerStarts = 3
 	stallTasks   = 5 // a stall lasts as long as this many mean tasks
-	// leastHiccup is the shortest stall, and the shortest slow start.
-	leastHiccup = time.Second
+	// shortestDelay is the shortest stall, and the shortest slow start.
+	shortestDelay = time.Second
 )
-
-// A Trouble is one way in which a day can be worse than the trace.
-type Trouble string
-
-// The troubles.
-const (
-	Traffic    Trouble = "double_traffic"    // [MoreTraffic] times the tasks
-	Stall      Trouble = "stall"             // no task advances for a while, at the busiest time
-	SlowTasks  Trouble = "slower_downstream" // every task takes [SlowerTasks] times as long
-	SlowStarts Trouble = "slower_starts"
-)
-
-// A Stress is the whole trace again, under a trouble, with the settings unchanged.
-type Stress struct {
-	Trouble Trouble
-	// Length is that of the stall, or the start delay.
-	Length time.Duration
-	// Scores are of Tidepool, the best fixed size and any current setting, in that order.
-	Scores []*Score
-}
 
 func (t *tuner) stress(ctx context.Context) error {
-	settings := []Setting{t.result.Adaptive.Best.Setting, t.fixed(t.result.FixedSize)}
+	settings := []evidence.Setting{t.found.Adaptive.Best.Setting, t.fixed(t.found.FixedSize)}
 	if t.current != nil {
-		settings = append(settings, Setting{t.current, t.goal})
+		settings = append(settings, evidence.Setting{Rival: t.current, Config: t.goal})
 	}
-	t.result.Stresses = []Stress{
-		{Trouble: Traffic},
-		{Trouble: Stall, Length: roundDuration(max(leastHiccup, stallTasks*t.meanDuration()))},
-		{Trouble: SlowTasks},
-		{Trouble: SlowStarts, Length: max(leastHiccup, slowerStarts*t.model.StartDelay)},
+	t.found.Stresses = []evidence.Stress{
+		{Trouble: evidence.Traffic},
+		{Trouble: evidence.Stall, Length: roundDuration(max(shortestDelay, stallTasks*t.meanDuration()))},
+		{Trouble: evidence.SlowTasks},
+		{Trouble: evidence.SlowStarts, Length: max(shortestDelay, slowerStarts*t.model.StartDelay)},
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for i := range t.result.Stresses {
+	for i := range t.found.Stresses {
 		group.Go(func() error {
-			s := &t.result.Stresses[i]
+			s := &t.found.Stresses[i]
 			r, err := t.under(s)
 			if err == nil {
 				s.Scores, err = t.scoreAll(ctx, r, split{}, settings...)
@@ -66,22 +46,22 @@ func (t *tuner) stress(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (r replay) under(s *Stress) (_ replay, err error) {
+func (r replay) under(s *evidence.Stress) (_ replay, err error) {
 	downstream := &r.model.Downstream
 	switch s.Trouble {
-	case Traffic:
-		r.tasks, err = trace.Scale(r.tasks, MoreTraffic, r.model.Seed)
-	case Stall:
+	case evidence.Traffic:
+		r.tasks, err = trace.Scale(r.tasks, moreTraffic, r.model.Seed)
+	case evidence.Stall:
 		from := r.busiest(s.Length)
 		downstream.Changes = append(slices.Clone(downstream.Changes),
 			sim.Change{At: from, Conditions: sim.Conditions{Stalled: true}},
 			sim.Change{At: from + s.Length, Conditions: conditionsAt(*downstream, from+s.Length)})
-	case SlowTasks:
+	case evidence.SlowTasks:
 		r.tasks = slices.Clone(r.tasks)
 		for i := range r.tasks {
-			r.tasks[i].Duration = time.Duration(SlowerTasks * float64(r.tasks[i].Duration))
+			r.tasks[i].Duration = time.Duration(evidence.SlowerTasks * float64(r.tasks[i].Duration))
 		}
-	case SlowStarts:
+	case evidence.SlowStarts:
 		r.model.StartDelay = s.Length
 	}
 	return r, err

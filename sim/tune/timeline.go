@@ -5,100 +5,63 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/window"
 )
 
 // timelineSlots is about as many as a phone has pixels to spare.
 const timelineSlots = 240
 
-// A Timeline is a stretch of a run, thinned to slots of equal length. Each keeps its peaks.
-type Timeline struct {
-	From, Step time.Duration
-	// Burst is the time over which a slot's PeakRate is measured.
-	Burst time.Duration
-	Slots []Slot
-}
-
-// A Slot is one step of a [Timeline].
-type Slot struct {
-	PeakRate float64 // arrivals a second
-	// The most at any instant. Workers includes those that are starting.
-	Workers, Busy, Queued int
-	MeanWorkers, MeanBusy float64
-	// Of the tasks that arrived in the slot. The goal's share of them waited no longer than GoalWait.
-	Arrivals, Late        int
-	GoalWait, LongestWait time.Duration
-
-	waits []time.Duration // those above zero, while the run lasts
-}
-
 // newTimeline covers from to to, in steps of a round length no shorter than shortest.
-func newTimeline(from, to, shortest time.Duration) *Timeline {
+func newTimeline(from, to, shortest time.Duration) *evidence.Timeline {
 	step := roundDuration(max(shortest, (to-from)/timelineSlots))
-	return &Timeline{From: from, Step: step, Burst: step / 5, Slots: make([]Slot, (to-from)/step+1)}
+	return &evidence.Timeline{From: from, Step: step, Burst: step / 5, Slots: make([]evidence.Slot, (to-from)/step+1)}
 }
 
-// slot returns the slot that holds a time, or one that belongs nowhere.
-func (t *Timeline) slot(at time.Duration, nowhere *Slot) *Slot {
-	if i := (at - t.From) / t.Step; at >= t.From && int(i) < len(t.Slots) {
-		return &t.Slots[i]
-	}
-	return nowhere
-}
-
-// follow fills the timeline from a run. It hands the observer's snapshots and waits on.
-func (t *Timeline) follow(ctx context.Context, r replay, policy sim.Policy, share float64, observer sim.Observer) error {
-	t.countArrivals(r)
-	var nowhere Slot
+// follow fills a timeline from a run of Tidepool's best setting. It hands the observer's snapshots and waits on.
+func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer sim.Observer) error {
+	countArrivals(line, t.tasks)
 	var last sim.Snapshot
-	own := sim.Observer{Every: min(observer.Every, t.Step), Snapshot: func(s sim.Snapshot) {
-		t.spread(&last, &s)
-		t.slot(s.Time, &nowhere).raise(s.State)
+	own := sim.Observer{Every: min(t.goal.Interval, line.Step), Snapshot: func(s sim.Snapshot) {
+		addMeans(line, &last, &s)
+		raisePeaks(line.At(s.Time), s.State)
 		last = s
 		if observer.Snapshot != nil {
 			observer.Snapshot(s)
 		}
 	}}
-	_, _, err := r.watch(ctx, policy, own, func(w sim.Wait, all pools) {
-		t.slot(w.Arrival+w.Length, &nowhere).raise(all.state())
-		slot := t.slot(w.Arrival, &nowhere)
-		if w.Length > 0 && slot != &nowhere {
-			slot.waits = append(slot.waits, w.Length)
+	waits := map[*evidence.Slot][]time.Duration{} // those above zero
+	_, _, err := t.watch(ctx, t.found.Adaptive.Best.Policy(), own, func(w sim.Wait, all pools) {
+		raisePeaks(line.At(w.Arrival+w.Length), all.state())
+		slot := line.At(w.Arrival)
+		if slot != nil && w.Length > 0 {
+			waits[slot] = append(waits[slot], w.Length)
 		}
-		if r.isLate(w) {
+		if slot != nil && t.isLate(w) {
 			slot.Late++
 		}
 		if observer.Wait != nil {
 			observer.Wait(w)
 		}
 	})
-	for i := range t.Slots {
-		t.Slots[i].sumUpWaits(share)
+	for slot, lengths := range waits {
+		slices.Sort(lengths)
+		slot.LongestWait = lengths[len(lengths)-1]
+		if i := len(lengths) - 1 - int((1-t.goal.TargetShare)*float64(slot.Arrivals)); i >= 0 {
+			slot.GoalWait = lengths[i]
+		}
 	}
 	return err
 }
 
-func (s *Slot) sumUpWaits(share float64) {
-	slices.Sort(s.waits)
-	if last := len(s.waits) - 1; last >= 0 {
-		s.LongestWait = s.waits[last]
-		if i := last - int((1-share)*float64(s.Arrivals)); i >= 0 {
-			s.GoalWait = s.waits[i]
-		}
-	}
-	s.waits = nil
-}
-
-// spread shares the time between two snapshots among the slots that it covers, which in a silence are many.
-func (t *Timeline) spread(before, after *sim.Snapshot) {
-	for at := max(before.Time, t.From); at < after.Time; {
-		slot := t.slot(at, nil)
-		if slot == nil {
-			return
-		}
+// addMeans shares the time between two snapshots among the slots that it covers, which in a silence are many.
+func addMeans(t *evidence.Timeline, before, after *sim.Snapshot) {
+	for at := max(before.Time, t.From); at < after.Time && t.At(at) != nil; {
+		slot := t.At(at)
 		if (at-t.From)%t.Step == 0 {
-			slot.raise(before.State)
+			raisePeaks(slot, before.State)
 		}
 		end := min(after.Time, at+t.Step-(at-t.From)%t.Step)
 		part := float64(end-at) / float64(after.Time-before.Time) / t.Step.Seconds()
@@ -108,21 +71,92 @@ func (t *Timeline) spread(before, after *sim.Snapshot) {
 	}
 }
 
-func (s *Slot) raise(to window.State) {
-	s.Workers, s.Busy, s.Queued = max(s.Workers, to.Workers+to.Starting), max(s.Busy, to.Busy), max(s.Queued, to.Queued)
+func raisePeaks(s *evidence.Slot, to window.State) {
+	if s != nil {
+		s.Workers, s.Busy, s.Queued = max(s.Workers, to.Workers+to.Starting), max(s.Busy, to.Busy), max(s.Queued, to.Queued)
+	}
 }
 
-func (t *Timeline) countArrivals(r replay) {
-	var nowhere Slot
+func countArrivals(t *evidence.Timeline, tasks []trace.Task) {
 	var burst time.Duration
 	inBurst := 0
-	for _, task := range r.tasks {
+	for _, task := range tasks {
 		if b := (task.Arrival - t.From).Truncate(t.Burst); b != burst {
 			burst, inBurst = b, 0
 		}
 		inBurst++
-		slot := t.slot(task.Arrival, &nowhere)
-		slot.Arrivals++
-		slot.PeakRate = max(slot.PeakRate, float64(inBurst)/t.Burst.Seconds())
+		if slot := t.At(task.Arrival); slot != nil {
+			slot.Arrivals++
+			slot.PeakRate = max(slot.PeakRate, float64(inBurst)/t.Burst.Seconds())
+		}
 	}
+}
+
+const (
+	closeUpLength = time.Minute
+	// closeUpLead is the time shown before the late tasks, and after them.
+	closeUpLead    = 10 * time.Second
+	closeUpMoments = 6
+)
+
+// drawTimelines follows the recommended Config through the whole trace, and then through its worst minute.
+func (t *tuner) drawTimelines(ctx context.Context) (err error) {
+	var late []time.Duration // arrivals
+	t.found.Timeline = newTimeline(0, t.span(), t.goal.Interval)
+	err = t.follow(ctx, t.found.Timeline, sim.Observer{Wait: func(w sim.Wait) {
+		if w.Arrival >= t.model.Warmup && t.isLate(w) {
+			late = append(late, w.Arrival)
+		}
+	}})
+	if err != nil {
+		return err
+	}
+	t.progress.ran()
+	slices.Sort(late)
+	t.found.CloseUp, err = t.closeUp(ctx, late)
+	return err
+}
+
+func (t *tuner) closeUp(ctx context.Context, late []time.Duration) (*evidence.CloseUp, error) {
+	interval := t.goal.Interval
+	worst := t.busiest(closeUpLength - 2*closeUpLead)
+	if len(late) > 0 {
+		worst = late[densest(len(late), closeUpLength-2*closeUpLead, func(i int) time.Duration { return late[i] })]
+	}
+	from := max(0, worst-closeUpLead).Truncate(time.Second)
+	length := min(closeUpLength, t.span()+interval)
+	c := &evidence.CloseUp{Timeline: newTimeline(from, from+length-1, 0)}
+
+	part := time.Duration(-1)
+	err := t.follow(ctx, c.Timeline, sim.Observer{Snapshot: func(s sim.Snapshot) {
+		if s.Time < from || s.Time >= from+length || s.Time%interval != 0 {
+			return
+		}
+		if p := (s.Time - from) * closeUpMoments / length; p != part {
+			part, c.Moments = p, append(c.Moments, s)
+		} else if last := &c.Moments[len(c.Moments)-1]; s.Queued > last.Queued {
+			*last = s
+		}
+	}})
+	return c, err
+}
+
+// busiest returns the beginning of the scored stretch of the given length in which most tasks arrive.
+func (r replay) busiest(length time.Duration) time.Duration {
+	scored := r.tasks[r.firstScored():]
+	return scored[densest(len(scored), length, func(i int) time.Duration { return scored[i].Arrival })].Arrival
+}
+
+// densest returns which of n sorted times has the most others within length after it.
+func densest(n int, length time.Duration, at func(int) time.Duration) int {
+	best, most, end := 0, 0, 0
+	for i := range n {
+		for end < n && at(end) <= at(i)+length {
+			end++
+		}
+		if end-i > most {
+			best, most = i, end-i
+		}
+	}
+	return best
 }

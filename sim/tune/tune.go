@@ -8,11 +8,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -36,6 +38,23 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
+// A Result is what [Tune] found.
+type Result struct {
+	Verdict Verdict
+	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
+	FixedSize int
+	// Adaptive.Best is Tidepool's best setting, whatever the verdict. It is nil with [NotEnoughData].
+	Adaptive struct{ Best *Prediction }
+	// Evidence is for package report, which prints it. Its type may change in any release.
+	Evidence *evidence.Evidence
+}
+
+// A Prediction is a Config, and how it did on the whole trace.
+type Prediction struct {
+	Config controller.Config
+	sim.Result
+}
+
 // A tuner is one call of Tune.
 type tuner struct {
 	replay
@@ -44,7 +63,7 @@ type tuner struct {
 	current    baseline.Rival
 	split      split
 	progress   progress
-	result     Result
+	found      evidence.Evidence
 }
 
 // Tune searches on every core, until it is done or ctx ends. The same trace and options give the same result.
@@ -53,41 +72,49 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	because := t.tooLittle()
-	t.studyRecording(tr)
-	if because != "" {
-		t.result.Verdict, t.result.Because = NotEnoughData, because
-		if err := t.sizeAnyway(ctx); err != nil {
-			return nil, err
-		}
-		return &t.result, nil
-	}
-	fixed, err := t.problem().BestFixed(ctx)
+	verdict, err := t.run(ctx, tr)
 	if err != nil {
 		return nil, err
 	}
-	t.result.FixedSize = fixed.Rival.(*baseline.Fixed).Size
+	r := &Result{Verdict: verdict, FixedSize: t.found.FixedSize, Evidence: new(t.found)}
+	if best := t.found.Adaptive.Best; best != nil {
+		r.Adaptive.Best = &Prediction{best.Config, best.Result}
+	}
+	return r, nil
+}
 
-	// Each of these fills in fields of the result that the others leave alone.
+func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
+	t.found.Because = t.whyTooLittle()
+	t.studyRecording(tr)
+	if t.firstScored() == len(t.tasks) {
+		return NotEnoughData, nil
+	}
+	size, fixedMeets, err := bestFixedSize(ctx, t.problem())
+	if err != nil {
+		return "", err
+	}
+	if t.found.FixedSize = size; t.found.Because != "" {
+		t.found.Fixed.Best, err = t.replay.score(ctx, t.fixed(size), t.goal.TargetShare, split{})
+		return NotEnoughData, err
+	}
+
+	// Each of these fills in fields of t.found that the others leave alone.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return t.tuneRivals(groupCtx) })
 	group.Go(func() error { return t.scoreCurrent(groupCtx) })
 	group.Go(func() error { return t.searchFixed(groupCtx) })
 	group.Go(func() error { return t.checkWaits(groupCtx, tr) })
 	group.Go(func() error {
-		if err := t.searchAdaptive(groupCtx, fixed.Met); err != nil {
+		if err := t.searchAdaptive(groupCtx, fixedMeets); err != nil {
 			return err
 		}
 		group.Go(func() error { return t.stress(groupCtx) })
-		return t.draw(groupCtx)
+		return t.drawTimelines(groupCtx)
 	})
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return "", err
 	}
-	if err := t.judge(ctx); err != nil {
-		return nil, err
-	}
-	return &t.result, nil
+	return t.judge(ctx)
 }
 
 func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
@@ -110,7 +137,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		return nil, errors.New("tuning replays the whole trace at its own arrival times: leave out Callers and Until")
 	}
 	t.split = t.splitOf(t.replay)
-	t.result = Result{Goal: t.goal, Model: t.model, Tasks: len(t.tasks), Span: t.span(), Blocks: len(t.split.first)}
+	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, Tasks: len(t.tasks), Span: t.span(), Blocks: len(t.split.first)}
 	return t, nil
 }
 
@@ -128,8 +155,8 @@ func (t *tuner) problem() baseline.Problem {
 }
 
 // scoreAll replays r against each setting, side by side.
-func (t *tuner) scoreAll(ctx context.Context, r replay, s split, settings ...Setting) ([]*Score, error) {
-	scores := make([]*Score, len(settings))
+func (t *tuner) scoreAll(ctx context.Context, r replay, s split, settings ...evidence.Setting) ([]*evidence.Score, error) {
+	scores := make([]*evidence.Score, len(settings))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, setting := range settings {
 		group.Go(func() (err error) {
@@ -141,7 +168,35 @@ func (t *tuner) scoreAll(ctx context.Context, r replay, s split, settings ...Set
 	return scores, group.Wait()
 }
 
-func (t *tuner) score(ctx context.Context, setting Setting) (*Score, error) {
+func (t *tuner) score(ctx context.Context, setting evidence.Setting) (*evidence.Score, error) {
 	scores, err := t.scoreAll(ctx, t.replay, t.split, setting)
 	return scores[0], err
+}
+
+// The work, in runs. The searches take a few more or fewer from one trace to the next.
+const (
+	ownRuns   = 36
+	rivalRuns = 36 // their many short runs take about as long as this many of ours
+)
+
+// A progress adds up the work of this package and that of tuning the rivals.
+type progress struct {
+	report      func(done, total int64)
+	own, rivals atomic.Int64
+}
+
+func (p *progress) ran() {
+	p.own.Add(1)
+	p.tell()
+}
+
+func (p *progress) tunedRivals(done, total int64) {
+	p.rivals.Store(rivalRuns * done / total)
+	p.tell()
+}
+
+func (p *progress) tell() {
+	if p.report != nil {
+		p.report(min(p.own.Load(), ownRuns-1)+p.rivals.Load(), ownRuns+rivalRuns)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/tracetest"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -34,11 +35,19 @@ func day(t *testing.T) *trace.Trace {
 	return tracetest.Generate(t, trace.Daily(1, 30, 8*time.Minute), time.Second, 1)
 }
 
-func mustTune(t *testing.T, tr *trace.Trace, opts tune.Options) *tune.Result {
+// An outcome is a verdict with its evidence.
+type outcome struct {
+	Verdict tune.Verdict
+	Best    *tune.Prediction
+	*evidence.Evidence
+}
+
+func mustTune(t *testing.T, tr *trace.Trace, opts tune.Options) outcome {
 	t.Helper()
 	result, err := tune.Tune(t.Context(), tr, opts)
 	require.NoError(t, err)
-	return result
+	require.Equal(t, result.Evidence.FixedSize, result.FixedSize)
+	return outcome{result.Verdict, result.Adaptive.Best, result.Evidence}
 }
 
 func TestLoadThatVariesCallsForTidepool(t *testing.T) {
@@ -49,9 +58,9 @@ func TestLoadThatVariesCallsForTidepool(t *testing.T) {
 	assert.Positive(t, r.Saving.Low)
 
 	t.Run("a plain run gives the same figures", func(t *testing.T) {
-		again, err := sim.Run(t.Context(), tr.Tasks, sim.Adaptive(r.Recommended.Config), r.Model)
+		again, err := sim.Run(t.Context(), tr.Tasks, sim.Adaptive(r.Best.Config), r.Model)
 		require.NoError(t, err)
-		assert.Equal(t, again, r.Recommended.Result)
+		assert.Equal(t, again, r.Best.Result)
 		assert.GreaterOrEqual(t, again.WithinTarget, 0.99)
 	})
 	t.Run("one worker fewer than the best fixed size misses", func(t *testing.T) {
@@ -147,6 +156,7 @@ func TestTooLittleDataGivesNoRecommendation(t *testing.T) {
 			assert.Equal(t, tune.NotEnoughData, r.Verdict)
 			assert.Contains(t, r.Because, c.because)
 			assert.Nil(t, r.Recommended)
+			assert.Nil(t, r.Best)
 		})
 	}
 }

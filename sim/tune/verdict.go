@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
-	"github.com/tidepool/tidepool/sim/baseline"
 )
 
 const (
-	// WorthChanging is the least share of worker time that a change must save.
-	WorthChanging = 0.05
 	// fewestLate is how many late tasks the goal must allow. With none late in n
 	// tasks the true share may still be 3/n, and each half needs that many.
 	fewestLate  = 6
@@ -32,8 +30,8 @@ const (
 	NotEnoughData Verdict = "not_enough_data"
 )
 
-// tooLittle says why the trace cannot support a verdict, if it cannot.
-func (t *tuner) tooLittle() string {
+// whyTooLittle says why the trace cannot support a verdict, if it cannot.
+func (t *tuner) whyTooLittle() string {
 	scored := len(t.tasks) - t.firstScored()
 	needed := max(fewestTasks, int(math.Round(fewestLate/(1-t.goal.TargetShare))))
 	switch {
@@ -50,53 +48,39 @@ func (t *tuner) tooLittle() string {
 	return ""
 }
 
-// sizeAnyway finds the best fixed size for a trace that is too small for more.
-func (t *tuner) sizeAnyway(ctx context.Context) error {
-	if t.firstScored() == len(t.tasks) {
-		return nil
-	}
-	fixed, err := t.problem().BestFixed(ctx)
-	if err != nil {
-		return err
-	}
-	t.result.FixedSize = fixed.Rival.(*baseline.Fixed).Size
-	t.result.Fixed.Best, err = t.replay.score(ctx, t.fixed(t.result.FixedSize), t.goal.TargetShare, split{})
-	return err
-}
-
-// judge prefers doing nothing to a fixed size, and that to a controller. Each has to be clearly beaten.
-func (t *tuner) judge(ctx context.Context) (err error) {
-	r := &t.result
+// judge prefers the current setting to a fixed size, and that to Tidepool, unless it clearly costs more.
+func (t *tuner) judge(ctx context.Context) (verdict Verdict, err error) {
+	r := &t.found
 	for _, option := range []struct {
-		score   *Score
+		score   *evidence.Score
 		verdict Verdict
 	}{{r.Fixed.Best, UseFixed}, {r.Adaptive.Best, UseTidepool}} {
 		if s := option.score; s.Meets && (r.Recommended == nil || t.clearlyCheaper(s, r.Recommended)) {
-			r.Recommended, r.Verdict = s, option.verdict
+			r.Recommended, verdict = s, option.verdict
 		}
 	}
 	if c := r.Current; c != nil && c.Meets && (r.Recommended == nil || !t.clearlyCheaper(r.Recommended, c)) {
-		r.Recommended, r.Verdict = c, KeepCurrent
+		r.Recommended, verdict = c, KeepCurrent
 	}
 	if r.Recommended == nil {
-		r.Recommended, r.Verdict = t.nearest(r.Fixed.Best, r.Adaptive.Best), Unreachable
+		r.Recommended, verdict = t.nearest(r.Fixed.Best, r.Adaptive.Best), Unreachable
 		r.Because, err = t.obstacle(ctx)
 	}
 	if r.Recommended != r.Reference() {
 		r.Saving = new(t.saving(r.Recommended, r.Reference(), t.split.heldOut))
 	}
-	return err
+	return verdict, err
 }
 
-func (t *tuner) clearlyCheaper(a, b *Score) bool {
-	return a.TrafficSeconds <= (1-WorthChanging)*b.TrafficSeconds && t.saving(a, b, t.split.all()).Low > 0
+func (t *tuner) clearlyCheaper(a, b *evidence.Score) bool {
+	return a.TrafficSeconds <= (1-evidence.WorthChanging)*b.TrafficSeconds && t.saving(a, b, t.split.all()).Low > 0
 }
 
 // saving resamples the same blocks for both runs, so that load which they share cancels out.
-func (t *tuner) saving(s, reference *Score, blocks []int) Estimate {
+func (t *tuner) saving(s, reference *evidence.Score, blocks []int) evidence.Estimate {
 	return bootstrap(blocks, t.model.Seed, func(blocks []int) float64 {
-		cost := reference.blocks.cost(blocks)
-		return ratio(cost-s.blocks.cost(blocks), cost)
+		cost := reference.Blocks.Cost(blocks)
+		return ratio(cost-s.Blocks.Cost(blocks), cost)
 	})
 }
 
@@ -105,14 +89,12 @@ func (t *tuner) obstacle(ctx context.Context) (string, error) {
 	unbound := t.problem()
 	unbound.Config.Max = max(t.goal.Max, len(t.tasks))
 	if unbound.Contended() {
-		unbound.Config.Max = min(unbound.Config.Max, pastMax*t.result.FixedSize)
+		unbound.Config.Max = min(unbound.Config.Max, pastMax*t.found.FixedSize)
 	}
-	fixed, err := unbound.BestFixed(ctx)
-	if err != nil {
+	switch size, meets, err := bestFixedSize(ctx, unbound); {
+	case err != nil:
 		return "", err
-	}
-	switch size := fixed.Rival.(*baseline.Fixed).Size; {
-	case fixed.Met:
+	case meets:
 		return fmt.Sprintf("it takes %d workers and Max is %d", size, t.goal.Max), nil
 	case unbound.Contended():
 		return fmt.Sprintf("the downstream cannot keep up: tasks slow each other, and more than about %d at once get no more done", size), nil
