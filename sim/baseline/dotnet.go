@@ -85,7 +85,7 @@ const (
 )
 
 // A climber adds a square wave to the number of threads, and moves that number
-// the way in which throughput echoes the wave.
+// up or down by how throughput follows the wave.
 type climber struct {
 	least, most int
 	random      *rand.Rand

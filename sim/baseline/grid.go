@@ -95,7 +95,7 @@ type autoscaler[T any] interface {
 	setUtilization(float64)
 }
 
-// utilizationLadder changes a setting, and climbs from its leanest target to its most generous.
+// utilizationLadder changes a setting, and goes from the highest utilisation to the lowest.
 func utilizationLadder[T any, A autoscaler[T]](setting T, change func(A)) ladder {
 	change(&setting)
 	targets := geometric(0.02, 1.5, 1.025)

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"cmp"
-	"errors"
 	"flag"
 	"fmt"
 	"strconv"
@@ -27,15 +26,9 @@ type knob struct {
 	check  func() error
 }
 
-func (k knob) String() string   { return k.format() }
-func (k knob) IsBoolFlag() bool { return k.isSwitch }
-
-func (k knob) Set(text string) error {
-	if err := k.parse(text); err != nil {
-		return fmt.Errorf("%s is %q; %w", k.name, text, err)
-	}
-	return k.check()
-}
+func (k knob) String() string        { return k.format() }
+func (k knob) IsBoolFlag() bool      { return k.isSwitch }
+func (k knob) Set(text string) error { return cmp.Or(k.parse(text), k.check()) }
 
 // Knobs returns r's settings as flags, which read and change r itself. Their errors
 // begin with the knob's name. A rival from outside this package has none.
@@ -54,7 +47,7 @@ func knobsOf(r Rival) []knob {
 	return nil
 }
 
-// newKnob returns a knob that is only as strict as parse.
+// newKnob returns a knob that accepts whatever parse does.
 func newKnob[T any](name, usage string, field *T, parse func(string) (T, error), form string) knob {
 	return knob{
 		name:   name,
@@ -64,7 +57,7 @@ func newKnob[T any](name, usage string, field *T, parse func(string) (T, error),
 		parse: func(text string) error {
 			value, err := parse(text)
 			if err != nil {
-				return errors.New("it must be " + form)
+				return fmt.Errorf("%s is %q; it must be %s", name, text, form)
 			}
 			*field = value
 			return nil

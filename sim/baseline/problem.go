@@ -11,7 +11,7 @@ import (
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
-// A Problem is a workload, the world that it runs in, and the goal.
+// A Problem is a workload, the conditions that it runs under, and the goal.
 type Problem struct {
 	Tasks []trace.Task
 	// Model's TargetWait is not used: Config's is.
@@ -51,7 +51,7 @@ func (p Problem) Try(ctx context.Context, r Rival) (Trial, error) {
 
 func (p Problem) try(ctx context.Context, r Rival, observer sim.Observer) (Trial, error) {
 	result, err := p.Run(ctx, r.Policy(p.Config), observer)
-	if errors.Is(err, sim.ErrEndless) { // one rival's collapse is a result, and no reason to stop comparing
+	if errors.Is(err, sim.ErrEndless) { // a run that never ends is a result, so the comparison goes on
 		err = nil
 	}
 	return Trial{Rival: r, Result: result, Met: p.Meets(result)}, err
@@ -72,7 +72,7 @@ func (p Problem) Compare(a, b sim.Result) int {
 	}
 }
 
-// Contended reports whether the downstream ever suffers from concurrency, so that more workers can be worse.
+// Contended reports whether concurrency ever slows or overloads the downstream, so that more workers can be worse.
 func (p Problem) Contended() bool {
 	suffers := func(c sim.Conditions) bool {
 		return c.Alpha > 0 || c.Beta > 0 || c.Capacity > 0 || c.OverloadAbove > 0 || c.RefuseAbove > 0

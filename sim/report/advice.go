@@ -169,7 +169,7 @@ func (r Report) aboutCertainty() string {
 	return text
 }
 
-// aboutGrowth says what is given up by passing Tidepool over, if that is something.
+// aboutGrowth warns if the recommendation does worse than Tidepool at double the traffic.
 func (r Report) aboutGrowth() string {
 	res := r.found()
 	doubled := res.Stresses[slices.IndexFunc(res.Stresses, func(s evidence.Stress) bool { return s.Trouble == evidence.Traffic })].Scores

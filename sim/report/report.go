@@ -1,4 +1,4 @@
-// Package report words and draws the result of package tune: as text for a
+// Package report prints the result of package tune: as text for a
 // terminal, or as one HTML file that needs no network and runs no script.
 package report
 

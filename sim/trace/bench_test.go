@@ -43,6 +43,9 @@ var benchFormats = []benchFormat{
 	{"csv", "start,path,duration_ms\n", func(w io.Writer, at time.Time, d time.Duration) {
 		fmt.Fprintf(w, "%s,/api/v1/items,%d\n", at.Format("2006-01-02 15:04:05.000"), d/ms)
 	}},
+	{"quoted csv", "start,path,duration_ms\n", func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, `"%s","/api/v1/items","%d"`+"\n", at.Format("2006-01-02 15:04:05.000"), d/ms)
+	}},
 	{"nginx", "", func(w io.Writer, at time.Time, d time.Duration) {
 		fmt.Fprintf(w, "192.0.2.7 - - [%s] %s 200 5120 \"-\" %s %.3f\n", at.Format(clf), request, agent, d.Seconds())
 	}},

@@ -138,15 +138,14 @@ func PeakConcurrency(tasks []Task) (peak int) {
 
 // Write writes the trace in the native form, with a recording's columns if it has them.
 func (t *Trace) Write(w io.Writer) error {
-	out := bufio.NewWriterSize(w, 64<<10)
-	row := []byte(record.PlainHeader)
+	header := record.PlainHeader
 	if t.Recorded != nil {
-		row = []byte(record.Header)
+		header = record.Header
 	}
-	_, err := out.Write(row)
+	out := bufio.NewWriterSize(w, 64<<10)
+	_, err := out.WriteString(header)
 	for i := 0; i < len(t.Tasks) && err == nil; i++ {
-		row = t.appendRow(row[:0], i)
-		_, err = out.Write(row)
+		_, err = out.Write(t.appendRow(out.AvailableBuffer(), i))
 	}
 	return out.Flush() // repeats the error of any Write
 }

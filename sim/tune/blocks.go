@@ -43,7 +43,7 @@ func newSplit(tasks []trace.Task, from int, shortest time.Duration, seed uint64)
 			s.stretches, first = s.stretches+1, i
 		}
 	}
-	// A coin decides each pair, since strict turns could fall in step with periodic load.
+	// Each pair is split at random, since taking turns could match the period of the load.
 	coin := newRandom(seed)
 	for pair := 0; pair < len(s.first); pair += 2 {
 		side := coin.IntN(2)

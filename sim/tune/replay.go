@@ -13,7 +13,7 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
-// A replay is some tasks and the world that they run in.
+// A replay is some tasks and the conditions that they run under.
 type replay struct {
 	tasks []trace.Task
 	model sim.Model
@@ -45,7 +45,7 @@ func (r replay) firstScored() int {
 	return sort.Search(len(r.tasks), func(i int) bool { return r.tasks[i].Arrival >= r.model.Warmup })
 }
 
-// meanDuration counts no task as longer than the trace, so that one that hung does not stand for them all.
+// meanDuration counts no task as longer than the trace, so that one that hung does not decide the mean.
 func (r replay) meanDuration() time.Duration {
 	longest := cmp.Or(r.span(), trace.MaxSpan)
 	var seconds float64

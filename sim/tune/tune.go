@@ -1,7 +1,7 @@
 // Package tune answers, for one trace: what should I set, what will it save, and how sure is that?
 //
 // [Tune] chooses Tidepool's settings on half of the trace and scores them on the other half, beside the
-// best fixed size and rival policies. Package report words and draws its [Result]. docs/tuning.md gives the method.
+// best fixed size and rival policies. Package report prints its [Result]. docs/tuning.md gives the method.
 package tune
 
 import (
@@ -23,7 +23,7 @@ import (
 // largestMax bounds the search when the caller gives no Max.
 const largestMax = 1000
 
-// Options state the goal, and the world that the trace ran in.
+// Options state the goal, and the conditions that the trace ran under.
 type Options struct {
 	// Config gives the goal, the interval, and bounds that the recommendation stays
 	// within. If Max is 0, Tune suggests one with room for twice the traffic. If
@@ -93,7 +93,8 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 	if err != nil {
 		return "", err
 	}
-	if t.found.FixedSize = size; t.found.Because != "" {
+	t.found.FixedSize = size
+	if t.found.Because != "" { // too little data to split, but the fixed size is still worth giving
 		t.found.Fixed.Best, err = t.replay.score(ctx, t.fixed(size), t.goal.TargetShare, split{})
 		return NotEnoughData, err
 	}

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -48,17 +49,11 @@ type words string
 // next returns the next word, or the next quoted string without its quotes. It returns
 // "" and false at the end, and for a string that is cut short.
 func (w *words) next() (word string, quoted bool) {
-	text := string(*w)
-	for text != "" && text[0] == ' ' {
-		text = text[1:]
-	}
-	if text == "" || text[0] != '"' {
-		end := strings.IndexByte(text, ' ')
-		if end < 0 {
-			end = len(text)
-		}
-		*w = words(text[end:])
-		return text[:end], false
+	text := strings.TrimLeft(string(*w), " ")
+	if !strings.HasPrefix(text, `"`) {
+		word, _, _ = strings.Cut(text, " ")
+		*w = words(text[len(word):])
+		return word, false
 	}
 	for end := 1; ; end++ {
 		i := strings.IndexByte(text[end:], '"')
@@ -88,11 +83,8 @@ func (w *words) skip(n int) {
 
 // bracketedDate finds the last date in brackets before any quote, and returns it with what follows.
 func bracketedDate(line string) (date string, rest words) {
-	end := strings.IndexByte(line, '"')
-	if end < 0 {
-		end = len(line)
-	}
-	for {
+	unquoted, _, _ := strings.Cut(line, `"`)
+	for end := len(unquoted); ; {
 		closing := strings.LastIndexByte(line[:end], ']')
 		if end = strings.LastIndexByte(line[:max(closing, 0)], '['); end < 0 {
 			return "", ""
@@ -116,14 +108,7 @@ func isMillis(text string) bool {
 	return point > 0 && text[point] == '.' && isInteger(text[:point]) && isInteger(text[point+1:])
 }
 
-func isInteger(text string) bool {
-	for i := range len(text) {
-		if !isDigit(text[i]) {
-			return false
-		}
-	}
-	return text != ""
-}
+func isInteger(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -182,7 +167,7 @@ func parseHAProxy(line string, row *Row) bool {
 // parseALB reads the access log of an AWS Application Load Balancer.
 func parseALB(line string, row *Row) bool {
 	rest := words(line)
-	for previous := ""; !isALBType(previous) || !isISODate(row.cells[0]); {
+	for previous := ""; !slices.Contains(albTypes, previous) || !isISODate(row.cells[0]); {
 		if rest == "" {
 			return false
 		}
@@ -203,10 +188,4 @@ func parseALB(line string, row *Row) bool {
 	return true
 }
 
-func isALBType(word string) bool {
-	switch word {
-	case "http", "https", "h2", "grpcs", "ws", "wss":
-		return true
-	}
-	return false
-}
+var albTypes = []string{"http", "https", "h2", "grpcs", "ws", "wss"}
