@@ -28,6 +28,7 @@ func TestUntidyTableReadsLikeACleanOne(t *testing.T) {
 		"text after a quote":    "note,arrival,duration\n\"a, b\" c,0,0.25\n\"\" ,\"1200.5\",2\n",
 		"empty cells in TSV":    "note\tarrival\tid\tduration\n\t0\t\t0.25\n\t \"1200.5\"\t\t2\n",
 		"title of two lines":    "\"Day\n3 May\"\narrival,duration\n0,0.25\n1200.5,2\n",
+		"stray quotes":          "note,arrival,duration\n\"A\" 5\",0,0.25\n\"b\",1200.5,2\n",
 		"two files in one":      "arrival,duration\n1200.5,2\narrival,duration\n0,0.25\n",
 		"totals":                "job,arrival,duration\na,0,0.25\nb,1200.5,2\nTotal,1200.5,2.25\n",
 		"code fence":            "```csv\narrival,duration\n0,0.25\n1200.5,2\n```\n",

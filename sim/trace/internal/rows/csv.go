@@ -18,29 +18,23 @@ type records struct {
 	lines  *lines
 	unread bytes.Buffer    // of the current line
 	later  strings.Builder // the row's lines after its first
-
-	// People leave text or spaces after a closing quote, and package csv would read on into the next cells.
-	textAfterQuote, spaceAfterQuote *regexp.Regexp
+	// quoted matches a quoted cell: the delimiter before it, its text, any closing quote, and any text after that.
+	quoted *regexp.Regexp
 }
 
 func newRecords(in *lines, delimiter byte) *records {
 	d := regexp.QuoteMeta(string(delimiter))
-	r := &records{
-		lines:           in,
-		textAfterQuote:  regexp.MustCompile(`(^|` + d + `) *"([^"` + d + `][^"]*)"([^"` + d + `]*)`),
-		spaceAfterQuote: regexp.MustCompile(`" +(` + d + `|$)`),
-	}
+	r := &records{lines: in, quoted: regexp.MustCompile(`(^|` + d + `) *"((?:[^"]|"")*)(?:(")(?:([^"` + d + `]+)[^` + d + `]*)?|$)`)}
 	r.parser = csv.NewReader(r)
 	r.parser.Comma, r.parser.FieldsPerRecord = rune(delimiter), -1
 	r.parser.LazyQuotes, r.parser.ReuseRecord = true, true
-	r.parser.TrimLeadingSpace = delimiter != '\t' // it would trim empty cells away too
 	return r
 }
 
 // read splits the row's text, which is not empty, into cells. It takes more lines while a quote is open.
 func (r *records) read(row *Row) (err error) {
 	r.later.Reset()
-	r.push(row.text)
+	r.push(r.tidy(row.text))
 	if row.cells, err = r.parser.Read(); errors.Is(err, errOpenQuote) {
 		err = &LineError{row.Line, err}
 	}
@@ -51,11 +45,16 @@ func (r *records) read(row *Row) (err error) {
 	return err
 }
 
-func (r *records) push(line string) {
-	if strings.Contains(line, `"`) {
-		line = r.spaceAfterQuote.ReplaceAllString(line, `"$1`)
-		line = r.textAfterQuote.ReplaceAllString(line, `$1"$2$3"`)
+// tidy moves text or spaces that follow a closing quote inside it, up to any further
+// quote. Package csv would take them as a sign that the cell goes on, into the next rows.
+func (r *records) tidy(line string) string {
+	if !strings.Contains(line, `"`) {
+		return line
 	}
+	return r.quoted.ReplaceAllString(line, `$1"$2$4$3`)
+}
+
+func (r *records) push(line string) {
 	r.unread.WriteString(line)
 	r.unread.WriteByte('\n')
 }
@@ -67,7 +66,7 @@ func (r *records) Read(p []byte) (int, error) {
 			return 0, cmp.Or(r.lines.err(), errOpenQuote)
 		}
 		r.later.WriteString("\n" + r.lines.Text())
-		r.push(r.lines.Text())
+		r.push(r.tidy(`"` + r.lines.Text())[1:]) // the line begins inside a quoted cell
 	}
 	return r.unread.Read(p)
 }

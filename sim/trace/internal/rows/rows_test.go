@@ -42,7 +42,7 @@ func TestLoopOfParentsEnds(t *testing.T) {
 	assert.False(t, tree.covered("/a"))
 }
 
-// FuzzSplit checks that tidying the quotes changes no valid line, but for spaces.
+// FuzzSplit checks that tidy changes the cells of no valid line.
 func FuzzSplit(f *testing.F) {
 	f.Add(`a,"b ""c"", d",,"e"`)
 	f.Add(`"a,",x,"{""b"":1,""c"":2}"`)
