@@ -47,7 +47,7 @@ func FuzzSplit(f *testing.F) {
 	f.Add(`a,"b ""c"", d",,"e"`)
 	f.Add(`"a,",x,"{""b"":1,""c"":2}"`)
 	f.Fuzz(func(t *testing.T, line string) {
-		line = strings.Join(strings.Fields(line), "")
+		line = strings.Join(strings.Fields(strings.ToValidUTF8(line, "?")), "") // split trims spaces
 		if want, err := csv.NewReader(strings.NewReader(line)).Read(); err == nil {
 			require.Equal(t, want, split(line, ','))
 		}
