@@ -28,6 +28,10 @@ const (
 // ErrInvalidConfig is wrapped by every error that [Config.Validate] returns.
 var ErrInvalidConfig = errors.New("tidepool: invalid Config")
 
+// ErrOverload is for a task to wrap in its error when the downstream refused or
+// dropped it for having too much to do.
+var ErrOverload = errors.New("tidepool: downstream is overloaded")
+
 // A Config states a goal and hard bounds. It serves the pool, the adapters and
 // the simulator alike. Only Max is required.
 type Config struct {
@@ -57,8 +61,8 @@ type Config struct {
 	// Logger receives each change of decision at debug level, and a failure to
 	// resize as an error. Nil means [slog.Default].
 	Logger *slog.Logger
-	// OnDecision, if set, is called with each change of decision. It runs on the
-	// controller's goroutine, so it should return quickly and must not close the pool.
+	// OnDecision, if set, is called with each change of decision. Calls come in order,
+	// on another goroutine. If they fall 64 behind, the oldest are left out. A panic is logged.
 	OnDecision func(Decision)
 }
 

@@ -18,9 +18,9 @@ const windowSamples = 10
 
 // A Controller sizes one [Target]. It is safe for concurrent use.
 type Controller struct {
-	target     Target
-	sampler    *window.Sampler
-	isOverload func(error) bool
+	target    Target
+	sampler   *window.Sampler
+	listeners listeners
 
 	mu         sync.Mutex
 	cfg        Config
@@ -29,7 +29,7 @@ type Controller struct {
 	sample     window.Sample // the latest, even if it was kept out of the window
 	slowStarts bool          // some worker has taken time to start
 	suspension suspension
-	totals     Totals
+	totals     Stats // only its sums are set
 	announced  Decision
 }
 
@@ -42,12 +42,12 @@ func New(cfg Config, target Target, clock window.Clock) (*Controller, error) {
 	}
 	cfg = cfg.WithDefaults()
 	return &Controller{
-		target:     target,
-		sampler:    window.NewSampler(clock, cfg.TargetWait),
-		isOverload: cfg.IsOverload,
-		cfg:        cfg,
-		window:     window.New(windowSamples),
-		estimator:  estimator.New(cfg.goal()),
+		target:    target,
+		sampler:   window.NewSampler(clock, cfg.TargetWait),
+		listeners: listeners{name: cfg.Name, logger: cfg.Logger, callback: cfg.OnDecision},
+		cfg:       cfg,
+		window:    window.New(windowSamples),
+		estimator: estimator.New(cfg.goal()),
 	}, nil
 }
 
@@ -71,7 +71,17 @@ func (c *Controller) Size() Size {
 // Step ends the interval at now and resizes the target for the next one. Any
 // number of idle intervals may pass in one step.
 func (c *Controller) Step(now time.Time) Decision {
+	d, changed := c.step(now)
+	if changed {
+		c.listeners.announce(d)
+	}
+	return d
+}
+
+// step also reports whether the decision differs from the last one.
+func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.sampler.Collect(now, c.target.Read(), &c.sample)
 	c.slowStarts = c.slowStarts || c.sample.Starts.Max > 0
 	c.totals.add(&c.sample)
@@ -81,19 +91,12 @@ func (c *Controller) Step(now time.Time) Decision {
 		c.window.Push(&c.sample)
 		c.estimator.Update(c.window)
 	}
-	d := Decision{Time: now, State: c.sample.State, Suggestion: c.estimator.Suggestion(), Observed: c.cfg.ObserveOnly}
+	d = Decision{Time: now, State: c.sample.State, Suggestion: c.estimator.Suggestion(), Observed: c.cfg.ObserveOnly}
 	d.Err = c.resizeLocked(d.Suggestion)
-	if !d.differsFrom(&c.announced) {
-		c.mu.Unlock()
-		return d
+	if changed = d.differsFrom(&c.announced); changed {
+		c.announced = d
 	}
-	newFailure := d.Err != nil && c.announced.Err == nil
-	c.announced = d
-	listeners := listeners{c.cfg.Name, c.cfg.Logger, c.cfg.OnDecision}
-	c.mu.Unlock()
-
-	listeners.announce(d, newFailure) // unlocked, so that a listener may call Stats
-	return d
+	return d, changed
 }
 
 func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
@@ -108,4 +111,42 @@ func (c *Controller) resizeLocked(s estimator.Suggestion) error {
 		return nil
 	}
 	return c.target.Resize(c.sizeLocked(s))
+}
+
+// SetBounds changes Min and Max together, and resizes the target at once.
+// Equal bounds fix the number of workers. Invalid bounds are refused, and the old ones stay.
+func (c *Controller) SetBounds(minWorkers, maxWorkers int) error {
+	return c.reconfigure(func(cfg *Config) { cfg.Min, cfg.Max = minWorkers, maxWorkers })
+}
+
+// SetTarget changes TargetWait and TargetShare together. Zero means the default.
+func (c *Controller) SetTarget(wait time.Duration, share float64) error {
+	return c.reconfigure(func(cfg *Config) { cfg.TargetWait, cfg.TargetShare = wait, share })
+}
+
+// SetObserveOnly stops or starts applying decisions. What was learnt is kept.
+func (c *Controller) SetObserveOnly(observe bool) error {
+	return c.reconfigure(func(cfg *Config) { cfg.ObserveOnly = observe })
+}
+
+// SetPaused says whether the target is starting no tasks on purpose. Nothing is learnt meanwhile.
+func (c *Controller) SetPaused(paused bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.suspension.wasPaused = c.suspension.wasPaused || c.suspension.paused
+	c.suspension.paused = paused
+}
+
+func (c *Controller) reconfigure(change func(*Config)) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	cfg := c.cfg
+	change(&cfg)
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	c.cfg = cfg.WithDefaults()
+	c.sampler.SetTargetWait(c.cfg.TargetWait)
+	c.estimator.SetGoal(c.cfg.goal(), c.target.Read().State)
+	return c.resizeLocked(c.estimator.Suggestion())
 }

@@ -2,6 +2,7 @@ package controller_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -197,15 +198,6 @@ func TestOnlyChangesAreAnnouncedAndAFailureOnce(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(log.String(), "the pool ignored it"))
 }
 
-func TestErrorsAreClassified(t *testing.T) {
-	busy := errors.New("too many connections")
-	s := newScripted(t, controller.Config{Max: 1, IsOverload: func(err error) bool { return errors.Is(err, busy) }})
-	assert.Equal(t, window.Succeeded, s.Outcome(nil))
-	assert.Equal(t, window.Failed, s.Outcome(errors.New("bad input")))
-	assert.Equal(t, window.Overloaded, s.Outcome(busy))
-	assert.Equal(t, window.Overloaded, s.Outcome(fmt.Errorf("429: %w", controller.ErrOverload)))
-}
-
 // warm returns a function that steps a controller which has seen a load rise and fall, and goes on seeing it.
 func warm(tb testing.TB) (step func()) {
 	tb.Helper()
@@ -234,4 +226,33 @@ func BenchmarkStep(b *testing.B) {
 	for b.Loop() {
 		step()
 	}
+}
+
+func TestStatsAndDecisionsAreJSONWithTheSameNames(t *testing.T) {
+	s := newScripted(t, controller.Config{Max: 10, NoCeiling: true, Logger: slog.New(slog.DiscardHandler)})
+	s.resizeErr = errors.New("the pool ignored it")
+	decode := func(value any) (fields map[string]any) {
+		text, err := json.Marshal(value)
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal(text, &fields))
+		return fields
+	}
+	decision, stats := decode(s.work(3, 20)), decode(s.Stats())
+	for _, name := range []string{"workers", "busy", "queued", "suggested", "limit", "wanted", "reason"} {
+		require.Contains(t, stats, name)
+		assert.Equal(t, stats[name], decision[name], name)
+	}
+	assert.Equal(t, s.Stats().Reason.String(), stats["reason"])
+	assert.Contains(t, stats, "mean_wait_seconds")
+	assert.Equal(t, "the pool ignored it", decision["error"])
+}
+
+func TestNothingIsLearntDuringAPause(t *testing.T) {
+	s := newScripted(t, controller.Config{Max: 1000})
+	before := s.work(6, 100).Suggestion
+	s.SetPaused(true)
+	s.reading.Queued = 500
+	assert.Equal(t, before, s.work(0, 100).Suggestion)
+	s.SetPaused(false)
+	assert.Greater(t, s.work(6, 2).Wanted, before.Wanted)
 }

@@ -3,7 +3,10 @@ package controller
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"log/slog"
+	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/tidepool/tidepool/estimator"
@@ -19,6 +22,29 @@ type Decision struct {
 	Err      error // why the target could not be resized
 }
 
+// MarshalJSON uses the names that [Stats] has for the same numbers.
+func (d Decision) MarshalJSON() ([]byte, error) {
+	var failure string
+	if d.Err != nil {
+		failure = d.Err.Error()
+	}
+	return json.Marshal(struct {
+		Time      time.Time `json:"time"`
+		Workers   int       `json:"workers"`
+		Busy      int       `json:"busy"`
+		Queued    int       `json:"queued"`
+		Suggested int       `json:"suggested"`
+		Limit     int       `json:"limit"`
+		Wanted    int       `json:"wanted"`
+		Reason    string    `json:"reason"`
+		Observed  bool      `json:"observed,omitempty"`
+		Error     string    `json:"error,omitempty"`
+	}{
+		d.Time, d.State.Workers, d.State.Busy, d.State.Queued,
+		d.SuggestedNumberOfWorkerThreads, d.Ceiling, d.Wanted, d.Reason.String(), d.Observed, failure,
+	})
+}
+
 func (d *Decision) differsFrom(other *Decision) bool {
 	return d.SuggestedNumberOfWorkerThreads != other.SuggestedNumberOfWorkerThreads ||
 		d.Ceiling != other.Ceiling ||
@@ -26,20 +52,87 @@ func (d *Decision) differsFrom(other *Decision) bool {
 		(d.Err == nil) != (other.Err == nil)
 }
 
-// listeners are those who hear of a change of decision.
+const (
+	// mostUnheard decisions wait for a slow listener. Beyond that it misses the oldest.
+	mostUnheard = 64
+	// listenerGrace is how long a stopped controller waits for a listener to return.
+	listenerGrace = time.Second
+)
+
+// listeners are the log and the callback, which hear of each change of decision in
+// order. Either may block, panic or call the controller, so the live loop only posts to them.
 type listeners struct {
 	name     string
 	logger   *slog.Logger
 	callback func(Decision)
+
+	mu      sync.Mutex
+	failing bool // the last decision announced had an error
+	unheard []Decision
+	heard   chan struct{} // closed when all have been announced; nil if they have been
 }
 
-func (l listeners) announce(d Decision, newFailure bool) {
-	ctx, logger := context.Background(), cmp.Or(l.logger, slog.Default())
-	if newFailure {
-		logger.ErrorContext(ctx, "tidepool: cannot resize", "pool", l.name, "error", d.Err)
+func (l *listeners) post(d Decision) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.unheard) == mostUnheard {
+		l.unheard = l.unheard[1:]
 	}
-	if logger.Enabled(ctx, slog.LevelDebug) {
-		logger.DebugContext(ctx, "tidepool: decision",
+	l.unheard = append(l.unheard, d)
+	if l.heard == nil {
+		l.heard = make(chan struct{})
+		l.deliverLocked()
+	}
+}
+
+// deliverLocked takes a new goroutine for each decision, since the callback may end it.
+func (l *listeners) deliverLocked() {
+	if len(l.unheard) == 0 {
+		close(l.heard)
+		l.heard = nil
+		return
+	}
+	d := l.unheard[0]
+	l.unheard = l.unheard[1:]
+	go func() {
+		defer func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.deliverLocked()
+		}()
+		l.announce(d)
+	}()
+}
+
+func (l *listeners) wait() {
+	l.mu.Lock()
+	heard := l.heard
+	l.mu.Unlock()
+	if heard != nil {
+		select {
+		case <-heard:
+		case <-time.After(listenerGrace):
+		}
+	}
+}
+
+func (l *listeners) announce(d Decision) {
+	l.mu.Lock()
+	newFailure := d.Err != nil && !l.failing
+	l.failing = d.Err != nil
+	l.mu.Unlock()
+
+	logger := cmp.Or(l.logger, slog.Default())
+	defer func() {
+		if value := recover(); value != nil {
+			logger.Error("tidepool: OnDecision panicked", "pool", l.name, "panic", value, "stack", string(debug.Stack()))
+		}
+	}()
+	if newFailure {
+		logger.Error("tidepool: cannot resize", "pool", l.name, "error", d.Err)
+	}
+	if logger.Enabled(context.Background(), slog.LevelDebug) {
+		logger.Debug("tidepool: decision",
 			"pool", l.name,
 			"suggested", d.SuggestedNumberOfWorkerThreads,
 			"limit", d.Ceiling,

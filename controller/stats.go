@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/tidepool/tidepool/estimator"
@@ -9,79 +10,85 @@ import (
 
 // Stats is a snapshot of a pool.
 type Stats struct {
-	Name string
+	Name string `json:"name,omitempty"`
 
 	// The pool at this instant.
-	Workers  int // ready, whether idle or busy
-	Starting int
-	Busy     int
-	Queued   int // blocked submitters included
+	Workers  int  `json:"workers"` // ready, whether idle or busy
+	Starting int  `json:"starting"`
+	Busy     int  `json:"busy"`
+	Queued   int  `json:"queued"` // blocked submitters included
+	Paused   bool `json:"paused"`
 
 	// The decision in force.
-	Min, Max  int
-	Suggested int // workers to keep warm
-	Limit     int // the most tasks at once: the ceiling, at most Max
-	Wanted    int // workers the load could use if there were no bounds
-	Reason    estimator.Reason
+	Min       int              `json:"min"`
+	Max       int              `json:"max"`
+	Suggested int              `json:"suggested"` // workers to keep warm
+	Limit     int              `json:"limit"`     // the most tasks at once; while only observing, what it would be
+	Wanted    int              `json:"wanted"`    // workers the load could use if there were no bounds
+	Reason    estimator.Reason `json:"-"`
 
 	// Over the last ten intervals.
-	ArrivalRate      float64 // tasks a second
-	Throughput       float64 // completions a second
-	WorkerThroughput float64 // completions a busy second
-	MeanWait         time.Duration
-	Stalled          bool // tasks waited and none ended, in the last interval
+	ArrivalRate      float64       `json:"arrival_rate"`      // tasks a second
+	Throughput       float64       `json:"throughput"`        // completions a second
+	WorkerThroughput float64       `json:"worker_throughput"` // completions a busy second
+	MeanWait         time.Duration `json:"-"`
+	Stalled          bool          `json:"stalled"` // tasks waited and none ended, in the last interval
 
 	// Since the pool was made.
-	Submitted uint64 // rejected tasks included
-	Completed uint64 // failed tasks included
-	Rejected  uint64 // refused, or given up on, before they started
-	Lent      uint64 // tasks run for other pools
-	Borrowed  uint64 // tasks that other pools ran
-	Totals
+	Submitted  uint64 `json:"submitted"` // rejected tasks included
+	Completed  uint64 `json:"completed"` // failed tasks included
+	Failed     uint64 `json:"failed"`    // overloads and timeouts included
+	Overloaded uint64 `json:"overloaded"`
+	Rejected   uint64 `json:"rejected"` // refused, or given up on, before they started
+	Lent       uint64 `json:"lent"`     // tasks run for other pools
+	Borrowed   uint64 `json:"borrowed"` // tasks that other pools ran
+
+	// The same, up to the last tick. Above 100,000 tasks a second, Late and the
+	// times are estimates. They are seconds because a time.Duration would overflow.
+	Late         uint64  `json:"late"` // tasks that started after the target wait
+	WorkerStarts uint64  `json:"worker_starts"`
+	BusySeconds  float64 `json:"busy_seconds"`
+	WaitSeconds  float64 `json:"wait_seconds"`
 }
 
-// Totals are sums since the pool was made, up to the last tick. Late and the
-// two times are estimates when more than 100,000 tasks pass a second.
-type Totals struct {
-	Failed       uint64 // overloads included
-	Overloaded   uint64
-	Late         uint64 // tasks that started after the target wait
-	WorkerStarts uint64
-	// Seconds, since a large pool overflows a time.Duration within weeks.
-	BusySeconds, WaitSeconds float64
+// MarshalJSON gives the reason as text, and times in seconds.
+func (s Stats) MarshalJSON() ([]byte, error) {
+	type fields Stats // without this method
+	return json.Marshal(struct {
+		fields
+		MeanWait float64 `json:"mean_wait_seconds"`
+		Reason   string  `json:"reason"`
+	}{fields(s), s.MeanWait.Seconds(), s.Reason.String()})
 }
 
-func (t *Totals) add(s *window.Sample) {
-	t.Failed += uint64(s.Failures)
-	t.Overloaded += uint64(s.Overloads)
-	t.Late += uint64(s.Late)
-	t.WorkerStarts += uint64(s.Starts.Count)
-	t.BusySeconds += s.BusyTime.Seconds()
-	t.WaitSeconds += s.Waits.Total.Seconds()
+func (s *Stats) add(sample *window.Sample) {
+	s.Late += uint64(sample.Late)
+	s.WorkerStarts += uint64(sample.Starts.Count)
+	s.BusySeconds += sample.BusyTime.Seconds()
+	s.WaitSeconds += sample.Waits.Total.Seconds()
 }
 
-// Stats returns a snapshot of the target and of the decision in force.
+// Stats returns a snapshot of the target and of the decision in force. It leaves
+// the counts of failures and loans for the target to fill in.
 func (c *Controller) Stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now, recent, suggestion := c.target.Read(), c.window.Last(windowSamples), c.estimator.Suggestion()
-	return Stats{
-		Name:    c.cfg.Name,
-		Workers: now.Workers, Starting: now.Starting, Busy: now.Busy, Queued: now.Queued,
+	s := c.totals
+	s.Name, s.Min, s.Max, s.Paused = c.cfg.Name, c.cfg.Min, c.cfg.Max, c.suspension.paused
 
-		Min: c.cfg.Min, Max: c.cfg.Max,
-		Suggested: suggestion.SuggestedNumberOfWorkerThreads,
-		Limit:     suggestion.Ceiling,
-		Wanted:    suggestion.Wanted,
-		Reason:    suggestion.Reason,
+	now := c.target.Read()
+	s.Workers, s.Starting, s.Busy, s.Queued = now.Workers, now.Starting, now.Busy, now.Queued
+	s.Submitted, s.Completed, s.Rejected = now.Arrivals, now.Completions, now.Rejections
 
-		ArrivalRate:      recent.ArrivalRate(),
-		Throughput:       recent.Throughput(),
-		WorkerThroughput: recent.WorkerThroughput(),
-		MeanWait:         recent.Waits.Mean(),
-		Stalled:          c.sample.Stalled(),
-
-		Submitted: now.Arrivals, Completed: now.Completions, Rejected: now.Rejections,
-		Totals: c.totals,
+	suggestion := c.estimator.Suggestion()
+	s.Suggested, s.Limit = suggestion.SuggestedNumberOfWorkerThreads, suggestion.Ceiling
+	s.Wanted, s.Reason = suggestion.Wanted, suggestion.Reason
+	if now.Limit > 0 && !c.cfg.ObserveOnly {
+		s.Limit = now.Limit // the target may not be able to carry the ceiling
 	}
+
+	recent := c.window.Last(windowSamples)
+	s.ArrivalRate, s.Throughput, s.WorkerThroughput = recent.ArrivalRate(), recent.Throughput(), recent.WorkerThroughput()
+	s.MeanWait, s.Stalled = recent.Waits.Mean(), c.sample.Stalled()
+	return s
 }

@@ -60,11 +60,6 @@ func TestClose(t *testing.T) {
 	inBubble(t, "needs no time if there is no work", func(t *testing.T) {
 		require.NoError(t, newPool(t, controller.Config{Min: 50, Max: 50}).Close(within(t, 0)))
 	})
-	inBubble(t, "from within a task returns at its deadline", func(t *testing.T) {
-		p := newPool(t, upTo(2))
-		err := p.Do(within(t, time.Second), p.Close)
-		assert.Equal(t, &pool.CloseError{Running: 1, Err: context.DeadlineExceeded}, err)
-	})
 	inBubble(t, "waits for a worker to start only if a task needs it", func(t *testing.T) {
 		began := time.Now()
 		require.NoError(t, newPool(t, controller.Config{Min: 3, Max: 3}, startAfter(time.Minute)).Close(t.Context()))

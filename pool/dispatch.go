@@ -1,5 +1,13 @@
 package pool
 
+import (
+	"slices"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/window"
+)
+
 // A busy worker takes task after task from the ring without the lock. Workers
 // become busy or idle only under the lock, which is how the limit is kept.
 //
@@ -12,67 +20,108 @@ package pool
 //	a woken worker   clears waking,       then reads spare and the ring
 //	the lock holder  sets spare,          then reads waking and the ring
 //
-// Whichever comes last sees a waiting task, room to run it and nobody on the way, and balances.
+// Whichever comes last sees a waiting task, room to run it and nobody on the way, and dispatches.
 
 // mayWake reports whether there is room to run another task, and nobody on the way to take it.
 func (p *Pool) mayWake() bool { return p.spare.Load() && !p.waking.Load() }
 
-func (p *Pool) balance() {
-	p.mu.Lock()
-	p.balanceAndUnlock()
+// A driver is a Pool as its core and its controller see it.
+type driver Pool
+
+func (d *driver) OwnQueue() (accepted uint64, waiting int) { return d.ring.counts() }
+
+func (d *driver) Read() window.Reading {
+	d.core.Lock()
+	defer d.core.Unlock()
+	r := d.core.ReadLocked()
+	r.Workers, r.Starting = (*Pool)(d).readyLocked(), d.starting
+	return r
 }
 
-// balanceAndUnlock does whatever the pool's state calls for. Whoever may have made work for it ends with it.
-func (p *Pool) balanceAndUnlock() {
+// Resize applies a size, and retires the idle workers above it.
+func (d *driver) Resize(size controller.Size) error {
+	p := (*Pool)(d)
+	p.core.Lock()
+	defer p.core.DispatchAndUnlock()
+	p.core.SetSizeLocked(size)
+	p.shrinkLocked(p.wantedLocked())
+	return nil
+}
+
+// Release makes the pool a plain one of Max workers.
+func (d *driver) Release(cfg Config) {
+	_ = d.Resize(controller.Size{Min: cfg.Min, Max: cfg.Max, Limit: cfg.Max})
+	(*Pool)(d).leaveLendersIfClosed()
+}
+
+func (d *driver) FinishedLocked() bool {
+	if d.alive > 0 {
+		return false
+	}
+	(*Pool)(d).releaseThreadsLocked()
+	return true
+}
+
+func (d *driver) DispatchLocked() (wake chan<- struct{}) {
+	p := (*Pool)(d)
 	p.signalLocked()
-	p.unblockLocked()
-	p.refillLocked()
+	p.core.MovePlainLocked(p.refillLocked)
 	p.growLocked()
 	var t task
-	var woken *worker
-	if len(p.idle) > 0 && p.busy < p.size.Limit && !p.waking.Load() && p.takeLocked(&t) {
-		woken = p.engageLocked(t.job)
-		woken.task = t
+	if len(p.idle) > 0 && !p.waking.Load() && p.takeLocked(&t) {
+		w := p.engageLocked()
+		w.task, wake = t, w.wake
 	}
 	p.signalLocked()
-	p.sampler.Load(p.busy-p.onLoan, p.queuedLocked()+p.blocked.len)
-	if p.closed {
-		p.windDownLocked()
+	if p.core.ClosedLocked() && p.queuedLocked() == 0 {
+		p.shrinkLocked(0)
+		if p.alive == p.starting {
+			p.endOpening()
+		}
 	}
-	p.mu.Unlock()
-	if woken != nil {
-		woken.wake <- struct{}{}
-	}
+	return wake
 }
 
 // signalLocked tells those who do not hold the lock whether they need it.
 func (p *Pool) signalLocked() {
-	if spare := p.busy < p.size.Limit; spare != p.spare.Load() {
+	c := &p.core
+	if spare := c.FreeLocked() > 0; spare != p.spare.Load() {
 		p.spare.Store(spare)
 	}
-	bypassed := p.queueSize == 0 || p.recorder != nil || len(p.lenders) > 0
-	p.ring.tail.setLatch(bypassed || p.closed || p.backlog.len+p.blocked.len > 0)
-	p.ring.head.setLatch(p.blocked.len > 0 || p.busy > p.size.Limit || p.ready() > p.mostWorkersLocked())
+	bypassed := c.QueueSize == 0 || c.Recorder != nil || len(p.lenders) > 0
+	p.ring.tail.setLatch(bypassed || c.ClosedLocked() || c.BacklogLocked() > 0)
+	p.ring.head.setLatch(c.BlockedLocked() > 0 || c.OverdueLocked() || c.HeldLocked() > c.LimitLocked() || p.readyLocked() > p.mostWorkersLocked())
 }
 
-// engageLocked makes the most recently idle worker busy. The caller must give it its task,
-// whose job is j, and wake it.
-func (p *Pool) engageLocked(j *job) *worker {
+// refillLocked moves a plain task to the ring, so that one overflow does not leave a saturated pool on the lock for good.
+func (p *Pool) refillLocked(fn func(), arrival window.Ticket) bool {
+	s, _ := p.ring.claim(true)
+	if s != nil {
+		s.publish(fn, arrival)
+	}
+	return s != nil
+}
+
+// takeLocked gives a slot to the task whose turn it is, and moves it to t.
+func (p *Pool) takeLocked(t *task) bool {
+	c := &p.core
+	if c.HeldLocked() < c.LimitLocked() && !c.OverdueLocked() && p.ring.pop(t, true) {
+		c.TakeSlotLocked(nil)
+		return true
+	}
+	*t = task{job: c.NextLocked()}
+	return t.job != nil
+}
+
+// engageLocked returns the most recently idle worker, for a task that has a slot. The caller must wake it.
+func (p *Pool) engageLocked() *worker {
 	last := len(p.idle) - 1
 	w := p.idle[last]
 	p.idle[last], p.idle = nil, p.idle[:last]
-	p.occupyLocked(j)
-	if p.busy > 1 { // one worker is no crowd, and starts sooner without the flag
+	if p.core.HeldLocked() > 1 { // a single worker starts sooner without the flag
 		p.waking.Store(true)
 	}
 	return w
-}
-
-func (p *Pool) occupyLocked(j *job) {
-	p.busy++
-	if j != nil {
-		j.concurrency = p.busy - p.onLoan + p.away
-	}
 }
 
 // woke passes the turn to wake on to the next idle worker, if there is work for it.
@@ -81,20 +130,19 @@ func (p *Pool) woke() {
 		p.waking.Store(false)
 	}
 	if p.spare.Load() && !p.ring.clear() {
-		p.balance()
+		p.core.Dispatch()
 	}
 }
 
 // next replaces t, which w has run, with w's next task. If there is none, w is idle or retired.
 func (p *Pool) next(w *worker, t *task) bool {
-	p.mu.Lock()
-	defer p.balanceAndUnlock()
-	p.vacateLocked(t)
+	p.core.Lock()
+	defer p.core.DispatchAndUnlock()
+	p.finishLocked(t)
 	switch {
-	case p.ready() >= p.mostWorkersLocked():
+	case p.readyLocked() >= p.mostWorkersLocked():
 		w.retire()
-	case p.busy < p.size.Limit && p.takeLocked(t):
-		p.occupyLocked(t.job)
+	case p.takeLocked(t):
 		return true
 	default:
 		p.idle = append(p.idle, w)
@@ -103,13 +151,76 @@ func (p *Pool) next(w *worker, t *task) bool {
 	return false
 }
 
-// vacateLocked notes that a worker is done with t, and tells t's waiter.
-func (p *Pool) vacateLocked(t *task) {
-	p.busy--
-	if j := t.job; j != nil {
-		if j.lent {
-			p.onLoan--
-		}
-		j.done(j.err)
+func (p *Pool) finishLocked(t *task) {
+	if t.job != nil {
+		p.core.FinishLocked(t.job)
+		return
 	}
+	p.core.FreeSlotLocked()
+	if t.lent {
+		p.core.OnLoan--
+	}
+}
+
+// workers are those of a pool that hold no slot.
+type workers struct {
+	idle     []*worker // the longest idle first
+	starting int
+	alive    int       // these, the busy ones, and retired ones that have yet to exit
+	peak     int       // the most that have been ready or starting
+	owners   []*worker // all that have a resource
+	backoff  core.Backoff
+}
+
+func (p *Pool) readyLocked() int { return p.core.HeldLocked() + len(p.idle) }
+
+// wantedLocked is how many workers should be ready or starting.
+func (p *Pool) wantedLocked() int {
+	c := &p.core
+	size, queued := c.SizeLocked(), p.queuedLocked()
+	least, suggested := size.Min, size.Suggested
+	switch {
+	case c.ClosedLocked() && queued == 0:
+		return 0
+	case c.ClosedLocked():
+		least, suggested = 0, 0
+	case p.lazy && suggested <= least:
+		least, suggested = min(least, p.peak), 0
+	}
+	bounds := controller.Size{Min: least, Suggested: suggested, Limit: p.mostRunningLocked()}
+	return bounds.Workers(c.HeldLocked() + min(queued, c.FreeLocked()))
+}
+
+// mostRunningLocked is the limit, or more while overdue tasks may start above it.
+func (p *Pool) mostRunningLocked() int {
+	c := &p.core
+	if c.OverdueLocked() {
+		return min(c.SizeLocked().Max, max(c.SizeLocked().Limit, c.HeldLocked()+c.FreeLocked()))
+	}
+	return c.SizeLocked().Limit
+}
+
+// mostWorkersLocked is the number above which a worker retires as its task
+// ends. Below it workers retire only at ticks, as the next task may be a moment away.
+func (p *Pool) mostWorkersLocked() int { return max(p.core.SizeLocked().Min, p.mostRunningLocked()) }
+
+func (p *Pool) growLocked() {
+	coming := p.readyLocked() + p.starting
+	if coming >= p.mostWorkersLocked() {
+		return
+	}
+	for range p.wantedLocked() - coming {
+		if !p.startLocked() {
+			return
+		}
+	}
+}
+
+// shrinkLocked retires idle workers, the longest idle first, until only n are ready.
+func (p *Pool) shrinkLocked(n int) {
+	surplus := max(0, min(len(p.idle), p.readyLocked()-n))
+	for _, w := range p.idle[:surplus] {
+		w.retire()
+	}
+	p.idle = slices.Delete(p.idle, 0, surplus)
 }

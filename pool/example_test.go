@@ -11,13 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/pool"
 )
 
 func Example() {
 	ctx := context.Background()
-	p, err := pool.New(controller.Config{Min: 2, Max: 200, TargetWait: 10 * time.Millisecond})
+	p, err := pool.New(pool.Config{Min: 2, Max: 200, TargetWait: 10 * time.Millisecond})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -35,7 +34,7 @@ func Example() {
 
 // mustNew returns a pool of at most size workers, and the function that closes it.
 func mustNew(size int) (*pool.Pool, func()) {
-	p, err := pool.New(controller.Config{Max: size})
+	p, err := pool.New(pool.Config{Max: size})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -90,7 +89,7 @@ func ExampleNewResourcePool() {
 	ctx := context.Background()
 	open := func(context.Context) (hash.Hash32, error) { return crc32.NewIEEE(), nil }
 	release := func(hash.Hash32) error { return nil }
-	p, err := pool.NewResourcePool(controller.Config{Max: 8}, open, release)
+	p, err := pool.NewResourcePool(pool.Config{Max: 8}, open, release)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -2,17 +2,26 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"sync"
+	"sync/atomic"
+
+	"github.com/tidepool/tidepool/internal/core"
 )
 
-// A Group is a set of tasks that fail together. Many groups can share one pool.
+// A Group is a set of tasks that fail together. Many groups can share one pool,
+// and a task may add to its own group or make another.
 type Group struct {
-	pool    *Pool
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	pending sync.WaitGroup
-	failed  sync.Once
-	err     error
+	pool   *Pool // nil in a flow, whose stages submit for themselves
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	watch  core.Watch
+	failed sync.Once
+	err    error
+
+	pending atomic.Int64
+	mu      sync.Mutex
+	idle    chan struct{} // closed when pending falls to 0; nil unless someone waits
 }
 
 // Group returns an empty group. Its tasks get a context that ends when ctx
@@ -21,41 +30,84 @@ func (p *Pool) Group(ctx context.Context) *Group { return newGroup(ctx, p) }
 
 func newGroup(ctx context.Context, p *Pool) *Group {
 	g := &Group{pool: p}
-	g.ctx, g.cancel = context.WithCancelCause(orBackground(ctx))
+	g.ctx, g.cancel = context.WithCancelCause(core.OrBackground(ctx))
 	return g
 }
 
 // Go submits fn, as [Pool.Submit] does. A task that is refused fails the group,
 // and once the group has failed no more of its tasks start.
 func (g *Group) Go(fn func(context.Context) error) {
-	g.pending.Add(1)
-	m := members.Get().(*member)
-	if m.done == nil {
-		m.done = m.leave
+	if err := g.submit(fn, g.pool.whenFull); err != nil {
+		g.taskEnded(err)
 	}
-	m.group, m.ctx, m.call = g, g.ctx, fn
-	g.pool.submitJob(&m.job, g.pool.whenFull)
 }
 
-// A member is a group's job. It is reused, since collecting it would be a third of a task's cost.
-type member struct {
-	job
-	group *Group
+// TryGo is [Group.Go] that never blocks. It reports whether fn was accepted. A
+// full queue does not fail the group; any other refusal does.
+func (g *Group) TryGo(fn func(context.Context) error) bool {
+	err := g.submit(fn, Reject)
+	switch {
+	case errors.Is(err, ErrQueueFull):
+		g.taskEnded(nil)
+	case err != nil:
+		g.taskEnded(err)
+	}
+	return err == nil
 }
 
-var members = sync.Pool{New: func() any { return new(member) }}
-
-func (m *member) leave(err error) {
-	m.group.taskEnded(err)
-	*m = member{job: job{done: m.done}}
-	members.Put(m)
+func (g *Group) submit(fn func(context.Context) error, whenFull FullPolicy) error {
+	g.pending.Add(1)
+	if fn == nil {
+		return core.ErrNil
+	}
+	_, err := g.pool.submit(g.ctx, &core.Work{Ctx: g.ctx, Job: core.Func(fn), Owner: (*groupOwner)(g), Watch: &g.watch}, whenFull)
+	return err
 }
+
+// Wait returns the first error, once no task of the group is running or queued.
+func (g *Group) Wait() error {
+	switch idle := g.whenIdle(); {
+	case idle == nil:
+	case g.pool == nil:
+		<-idle
+	default:
+		g.pool.core.AwaitGroup(idle, &g.watch)
+	}
+	g.cancel(nil)
+	return g.err
+}
+
+// whenIdle returns a channel that is closed when no task is pending, or nil if none is.
+func (g *Group) whenIdle() <-chan struct{} {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.pending.Load() == 0 {
+		return nil
+	}
+	if g.idle == nil {
+		g.idle = make(chan struct{})
+	}
+	return g.idle
+}
+
+// A groupOwner is a Group as the core sees it.
+type groupOwner Group
+
+func (o *groupOwner) Ended(err error) { (*Group)(o).taskEnded(err) }
 
 func (g *Group) taskEnded(err error) {
 	if err != nil {
 		g.fail(err)
 	}
-	g.pending.Done()
+	if g.pending.Add(-1) > 0 {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.idle != nil && g.pending.Load() == 0 {
+		close(g.idle)
+		g.idle = nil
+	}
 }
 
 func (g *Group) fail(err error) {
@@ -63,11 +115,4 @@ func (g *Group) fail(err error) {
 		g.err = err
 		g.cancel(err)
 	})
-}
-
-// Wait returns the first error, once no task of the group is running or queued.
-func (g *Group) Wait() error {
-	g.pending.Wait()
-	g.cancel(nil)
-	return g.err
 }

@@ -2,15 +2,13 @@ package pool
 
 import (
 	"context"
-	"fmt"
-	"math"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/record"
 )
 
 // DefaultQueueSize is how many tasks may wait, unless an option says otherwise.
-const DefaultQueueSize = 1024
+const DefaultQueueSize = core.DefaultQueueSize
 
 // An Option changes how [New] makes a pool.
 type Option func(*options)
@@ -29,10 +27,10 @@ const (
 
 // WithQueueSize lets size tasks wait, besides those that the limit lets run.
 // Zero is a direct hand-off: a task is accepted only if a worker is idle or may be started.
-func WithQueueSize(size int) Option { return func(o *options) { o.queueSize = size } }
+func WithQueueSize(size int) Option { return func(o *options) { o.shared.QueueSize = size } }
 
 // WithUnboundedQueue accepts every task at once. Under lasting overload the queue takes all memory.
-func WithUnboundedQueue() Option { return WithQueueSize(math.MaxInt) }
+func WithUnboundedQueue() Option { return WithQueueSize(core.Unlimited) }
 
 // WithFullPolicy sets what becomes of a task when the queue is full.
 func WithFullPolicy(policy FullPolicy) Option { return func(o *options) { o.whenFull = policy } }
@@ -53,56 +51,46 @@ func WithWorkerStart(start func(context.Context) error) Option {
 }
 
 // WithBeforeTask runs hook before each task, on the task's goroutine. The task runs even if hook panics.
-func WithBeforeTask(hook func()) Option { return func(o *options) { o.before = hook } }
+func WithBeforeTask(hook func()) Option { return func(o *options) { o.shared.Before = hook } }
 
 // WithAfterTask runs hook after each task, on the task's goroutine, with its
 // error. That is a [*PanicError] if it panicked.
-func WithAfterTask(hook func(error)) Option { return func(o *options) { o.after = hook } }
+func WithAfterTask(hook func(error)) Option { return func(o *options) { o.shared.After = hook } }
 
-// WithPanicHandler passes each panic to handler, in place of logging it with
-// its stack. A panic in the handler itself ends the program.
+// WithPanicHandler passes each panic to handler, in place of logging it with its stack.
 func WithPanicHandler(handler func(*PanicError)) Option {
-	return func(o *options) { o.onPanic = handler }
+	return func(o *options) { o.shared.OnPanic = handler }
 }
 
 // WithRecorder adds each task to r. Close r after the pool.
-func WithRecorder(r *record.Recorder) Option { return func(o *options) { o.recorder = r } }
+func WithRecorder(r *record.Recorder) Option { return func(o *options) { o.shared.Recorder = r } }
 
 type options struct {
-	queueSize    int
+	shared       core.Options
 	whenFull     FullPolicy
 	lazy, pinned bool
 
 	start   func(context.Context) error
 	open    func(context.Context) (resource any, err error)
 	release func(resource any) error
-
-	before   func()
-	after    func(error)
-	onPanic  func(*PanicError)
-	recorder *record.Recorder
 }
 
 func newOptions(opts []Option) (options, error) {
-	o := options{queueSize: DefaultQueueSize}
+	o := options{shared: core.Options{QueueSize: DefaultQueueSize}}
 	for _, apply := range opts {
 		if apply != nil {
 			apply(&o)
 		}
 	}
+	o.shared.OwnWorkers = o.pinned || o.open != nil
 	switch {
-	case o.queueSize < 0:
-		return o, fmt.Errorf("%w: WithQueueSize is %d; use 0 or more, or WithUnboundedQueue", controller.ErrInvalidConfig, o.queueSize)
 	case o.whenFull > RunInCaller:
-		return o, fmt.Errorf("%w: WithFullPolicy is %d; use Wait, Reject or RunInCaller", controller.ErrInvalidConfig, o.whenFull)
-	case o.whenFull == RunInCaller && o.needsOwnWorkers():
-		return o, fmt.Errorf("%w: RunInCaller would run tasks without a worker's resource or thread; use Wait or Reject", controller.ErrInvalidConfig)
+		return o, core.Invalid("WithFullPolicy is %d; use Wait, Reject or RunInCaller", o.whenFull)
+	case o.whenFull == RunInCaller && o.shared.OwnWorkers:
+		return o, core.Invalid("RunInCaller would run tasks without a worker's resource or thread; use Wait or Reject")
 	}
 	return o, nil
 }
 
-// needsOwnWorkers reports whether tasks rely on something that only this pool's workers have.
-func (o *options) needsOwnWorkers() bool { return o.pinned || o.open != nil }
-
 // startsSlowly reports whether a new worker has anything to do before it is ready.
-func (o *options) startsSlowly() bool { return o.start != nil || o.needsOwnWorkers() }
+func (o *options) startsSlowly() bool { return o.start != nil || o.shared.OwnWorkers }

@@ -1,14 +1,61 @@
+// Package pool runs tasks on a pool of workers that sizes itself.
+//
+// A [Pool] starts a worker as soon as a task would wait, keeps as many warm as
+// the load is about to need, and runs no more tasks at once than whatever is
+// downstream rewards. [Config] states the goal and the bounds.
+//
+// [Pool.Submit] runs a plain function. It allocates nothing and, under load,
+// takes no lock. [Pool.Do], [Go] and [Group] add a context, an error and a
+// result. The workers of a [ResourcePool] each own a connection or the like.
+// [Share] lets pools lend each other workers, and a [Flow] chains them as stages.
+//
+// A task may submit to its own pool and wait for the results, at any Max: if it
+// waits for a task that has no worker, it runs that task itself.
+//
+// A pool costs one goroutine, which wakes each Interval unless the pool is
+// idle, and a queue of about 32 KB. Nothing is allocated in
+// proportion to Max.
 package pool
 
 import (
 	"context"
-	"log/slog"
-	"sync"
+	"errors"
+	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidepool/tidepool/controller"
-	shared "github.com/tidepool/tidepool/internal/task"
-	"github.com/tidepool/tidepool/window"
+	"github.com/tidepool/tidepool/internal/core"
+)
+
+type (
+	// Config states a goal and hard bounds. Only Max is required.
+	Config = controller.Config
+	// Stats is a snapshot of a pool.
+	Stats = controller.Stats
+	// A Decision is what Config.OnDecision is given.
+	Decision = controller.Decision
+
+	// A PanicError is a panic that the pool recovered from. It has the panic's Value
+	// and the Stack of the goroutine, and unwraps to the value if that is an error.
+	PanicError = core.PanicError
+	// A CloseError says what was unfinished when [Pool.Close] stopped waiting: NotRun
+	// accepted tasks were dropped, and Running ones go on. It unwraps to the context's error.
+	CloseError = core.CloseError
+)
+
+var (
+	// ErrClosed means that a task did not run because the pool was closed.
+	ErrClosed = core.ErrClosed
+	// ErrQueueFull means that a task was refused because too many wait. If its turn came
+	// too late for it to finish by its deadline, the error is also [context.DeadlineExceeded].
+	ErrQueueFull = core.ErrQueueFull
+	// ErrGoexit is the error of a task that called [runtime.Goexit].
+	ErrGoexit = core.ErrGoexit
+	// ErrOverload is for a task to wrap in its error when the downstream had too much to do.
+	ErrOverload = controller.ErrOverload
+	// ErrBroken makes a [ResourcePool] replace the resource of a task whose error wraps it.
+	ErrBroken = errors.New("tidepool: the worker's resource is broken")
 )
 
 // A Pool runs tasks, in the order they were accepted, on workers that it starts
@@ -17,15 +64,8 @@ type Pool struct {
 	// Set by New.
 	options
 	name       string
-	logger     *slog.Logger // nil for the default
-	controller *controller.Controller
-	sampler    *window.Sampler
-	log        shared.Log
-	stopTicks  func()
 	opening    context.Context // ends when a worker that is still starting is of no more use
 	endOpening context.CancelFunc
-	done       chan struct{} // closed when nothing of the pool is left running
-	callers    sync.Pool     // of *caller
 
 	// A plain task passes through these without the lock; see dispatch.go.
 	ring   ring
@@ -33,50 +73,104 @@ type Pool struct {
 	waking atomic.Bool // a worker has been handed a task, and has yet to look at the queue
 	_      cacheLine
 
-	// settingsMu orders changes of bounds and of mode. It comes before the controller's lock, and that before mu.
-	settingsMu sync.Mutex
-
-	// mu guards what follows. It is never held while a user's function runs.
-	mu         sync.Mutex
-	size       controller.Size
-	backlog    list // accepted tasks, all younger than those in the ring
-	blocked    list // tasks whose submitters wait for room
-	spareNodes list
-	lastWatch  *watch
+	// The core's lock guards what follows.
+	core core.Core
 	workers
-	backoff backoff
-	counts  counts
-	lenders []*Pool
-	away    int // tasks of this pool that are running in a lender or in their caller
-	threads int // reserved for pinned workers
-	closed  bool
-	ended   bool // closed, and every task and worker is gone
+	lenders        []*Pool
+	lent, borrowed uint64
+	threads        int // reserved for pinned workers
 }
 
 // New returns a running pool. [Pool.Close] releases it.
-func New(cfg controller.Config, opts ...Option) (*Pool, error) {
+func New(cfg Config, opts ...Option) (*Pool, error) {
 	o, err := newOptions(opts)
 	if err != nil {
 		return nil, err
 	}
-	clock := window.RealTime()
-	p := &Pool{
-		options: o, name: cfg.Name, logger: cfg.Logger,
-		log:  shared.Log{Recorder: o.recorder, Clock: clock},
-		done: make(chan struct{}),
-	}
-	if p.controller, err = controller.New(cfg, (*target)(p), clock); err != nil {
+	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
+	p := &Pool{options: o, name: cfg.Name}
 	if err := p.reserveThreadsLocked(cfg.Max); err != nil {
 		return nil, err
 	}
-	p.sampler = p.controller.Sampler()
-	p.ring.slots = newSlots(min(o.queueSize, DefaultQueueSize))
-	p.callers.New = func() any { return newCaller() }
+	p.ring.slots = newSlots(min(o.shared.QueueSize, DefaultQueueSize))
 	p.opening, p.endOpening = context.WithCancel(context.Background())
-	p.resize(p.controller.Size())
-	p.unthrottleIfObserving()
-	p.stopTicks = p.controller.Start()
+	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {
+		p.releaseThreadsLocked()
+		return nil, err
+	}
 	return p, nil
+}
+
+// Stats returns a snapshot of the pool and of the decision in force.
+func (p *Pool) Stats() Stats {
+	s := p.core.Stats()
+	p.core.Lock()
+	defer p.core.Unlock()
+	s.Lent, s.Borrowed = p.lent, p.borrowed
+	s.Busy = min(s.Workers, s.Busy+p.core.OnLoan)
+	return s
+}
+
+// SetBounds changes Min and Max together. Waiting tasks start at once if they
+// now may, and no running task is interrupted. Equal bounds pin the number of
+// workers. Invalid bounds are refused, and the old ones stay.
+func (p *Pool) SetBounds(minWorkers, maxWorkers int) error {
+	err := Config{Min: minWorkers, Max: maxWorkers}.Validate()
+	p.core.Lock()
+	if err == nil && !p.core.ClosedLocked() {
+		err = p.reserveThreadsLocked(maxWorkers)
+	}
+	p.core.Unlock()
+	if err != nil {
+		return err
+	}
+	return p.core.SetBounds(minWorkers, maxWorkers)
+}
+
+// SetTarget changes TargetWait and TargetShare together. Zero means the default.
+func (p *Pool) SetTarget(wait time.Duration, share float64) error {
+	return p.core.SetTarget(wait, share)
+}
+
+// SetObserveOnly stops or starts applying decisions; what was learnt is kept.
+// A pool that only observes starts a worker for each task up to Max, and retires none.
+func (p *Pool) SetObserveOnly(observe bool) error { return p.core.SetObserveOnly(observe) }
+
+// Pause starts no task until [Pool.Resume] or [Pool.Close]. Running tasks go on,
+// and new ones are accepted while the queue has room.
+func (p *Pool) Pause() error { return p.core.SetPaused(true) }
+
+// Resume undoes [Pool.Pause].
+func (p *Pool) Resume() error { return p.core.SetPaused(false) }
+
+// Close refuses new tasks with [ErrClosed], runs those that were accepted, and
+// returns when every worker is gone. It may be called more than once.
+//
+// If ctx ends first, Close drops the tasks that have not started, gives their
+// waiters ErrClosed, and returns a [*CloseError] that counts them. Running tasks
+// are not interrupted, and another Close waits for them. A task that closes its
+// own pool gets a CloseError at once, and nothing is dropped.
+func (p *Pool) Close(ctx context.Context) error {
+	if err := p.core.Close(ctx, p.emptyRingLocked); err != nil {
+		return err
+	}
+	p.core.Lock()
+	defer p.core.Unlock()
+	if p.alive > 0 && p.release != nil {
+		return &CloseError{Err: core.OrBackground(ctx).Err()}
+	}
+	return nil
+}
+
+func (p *Pool) emptyRingLocked() {
+	p.ring.head.setLatch(true)
+	for _, waiting := p.ring.counts(); waiting > 0; _, waiting = p.ring.counts() {
+		if p.ring.pop(new(task), true) {
+			p.core.CountDroppedLocked()
+		} else {
+			runtime.Gosched() // a submitter is between claim and publish, and needs no lock to finish
+		}
+	}
 }

@@ -3,14 +3,14 @@ package pool
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // A ResourcePool is a [Pool] whose workers each own an R, such as a connection
-// or a subprocess. Only one task uses a resource at a time.
+// or a subprocess. Only one task uses a resource at a time: if a task waits for
+// another that has no worker, that one runs with the resource meanwhile.
 type ResourcePool[R any] struct{ *Pool }
 
 // resourceKey finds a worker's resource in its task's context.
@@ -24,7 +24,7 @@ type resourceKey struct{ pool *Pool }
 // no error of open's; tasks wait until it succeeds. A resource is replaced when
 // its task returns an error that wraps [ErrBroken], panics or calls runtime.Goexit.
 func NewResourcePool[R any](
-	cfg controller.Config, open func(context.Context) (R, error), release func(R) error, opts ...Option,
+	cfg Config, open func(context.Context) (R, error), release func(R) error, opts ...Option,
 ) (*ResourcePool[R], error) {
 	if open == nil || release == nil {
 		return nil, errors.New("tidepool: NewResourcePool needs both a function to open a resource and one to release it")
@@ -45,7 +45,7 @@ func NewResourcePool[R any](
 // Use is [Pool.Do] for a function that takes its worker's resource.
 func (p *ResourcePool[R]) Use(ctx context.Context, fn func(context.Context, R) error) error {
 	if fn == nil {
-		return errNilTask
+		return core.ErrNil
 	}
 	return p.Do(ctx, func(ctx context.Context) error { return fn(ctx, p.Resource(ctx)) })
 }
@@ -54,21 +54,6 @@ func (p *ResourcePool[R]) Use(ctx context.Context, fn func(context.Context, R) e
 // [Go], a [Group] or a stage. It is the task's until the task returns. For any
 // other context it returns the zero R.
 func (p *ResourcePool[R]) Resource(ctx context.Context) R {
-	r, _ := orBackground(ctx).Value(resourceKey{p.Pool}).(R)
+	r, _ := core.OrBackground(ctx).Value(resourceKey{p.Pool}).(R)
 	return r
-}
-
-// spoils reports whether a task that ended with err has left its resource unfit for use.
-func (p *Pool) spoils(err error) bool {
-	if p.open == nil || err == nil {
-		return false
-	}
-	_, panicked := errors.AsType[*PanicError](err)
-	return panicked || errors.Is(err, ErrBroken)
-}
-
-func (p *Pool) releaseResource(w *worker) {
-	if err := p.guard(func() error { return p.release(w.resource) }); err != nil {
-		p.complain(slog.LevelWarn, "cannot release a worker's resource", "error", err)
-	}
 }

@@ -91,7 +91,7 @@ func (r *ring) pop(t *task, holdsLock bool) bool {
 			return false
 		}
 		if r.head.word.CompareAndSwap(word, word+1) {
-			t.fn, t.job, t.n, t.ticket, t.handed = s.fn, nil, word&^latch, s.ticket, false
+			t.fn, t.job, t.n, t.ticket, t.handed, t.lent = s.fn, nil, word&^latch, s.ticket, false, false
 			s.fn = nil
 			s.turn.Store(vacant + 2*uint64(len(r.slots)))
 			return true

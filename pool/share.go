@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // reserveDivisor sets what a lender must have to spare: a tenth of its Max.
@@ -27,57 +29,59 @@ func Share(pools ...*Pool) error {
 		if p == nil {
 			return fmt.Errorf("tidepool: cannot share pools[%d]: it is nil", i)
 		}
-		if p.needsOwnWorkers() {
+		if p.shared.OwnWorkers {
 			return fmt.Errorf("tidepool: cannot share pools[%d]: its workers own a resource or a thread", i)
 		}
 	}
 	for _, p := range pools {
-		p.mu.Lock()
+		p.core.Lock()
 		for _, other := range pools {
 			if other != p && !slices.Contains(p.lenders, other) {
 				p.lenders = append(p.lenders, other)
 			}
 		}
-		p.balanceAndUnlock()
+		p.core.DispatchAndUnlock()
 	}
 	return nil
 }
 
-// leaveLenders takes a pool that has ended out of its groups, which would otherwise keep it for good.
-func (p *Pool) leaveLenders() {
-	p.mu.Lock()
-	others := p.lenders
-	p.lenders = nil
-	p.mu.Unlock()
+// leaveLendersIfClosed takes the pool out of its groups, which would otherwise keep it for good.
+func (p *Pool) leaveLendersIfClosed() {
+	var others []*Pool
+	p.core.Lock()
+	if p.core.ClosedLocked() {
+		others, p.lenders = p.lenders, nil
+	}
+	p.core.Unlock()
 	for _, other := range others {
-		other.mu.Lock()
+		other.core.Lock()
 		other.lenders = slices.DeleteFunc(other.lenders, func(lender *Pool) bool { return lender == p })
-		other.balanceAndUnlock()
+		other.core.DispatchAndUnlock()
 	}
 }
 
 func (p *Pool) mayBorrowLocked() bool {
-	return len(p.lenders) > 0 && !p.closed && p.size.Limit == p.size.Max && p.demandLocked() >= p.size.Max
+	c := &p.core
+	most := c.SizeLocked().Max
+	return len(p.lenders) > 0 && !c.ClosedLocked() && c.LimitLocked() == most && c.HeldLocked()+p.queuedLocked() >= most
 }
 
-// borrow starts t on another pool's worker, and reports whether any would lend one.
-func (p *Pool) borrow(t task) bool {
+// borrow starts work on another pool's worker, and reports whether any would lend one.
+func (p *Pool) borrow(work *core.Work) bool {
 	borrowing.Lock()
 	defer borrowing.Unlock()
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	p.core.Lock()
+	defer p.core.Unlock()
 	if !p.mayBorrowLocked() {
 		return false
 	}
 	first := rand.IntN(len(p.lenders))
 	for i := range p.lenders {
 		if w := p.lenders[(first+i)%len(p.lenders)].lend(); w != nil {
-			p.counts.offered++
-			p.counts.borrowed++
-			p.sendAwayLocked(t)
-			loan := plainJob(func() { p.runAway(t) })
-			loan.lent = true
-			w.task.job = loan
+			p.borrowed++
+			t := p.core.NewTaskLocked(work, false)
+			p.core.SendAwayLocked(t)
+			w.task = task{fn: func() { (*driver)(p).RunHere(t) }, lent: true}
 			w.wake <- struct{}{}
 			return true
 		}
@@ -88,16 +92,18 @@ func (p *Pool) borrow(t task) bool {
 // lend engages a worker, if one can be spared, and the caller must send it a loan. A loan
 // is never queued, where it would wait behind the lender's tasks and be dropped by its Close.
 func (p *Pool) lend() *worker {
-	p.mu.Lock()
-	demand := p.demandLocked()
-	spare := p.size.Max - max(p.size.Suggested, demand)
-	willing := !p.closed && demand < p.size.Limit && spare >= max(1, p.size.Max/reserveDivisor)
+	c := &p.core
+	c.Lock()
+	size, demand := c.SizeLocked(), c.HeldLocked()+p.queuedLocked()
+	spare := size.Max - max(size.Suggested, demand)
+	willing := !c.ClosedLocked() && demand < c.LimitLocked() && spare >= max(1, size.Max/reserveDivisor)
 	if !willing || (len(p.idle) == 0 && (p.startsSlowly() || !p.startLocked())) {
-		p.mu.Unlock()
+		c.Unlock()
 		return nil
 	}
-	defer p.balanceAndUnlock()
-	p.onLoan++
-	p.counts.lent++
-	return p.engageLocked(nil)
+	defer c.DispatchAndUnlock()
+	c.TakeSlotLocked(nil)
+	c.OnLoan++
+	p.lent++
+	return p.engageLocked()
 }

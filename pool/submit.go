@@ -2,18 +2,28 @@ package pool
 
 import (
 	"context"
+	"runtime"
 
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/window"
 )
+
+// The queue is the ring, and then the core's. That one holds what the ring cannot:
+// jobs, which must be able to leave when their context ends, and plain functions
+// that come while the ring is full or latched.
+
+// mostYields is how often a submitter yields to a full queue before it blocks. If
+// tasks are short, workers make room meanwhile. Blocking would instead cost a
+// sleep and a wake-up for every task from then on.
+const mostYields = 4
 
 // Submit queues fn. If it returns nil, fn will run, whatever becomes of ctx;
 // only a [Pool.Close] that runs out of time drops it, and says so.
 //
 // If the queue is full, the pool's [FullPolicy] applies: by default Submit waits
-// for room until ctx ends. A task that submits to its own pool should use
-// [Pool.TrySubmit] or a deadline, since the room it waits for may be its own.
+// for room until ctx ends. A task that submits to its own pool does not wait.
 func (p *Pool) Submit(ctx context.Context, fn func()) error {
-	ctx = orBackground(ctx)
+	ctx = core.OrBackground(ctx)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -23,32 +33,54 @@ func (p *Pool) Submit(ctx context.Context, fn func()) error {
 // TrySubmit is [Pool.Submit] that never blocks: it returns [ErrQueueFull] if there is no room.
 func (p *Pool) TrySubmit(fn func()) error { return p.submitPlain(context.Background(), fn, Reject) }
 
-func (p *Pool) submitPlain(ctx context.Context, fn func(), whenFull FullPolicy) error {
-	switch {
-	case fn == nil:
-		return errNilTask
-	case p.recorder != nil:
-		return p.offer(ctx, plainJob(fn), whenFull)
-	case p.mayWake() && p.handOff(fn, nil), p.push(fn):
-		return nil
+// Do runs fn on a worker and returns its error, as [Go] and [Future.Wait] would.
+// Once fn has started Do waits for it, so fn should heed its context.
+func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
+	if fn == nil {
+		return core.ErrNil
 	}
-	return p.admit(ctx, task{fn: fn}, whenFull)
+	return p.core.Do(ctx, core.Func(fn), func(w core.Work) error {
+		_, err := p.submit(w.Ctx, &w, p.whenFull)
+		return err
+	})
 }
 
-// handOff gives fn or j straight to an idle worker, if there is one and no task waits.
-func (p *Pool) handOff(fn func(), j *job) bool {
-	p.mu.Lock()
-	if len(p.idle) == 0 || p.busy >= p.size.Limit || p.closed || p.demandLocked() > p.busy {
-		p.mu.Unlock()
+func (p *Pool) submitPlain(ctx context.Context, fn func(), whenFull FullPolicy) error {
+	if fn == nil {
+		return core.ErrNil
+	}
+	if p.mayWake() && p.handOff(fn) || p.push(fn) {
+		return nil
+	}
+	_, err := p.submit(ctx, &core.Work{Plain: fn}, whenFull)
+	return err
+}
+
+// handOff gives fn straight to an idle worker, if there is one and no task waits.
+func (p *Pool) handOff(fn func()) bool {
+	c := &p.core
+	c.Lock()
+	if c.Recorder != nil || !p.mayHandOffLocked() {
+		c.Unlock()
 		return false
 	}
-	p.counts.offered++
-	w := p.engageLocked(j) // spare may now be wrongly set, which only costs someone a balance
-	w.task.fn, w.task.job, w.task.n, w.task.handed = fn, j, p.counts.offered, true
-	p.sampler.Load(p.busy-p.onLoan, 0)
-	p.mu.Unlock()
-	w.wake <- struct{}{}
+	n := c.HandOffLocked()
+	w := p.engageLocked()
+	w.task.fn, w.task.n, w.task.handed = fn, n, true
+	p.wakeAndUnlock(w)
 	return true
+}
+
+func (p *Pool) mayHandOffLocked() bool {
+	c := &p.core
+	return len(p.idle) > 0 && c.HeldLocked() < c.LimitLocked() && !c.ClosedLocked() && p.queuedLocked() == 0
+}
+
+// wakeAndUnlock may leave spare wrongly set, which only costs someone a dispatch.
+func (p *Pool) wakeAndUnlock(w *worker) {
+	p.core.Sampler.Load(p.core.HeldLocked()-p.core.OnLoan, 0)
+	p.core.Unlock()
+	w.wake <- struct{}{}
 }
 
 // push puts fn in the ring, if that is open and has room.
@@ -57,34 +89,65 @@ func (p *Pool) push(fn func()) bool {
 	if s == nil {
 		return false
 	}
-	ticket := p.sampler.Arrive(n)
+	ticket := p.core.Sampler.Arrive(n)
 	s.publish(fn, ticket)
-	// Balancing also shows the sampler the load, so do it for each task that is timed.
+	// A dispatch also shows the sampler the load, so do it for each task that is timed.
 	if ticket != (window.Ticket{}) || p.mayWake() {
-		p.balance()
+		p.core.Dispatch()
 	}
 	return true
 }
 
-// submitJob offers j, whose done function hears how it ends, or why it was refused.
-func (p *Pool) submitJob(j *job, whenFull FullPolicy) {
-	err := j.ctx.Err()
-	if j.call == nil {
-		err = errNilTask
+// submit is the way in for all work that takes the lock. If the work has to wait, it
+// returns the task, which is only good for [core.Core.AwaitTask].
+func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy) (*core.Task, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = p.offer(j.ctx, j, whenFull)
+	c := &p.core
+	c.Lock()
+	if p.mayHandOffLocked() {
+		t := c.NewTaskLocked(work, true)
+		c.TakeSlotLocked(&t.Pass)
+		w := p.engageLocked()
+		w.task.job = t
+		p.wakeAndUnlock(w)
+		return nil, nil
 	}
-	if err != nil {
-		j.done(err)
+	if p.mayBorrowLocked() {
+		c.Unlock()
+		if p.borrow(work) {
+			return nil, nil
+		}
+		c.Lock()
 	}
+	for yields := 0; yields < mostYields && whenFull == Wait && p.isFullLocked(); yields++ {
+		c.Unlock()
+		runtime.Gosched()
+		if work.Plain != nil && p.push(work.Plain) {
+			return nil, nil
+		}
+		c.Lock()
+	}
+
+	p.ring.tail.setLatch(true) // or the room could be taken while it is counted
+	t := c.NewTaskLocked(work, false)
+	if whenFull == RunInCaller && !c.ClosedLocked() && c.LimitLocked() > 0 && !c.HasRoomLocked() {
+		c.SendAwayLocked(t)
+		c.DispatchAndUnlock()
+		(*driver)(p).RunHere(t)
+		return nil, nil
+	}
+	return t, c.SubmitAndUnlock(ctx, t, whenFull != Reject)
 }
 
-// offer returns nil if j is accepted, and otherwise leaves it to the caller to tell j.
-func (p *Pool) offer(ctx context.Context, j *job, whenFull FullPolicy) error {
-	p.log.Arrive(&j.entry)
-	if p.mayWake() && p.handOff(nil, j) {
-		return nil
-	}
-	return p.admit(ctx, task{job: j}, whenFull)
+// queuedLocked is how many tasks wait, those of blocked submitters included.
+func (p *Pool) queuedLocked() int {
+	_, inRing := p.ring.counts()
+	return inRing + p.core.BacklogLocked()
+}
+
+// isFullLocked reports whether there is a queue, and as many tasks in it as its size.
+func (p *Pool) isFullLocked() bool {
+	return p.core.QueueSize > 0 && p.queuedLocked() >= p.core.QueueSize
 }

@@ -108,6 +108,13 @@ func TestAFullQueue(t *testing.T) {
 			assert.Equal(t, []int{4, size, 2}, []int{s.Busy, s.Queued, int(s.Rejected)})
 		}
 	})
+	inBubble(t, "has room up to Max under a tentative limit", func(t *testing.T) {
+		p := newPool(t, pool.Config{Max: 4, ObserveOnly: true}, pool.WithQueueSize(0), pool.WithFullPolicy(pool.Reject))
+		require.NoError(t, pool.Target(p).Resize(controller.Size{Max: 4, Limit: 1, Tentative: true}))
+		hold(t, p, 4)
+		require.ErrorIs(t, p.TrySubmit(nothing), pool.ErrQueueFull)
+		assert.Equal(t, 1, p.Stats().Busy)
+	})
 	inBubble(t, "never happens if the queue is unbounded", func(t *testing.T) {
 		p := newPool(t, upTo(4), pool.WithUnboundedQueue(), pool.WithFullPolicy(pool.Reject))
 		hold(t, p, 5000)

@@ -81,12 +81,52 @@ func TestAGroup(t *testing.T) {
 		require.Equal(t, io.EOF, g.Wait())
 		assert.Equal(t, io.EOF, cause)
 	})
+	inBubble(t, "is not failed by a full queue in TryGo", func(t *testing.T) {
+		g := newPool(t, upTo(1), pool.WithQueueSize(1)).Group(t.Context())
+		var accepted []bool
+		for range 3 {
+			accepted = append(accepted, g.TryGo(func(ctx context.Context) error { return sleep(ctx, time.Second) }))
+		}
+		assert.Equal(t, []bool{true, true, false}, accepted)
+		require.NoError(t, g.Wait())
+	})
 	inBubble(t, "fails if a task is refused", func(t *testing.T) {
 		p := newPool(t, upTo(1))
 		require.NoError(t, p.Close(t.Context()))
 		g := p.Group(t.Context())
 		g.Go(succeed)
 		require.ErrorIs(t, g.Wait(), pool.ErrClosed)
+	})
+}
+
+func TestAWaitForAFutureEndsWithItsContextAndTheTaskGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, upTo(1))
+		seven := func(ctx context.Context) (int, error) { return 7, sleep(ctx, time.Minute) }
+		running, queued := pool.Go(t.Context(), p, seven), pool.Go(t.Context(), p, seven)
+		for _, f := range []*pool.Future[int]{queued, running} {
+			_, err := f.WaitContext(within(t, time.Second))
+			require.ErrorIs(t, err, context.DeadlineExceeded)
+		}
+		value, err := queued.Wait()
+		require.NoError(t, err)
+		assert.Equal(t, 7, value)
+	})
+}
+
+func TestATaskThatCannotFinishInTimeIsRefusedAtItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(t, upTo(1))
+		work := func(ctx context.Context) error { return sleep(ctx, time.Second) }
+		for range 30 {
+			require.NoError(t, p.Do(t.Context(), work))
+		}
+		p.Group(t.Context()).Go(work)
+		began := time.Now()
+		err := p.Do(within(t, 1500*time.Millisecond), work)
+		require.ErrorIs(t, err, pool.ErrQueueFull)
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.Equal(t, time.Second, time.Since(began))
 	})
 }
 
@@ -114,10 +154,13 @@ func TestAPanic(t *testing.T) {
 		require.NoError(t, p.Do(t.Context(), succeed))
 		assert.Equal(t, 2, handled)
 	})
-	inBubble(t, "in IsOverload goes to the caller", func(t *testing.T) {
-		p := newPool(t, controller.Config{Max: 1, IsOverload: func(error) bool { explode(); return false }}, quietPanics())
+	inBubble(t, "in the panic handler is logged", func(t *testing.T) {
+		var log bytes.Buffer
+		cfg := controller.Config{Max: 1, Logger: slog.New(slog.NewTextHandler(&log, nil))}
+		p := newPool(t, cfg, pool.WithPanicHandler(func(*pool.PanicError) { panic("again") }))
 		require.NoError(t, p.Submit(t.Context(), explode))
-		require.ErrorIs(t, p.Do(t.Context(), func(context.Context) error { return io.ErrClosedPipe }), io.EOF)
+		require.NoError(t, p.Do(t.Context(), succeed))
+		assert.Contains(t, log.String(), "panic=again")
 	})
 	inBubble(t, "in a flow's source goes to the caller", func(t *testing.T) {
 		source := pool.Source(func(context.Context, func(int) error) error { explode(); return nil })

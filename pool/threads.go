@@ -1,16 +1,18 @@
 package pool
 
 import (
-	"fmt"
 	"math"
 	"os"
+	"path"
 	"regexp"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // spareThreads are left, besides one a processor, for the runtime's own threads
@@ -35,8 +37,8 @@ func (p *Pool) reserveThreadsLocked(n int) error {
 	limit, source := threadLimit()
 	others := pinnedThreads.reserved - p.threads
 	if room := limit - others - runtime.GOMAXPROCS(0) - spareThreads; n > room {
-		return fmt.Errorf("%w: Max is %d, but there is room for %d pinned threads under the limit of %d from %s; lower Max or raise that limit",
-			controller.ErrInvalidConfig, n, max(0, room), limit, source)
+		return core.Invalid("Max is %d, but there is room for %d pinned threads under the limit of %d from %s; lower Max or raise that limit",
+			n, max(0, room), limit, source)
 	}
 	pinnedThreads.reserved, p.threads = others+n, n
 	return nil
@@ -46,6 +48,7 @@ func (p *Pool) releaseThreadsLocked() {
 	pinnedThreads.Lock()
 	defer pinnedThreads.Unlock()
 	pinnedThreads.reserved -= p.threads
+	p.threads = 0
 }
 
 // threadLimit returns the lowest limit on this process's threads, and what sets it.
@@ -55,15 +58,32 @@ func threadLimit() (limit int, source string) {
 
 	// A file that is missing, as on any system but Linux, or that says "max", sets no limit.
 	number := regexp.MustCompile(`(?m)^(?:Max processes +)?(\d+)`)
-	for _, path := range []string{
-		"/proc/self/limits", "/proc/sys/kernel/threads-max", "/sys/fs/cgroup/pids.max", "/sys/fs/cgroup/pids/pids.max",
-	} {
-		text, _ := os.ReadFile(path)
+	cgroups, _ := os.ReadFile("/proc/self/cgroup")
+	for _, file := range append(cgroupLimits(string(cgroups)), "/proc/self/limits", "/proc/sys/kernel/threads-max") {
+		text, _ := os.ReadFile(file)
 		if match := number.FindSubmatch(text); match != nil {
 			if n, err := strconv.Atoi(string(match[1])); err == nil && n < limit {
-				limit, source = n, path
+				limit, source = n, file
 			}
 		}
 	}
 	return limit, source
+}
+
+// cgroupLimits returns the files that may limit threads, given the text of /proc/self/cgroup:
+// that of the process's own group, where systemd puts TasksMax, and of each group above it.
+func cgroupLimits(cgroups string) (files []string) {
+	for line := range strings.Lines(cgroups) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(rest, ":")
+		if controllers != "" && !slices.Contains(strings.Split(controllers, ","), "pids") { // version 2 names none
+			continue
+		}
+		for dir := path.Join("/", group); ; dir = path.Dir(dir) {
+			if files = append(files, path.Join("/sys/fs/cgroup", controllers, dir, "pids.max")); dir == "/" {
+				break
+			}
+		}
+	}
+	return files
 }

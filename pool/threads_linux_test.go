@@ -46,3 +46,12 @@ func TestPinnedPoolsMustFitTheThreadLimitTogether(t *testing.T) {
 	require.NoError(t, first.Close(within(t, time.Minute)))
 	newPool(t, upTo(200), pool.WithPinnedThreads())
 }
+
+func TestTheLimitsOfTheProcessOwnCgroupAreRead(t *testing.T) {
+	assert.Equal(t,
+		[]string{"/sys/fs/cgroup/system.slice/mail.service/pids.max", "/sys/fs/cgroup/system.slice/pids.max", "/sys/fs/cgroup/pids.max"},
+		pool.CgroupLimits("0::/system.slice/mail.service\n"))
+	assert.Equal(t,
+		[]string{"/sys/fs/cgroup/pids/mail/pids.max", "/sys/fs/cgroup/pids/pids.max"},
+		pool.CgroupLimits("9:memory:/mail\n8:pids:/mail\n"))
+}

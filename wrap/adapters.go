@@ -3,7 +3,7 @@ package wrap
 import (
 	"reflect"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // AntsPool is what [Ants] needs of a *Pool or *MultiPool from github.com/panjf2000/ants/v2.
@@ -17,9 +17,9 @@ type AntsPool interface {
 
 // Ants sizes an ants pool. One made with PreAlloc ignores resizes, so it is
 // refused with [ErrNotResized] unless it holds at least Max workers.
-func Ants(p AntsPool, cfg controller.Config, opts ...Option) (*Pool, error) {
+func Ants(p AntsPool, cfg Config, opts ...Option) (*Pool, error) {
 	if isNil(p) {
-		return nil, invalid("the ants pool is nil")
+		return nil, core.Invalid("the ants pool is nil")
 	}
 	parts := subPools(p)
 	size := func() int { return p.Cap() / parts }
@@ -49,9 +49,9 @@ type PondPool interface {
 }
 
 // Pond sizes a pond pool.
-func Pond(p PondPool, cfg controller.Config, opts ...Option) (*Pool, error) {
+func Pond(p PondPool, cfg Config, opts ...Option) (*Pool, error) {
 	if isNil(p) {
-		return nil, invalid("the pond pool is nil")
+		return nil, core.Invalid("the pond pool is nil")
 	}
 	workers := func() int { return int(p.RunningWorkers()) }
 	return NewPool(Hooks{Submit: p.Go, Size: p.MaxConcurrency, Resize: p.Resize, Workers: workers, Closed: p.Stopped}, cfg, opts...)

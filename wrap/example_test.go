@@ -7,14 +7,13 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/wrap"
 )
 
 func Example() {
 	ctx := context.Background()
-	gate, err := wrap.NewGate(controller.Config{Max: 200})
+	gate, err := wrap.NewGate(wrap.Config{Max: 200})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -37,8 +36,8 @@ func Example_observeOnly() {
 	}
 	defer rec.Close()
 
-	cfg := controller.Config{Max: 200, ObserveOnly: true}
-	cfg.OnDecision = func(d controller.Decision) {
+	cfg := wrap.Config{Max: 200, ObserveOnly: true}
+	cfg.OnDecision = func(d wrap.Decision) {
 		log.Printf("limit %d: %v", d.Ceiling, d.Reason)
 	}
 	gate, err := wrap.NewGate(cfg, wrap.WithRecorder(rec))
@@ -59,7 +58,7 @@ func ExampleNewPool() {
 		Submit: workers.Submit,
 		Size:   workers.Size,
 		Resize: workers.Resize,
-	}, controller.Config{Max: 200})
+	}, wrap.Config{Max: 200})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -75,7 +74,7 @@ func ExampleNewPool() {
 
 func ExampleOpen() {
 	const url = "postgres://localhost/shop" // and import _ "github.com/jackc/pgx/v5/stdlib"
-	db, sizer, err := wrap.Open("pgx", url, controller.Config{Max: 100})
+	db, sizer, err := wrap.Open("pgx", url, wrap.Config{Max: 100})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -92,7 +91,7 @@ func ExampleDatabase_SetBounds() {
 	const serverLimit, reserved, surge = 500, 20, 2
 	var replicaCounts <-chan int // fed by whatever watches the deployment
 
-	db, sizer, err := wrap.Open("pgx", "postgres://localhost/shop", controller.Config{Max: 4})
+	db, sizer, err := wrap.Open("pgx", "postgres://localhost/shop", wrap.Config{Max: 4})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -108,7 +107,7 @@ func ExampleDatabase_SetBounds() {
 
 func ExampleNewHandler() {
 	mux := http.NewServeMux()
-	handler, err := wrap.NewHandler(mux, controller.Config{Max: 500}, wrap.WithMaxWait(2*time.Second))
+	handler, err := wrap.NewHandler(mux, wrap.Config{Max: 500}, wrap.WithMaxWait(2*time.Second))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -117,7 +116,7 @@ func ExampleNewHandler() {
 }
 
 func ExampleNewTransport() {
-	transport, err := wrap.NewTransport(http.DefaultTransport, controller.Config{Max: 100})
+	transport, err := wrap.NewTransport(http.DefaultTransport, wrap.Config{Max: 100})
 	if err != nil {
 		log.Fatal(err)
 	}

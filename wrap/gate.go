@@ -3,45 +3,47 @@ package wrap
 import (
 	"context"
 
-	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/internal/task"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
-// A Gate limits how many calls run at once, and admits the others in the order
-// in which they came. It sizes anything that has no resize of its own, such as
-// an errgroup, a pgxpool or an API client. It is safe for concurrent use.
-type Gate struct{ wrapper }
+// A Gate limits how many calls run at once. It sizes anything that has no resize of
+// its own, such as an errgroup, a pgxpool or an API client. It is safe for concurrent use.
+type Gate struct {
+	wrapper
+	core *core.Core
+}
 
 // NewGate returns a gate. Close it to stop its controller.
-func NewGate(cfg controller.Config, opts ...Option) (*Gate, error) {
-	g := new(Gate)
-	if err := g.attachGate(cfg, options{queueSize: unlimited}, opts); err != nil {
+func NewGate(cfg Config, opts ...Option) (*Gate, error) {
+	c, err := core.NewGate(cfg, options{QueueSize: core.Unlimited}.with(opts))
+	if err != nil {
 		return nil, err
 	}
-	return g, nil
+	return &Gate{wrapper{c}, c}, nil
 }
 
 // Do waits for its turn, calls fn on the caller's goroutine, and returns fn's
 // error. If ctx ends first, fn is not called. A call that need not wait
 // allocates nothing.
 //
-// An error or a panic counts as a failure. An error that wraps
-// [controller.ErrOverload] says that the downstream has too much to do.
-// As with any semaphore, fn must not call Do on the same gate.
+// An error or a panic counts as a failure. An error that wraps [ErrOverload] says
+// that the downstream has too much to do. If fn calls Do on the same gate and no
+// slot is free, that call runs in fn's own.
 func (w *Gate) Do(ctx context.Context, fn func() error) error {
 	if fn == nil {
-		return task.ErrNil
+		return core.ErrNil
 	}
-	var p pass
-	if err := w.slots.enter(ctx, &p); err != nil {
+	ctx = core.OrBackground(ctx)
+	var pass core.Pass
+	if err := w.core.Enter(ctx, &pass); err != nil {
 		return err
 	}
 	err := errAborted
-	defer func() { w.finish(&p, err) }()
-	err = fn()
+	defer func() { w.core.Leave(ctx, &pass, err) }()
+	w.core.Mark.Call(func() { err = fn() })
 	return err
 }
 
-// Close refuses further calls with [ErrClosed], and waits for those that are
-// running or waiting. If ctx ends first it returns ctx's error, and they go on.
-func (w *Gate) Close(ctx context.Context) error { return w.shutDown(ctx) }
+// Close refuses further calls with [ErrClosed], and waits for those that are running or
+// waiting. If ctx ends first, those that wait get ErrClosed, and Close returns a [*CloseError].
+func (w *Gate) Close(ctx context.Context) error { return w.core.Close(ctx, nil) }

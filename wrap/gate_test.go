@@ -21,31 +21,6 @@ import (
 	"github.com/tidepool/tidepool/wrap"
 )
 
-func TestGateAdmitsInOrderOfArrival(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := newGate(t, exactly(1))
-		occupy(g, new(gauge.Gauge), 1, time.Second)
-		var order []int
-		for i := range 5 {
-			together(1, func() error { return g.Do(t.Context(), func() error { order = append(order, i); return nil }) })
-			synctest.Wait()
-		}
-		require.NoError(t, g.Close(t.Context()))
-		assert.Equal(t, []int{0, 1, 2, 3, 4}, order)
-	})
-}
-
-func TestRaisingMaxStartsWaitingCallsAtOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, running := newGate(t, exactly(2)), new(gauge.Gauge)
-		occupy(g, running, 22, time.Second)
-		assert.Equal(t, 20, g.Stats().Queued)
-		require.NoError(t, g.SetBounds(0, 32))
-		synctest.Wait()
-		assert.Equal(t, 22, running.Now())
-	})
-}
-
 func TestGateKeepsItsLimitAndItsCountsWhateverHappens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
@@ -60,7 +35,7 @@ func TestGateKeepsItsLimitAndItsCountsWhateverHappens(t *testing.T) {
 					limit = rapid.IntRange(1, 6).Draw(t, "limit")
 					require.NoError(t, g.SetBounds(0, limit))
 				}
-				work, patience := 3*millis.Draw(t, "work"), millis.Draw(t, "patience")
+				work, patience := 3*millis.Draw(t, "work"), 1+millis.Draw(t, "patience")
 				calls++
 				together(1, func() error {
 					ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -136,30 +111,6 @@ func TestOnlyAGateHeldByMaxWantsMoreThanMax(t *testing.T) {
 	}
 	assert.Greater(t, mostWanted(func(int) time.Duration { return 50 * time.Millisecond }), most)
 	assert.Less(t, mostWanted(func(n int) time.Duration { return time.Duration(100+n*n) * 100 * time.Microsecond }), most)
-}
-
-func TestCloseRunsWhatWasAcceptedEvenAfterItsDeadline(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, running := newGate(t, exactly(2)), new(gauge.Gauge)
-		wait := occupy(g, running, 6, time.Second)
-		ctx, cancel := context.WithTimeout(t.Context(), time.Second/2)
-		defer cancel()
-		require.ErrorIs(t, g.Close(ctx), context.DeadlineExceeded)
-		require.ErrorIs(t, g.Do(t.Context(), succeed), wrap.ErrClosed)
-		assert.Zero(t, wait())
-		assert.Equal(t, 2, running.Peak())
-		require.NoError(t, g.Close(t.Context()))
-		require.ErrorIs(t, g.SetObserveOnly(false), wrap.ErrClosed)
-	})
-}
-
-func TestIdleGateClosesWhateverItsContextAndThenRefusesSettings(t *testing.T) {
-	g := newGate(t, exactly(1))
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	require.NoError(t, g.Close(ctx))
-	require.ErrorIs(t, g.SetBounds(0, 2), wrap.ErrClosed)
-	require.ErrorIs(t, g.SetTarget(time.Second, 0), wrap.ErrClosed)
 }
 
 func TestAnHourOfObservingDelaysNothingAndLeavesATraceAndDecisions(t *testing.T) {

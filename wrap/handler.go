@@ -1,63 +1,178 @@
 package wrap
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
+	"io"
+	"net"
 	"net/http"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/felixge/httpsnoop"
+
+	"github.com/tidepool/tidepool/internal/core"
 )
 
-// defaultHandlerWait rides out a burst, and sheds before most clients give up.
-const defaultHandlerWait = time.Second
+const (
+	// defaultHandlerWait rides out a burst, and sheds before most clients give up.
+	defaultHandlerWait = time.Second
+	// mostReadAhead is the longest body that is read while its request waits. A full queue of them is 64 MB.
+	mostReadAhead = 64 << 10
+)
 
 // A Handler is server middleware. It serves as many requests at once as the
 // limit allows and queues the rest. A request that finds the queue full, or has
 // waited too long, gets 503 and Retry-After.
 //
-// A response of 429 or 503 counts as an overload, and any other 5xx or a panic
-// as a failure. A request gives its slot back early if it hijacks the connection
-// or begins an event stream, since those last as long as the client likes.
+// A response of 429 or 503 counts as an overload, any other 5xx or a panic as a failure,
+// and one whose client has gone as a timeout. A request gives its slot back early if it
+// hijacks the connection or begins an event stream, since those last as long as the client likes.
 type Handler struct {
 	wrapper
+	core       *core.Core
 	next       http.Handler
 	retryAfter string
 }
 
 // NewHandler puts a gate in front of next.
-func NewHandler(next http.Handler, cfg controller.Config, opts ...Option) (*Handler, error) {
+func NewHandler(next http.Handler, cfg Config, opts ...Option) (*Handler, error) {
 	if next == nil {
-		return nil, invalid("the handler is nil")
+		return nil, core.Invalid("the handler is nil")
 	}
-	h := &Handler{next: next}
-	if err := h.attachGate(cfg, options{queueSize: defaultQueueSize, maxWait: defaultHandlerWait}, opts); err != nil {
+	c, err := core.NewGate(cfg, options{QueueSize: core.DefaultQueueSize, MaxWait: defaultHandlerWait}.with(opts))
+	if err != nil {
 		return nil, err
 	}
 	// Whoever is queued now has been served or shed by then.
-	h.retryAfter = strconv.Itoa(max(1, int((h.slots.maxWait+time.Second-1)/time.Second)))
-	return h, nil
+	seconds := max(1, int((c.MaxWait+time.Second-1)/time.Second))
+	return &Handler{wrapper: wrapper{c}, core: c, next: next, retryAfter: strconv.Itoa(seconds)}, nil
 }
 
 // ServeHTTP waits for a slot and serves the request, or sheds it.
 func (w *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
-	watched := &response{ResponseWriter: rw, hold: hold{wrapper: &w.wrapper}}
-	ctx := r.Context()
-	if ctx.Err() != nil && !w.slots.limited() { // nothing is shed while observing
-		ctx = context.WithoutCancel(ctx)
+	x := &exchange{writer: rw, hold: hold{core: w.core, ctx: r.Context()}}
+	if x.ctx.Err() != nil && !w.core.Limited() { // nothing is shed while observing
+		x.ctx = context.WithoutCancel(x.ctx)
 	}
-	if err := w.slots.enter(ctx, &watched.pass); err != nil {
+	// The server must see its own body when it decides whether to send 100 Continue.
+	if body := r.Body; r.ProtoMajor == 1 && body != nil && body != http.NoBody && r.Header.Get("Expect") == "" {
+		x.body.ReadCloser, x.body.rest = body, body
+		if 0 < r.ContentLength && r.ContentLength <= mostReadAhead && w.core.Full() {
+			x.body.readAhead()
+		}
+		r.Body = &x.body
+		defer func() { r.Body = body }()
+	}
+	if err := w.core.Enter(x.ctx, &x.pass); err != nil {
 		rw.Header().Set("Retry-After", w.retryAfter)
 		http.Error(rw, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
 		return
 	}
-	defer watched.finish(errAborted)
-	w.next.ServeHTTP(watched, r)
-	watched.finish(statusError(watched.status))
+	err := errAborted
+	defer func() {
+		if x.ctx.Err() != nil {
+			err = context.DeadlineExceeded // the client's, which a server is not told
+		}
+		x.finish(err)
+	}()
+	w.core.Mark.Call(func() { w.next.ServeHTTP(x.watch(), r) })
+	x.respond(http.StatusOK)
+	err = statusError(x.status)
 }
 
 // Close stops the controller. Requests then pass straight through.
 func (w *Handler) Close() error {
-	w.detach()
+	w.core.Detach()
 	return nil
 }
+
+// An exchange holds a request's slot, and watches what the handler does.
+type exchange struct {
+	hold
+	writer http.ResponseWriter
+	body   requestBody
+	status int // 0 until the response has begun
+}
+
+// watch returns a writer that has the same optional methods as the server's.
+func (x *exchange) watch() http.ResponseWriter {
+	return httpsnoop.Wrap(x.writer, httpsnoop.Hooks{
+		WriteHeader: func(next httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
+			return func(status int) { x.respond(status); next(status) }
+		},
+		Write: func(next httpsnoop.WriteFunc) httpsnoop.WriteFunc {
+			return func(p []byte) (int, error) { x.respond(http.StatusOK); return next(p) }
+		},
+		WriteString: func(next httpsnoop.WriteStringFunc) httpsnoop.WriteStringFunc {
+			return func(s string) (int, error) { x.respond(http.StatusOK); return next(s) }
+		},
+		ReadFrom: func(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
+			return func(src io.Reader) (n int64, err error) {
+				if n, err = next(src); n > 0 {
+					x.respond(http.StatusOK)
+				}
+				return n, err
+			}
+		},
+		Flush: func(next httpsnoop.FlushFunc) httpsnoop.FlushFunc {
+			return func() { x.flushing(); next() }
+		},
+		Hijack: func(next httpsnoop.HijackFunc) httpsnoop.HijackFunc {
+			return func() (conn net.Conn, buffered *bufio.ReadWriter, err error) {
+				if conn, buffered, err = next(); err == nil {
+					x.status = http.StatusSwitchingProtocols
+					x.finish(nil)
+				}
+				return conn, buffered, err
+			}
+		},
+	})
+}
+
+// respond notes the status that is sent: the first that is not a 1xx.
+func (x *exchange) respond(status int) {
+	if x.status != 0 || status < http.StatusOK {
+		return
+	}
+	x.status = status
+	if x.body.cutShort.Load() {
+		// An [http.MaxBytesReader] tells the server to close the connection through a method that
+		// no other package's writer can have. So one is made to overflow on the server's own.
+		_, _ = http.MaxBytesReader(x.writer, io.NopCloser(strings.NewReader("x")), 0).Read(make([]byte, 1))
+	}
+}
+
+func (x *exchange) flushing() {
+	x.respond(http.StatusOK)
+	if strings.HasPrefix(x.writer.Header().Get("Content-Type"), "text/event-stream") {
+		x.finish(statusError(x.status))
+	}
+}
+
+// A requestBody is that of an HTTP/1 request.
+type requestBody struct {
+	io.ReadCloser
+	rest     io.Reader
+	cutShort atomic.Bool // the last read took all that it asked for, and more is left
+}
+
+// readAhead takes in the whole body. Until then the server cannot notice that the client has left.
+func (b *requestBody) readAhead() {
+	read, err := io.ReadAll(b.ReadCloser)
+	b.rest = io.MultiReader(bytes.NewReader(read), failingReader{cmp.Or(err, io.EOF)})
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	n, err := b.rest.Read(p)
+	b.cutShort.Store(n > 0 && n == len(p) && err == nil)
+	return n, err
+}
+
+type failingReader struct{ err error }
+
+func (r failingReader) Read([]byte) (int, error) { return 0, r.err }

@@ -3,11 +3,15 @@ package wrap_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -126,12 +130,15 @@ type pusher struct {
 
 func (p *pusher) Push(target string, _ *http.PushOptions) error { p.pushed = target; return nil }
 
-func TestHandlerCanPushIfItsServerCan(t *testing.T) {
-	var err error
-	h := newHandler(t, 1, func(w http.ResponseWriter, _ *http.Request) { err = w.(http.Pusher).Push("/style.css", nil) })
+func TestWriterHasOnlyTheMethodsOfTheServersOwn(t *testing.T) {
+	h := newHandler(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+		assert.NotImplements(t, (*http.Hijacker)(nil), w)
+		if p, ok := w.(http.Pusher); ok {
+			assert.NoError(t, p.Push("/style.css", nil))
+		}
+	})
 	serve(h)
-	require.ErrorIs(t, err, http.ErrNotSupported)
-	w := new(pusher)
+	w := &pusher{ResponseWriter: httptest.NewRecorder()}
 	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 	assert.Equal(t, "/style.css", w.pushed)
 }
@@ -235,4 +242,114 @@ func TestUndeclaredTrailersReachTheClient(t *testing.T) {
 		require.NoError(t, errors.Join(second(io.ReadAll(resp.Body)), resp.Body.Close()))
 		assert.Equal(t, "0", resp.Trailer.Get("Grpc-Status"), resp.Proto)
 	}
+}
+
+func TestOnlyTheStatusThatWasSentCounts(t *testing.T) {
+	h := newHandler(t, 1, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "fine")
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	assert.Equal(t, http.StatusOK, serve(h).Code)
+	assert.Zero(t, h.Stats().Failed)
+}
+
+func TestMaxBytesReaderClosesTheConnectionAsItDoesUnwrapped(t *testing.T) {
+	upload := func(w http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(http.MaxBytesReader(w, r.Body, 10)) }
+	closes := func(h http.Handler, size int) bool {
+		server := httptest.NewServer(h)
+		defer server.Close()
+		resp, err := server.Client().Post(server.URL, "", strings.NewReader(strings.Repeat("x", size)))
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		return resp.Close
+	}
+	for size, want := range map[int]bool{5: false, 10: false, 100: true} {
+		assert.Equal(t, []bool{want, want}, []bool{closes(http.HandlerFunc(upload), size), closes(newHandler(t, 1, upload), size)}, size)
+	}
+}
+
+func TestQueuedPostIsServedWholeUnlessItsClientLeaves(t *testing.T) {
+	bodies := make(chan string, 2)
+	h := newHandler(t, 1, func(_ http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		assert.NoError(t, err)
+		bodies <- string(body)
+	}, wrap.WithMaxWait(0))
+	server := httptest.NewServer(h)
+	defer server.Close()
+	defer h.Close() //nolint:errcheck // first, so that a failure leaves no request queued
+	require.NoError(t, h.Pause())
+	post := func(body string) net.Conn {
+		conn, err := net.Dial("tcp", server.Listener.Addr().String())
+		require.NoError(t, err)
+		fmt.Fprintf(conn, "POST / HTTP/1.1\r\nHost: test\r\nContent-Length: %d\r\n\r\n%s", len(body), body)
+		return conn
+	}
+	queued := func(n int) {
+		require.Eventually(t, func() bool { return h.Stats().Queued == n }, time.Minute, time.Millisecond)
+	}
+
+	leaves, stays := post("leaves"), post("stays")
+	queued(2)
+	require.NoError(t, leaves.Close())
+	queued(1)
+	require.NoError(t, h.Resume())
+	assert.Equal(t, "stays", <-bodies)
+	require.NoError(t, stays.Close())
+}
+
+func TestHTTP2ResponseWithNoBodyNeedsNoClose(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method {
+		case http.MethodHead:
+			w.Header().Set("Content-Length", "5")
+		case http.MethodDelete:
+			w.WriteHeader(http.StatusNoContent)
+		}
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+	transport := newTransport(t, server.Client().Transport)
+	for _, method := range []string{http.MethodHead, http.MethodDelete, http.MethodGet} {
+		req, err := http.NewRequest(method, server.URL, nil)
+		require.NoError(t, err)
+		resp, err := transport.RoundTrip(req)
+		require.NoError(t, err)
+		assert.Equal(t, []int{2, 0}, []int{resp.ProtoMajor, transport.Stats().Busy}, method)
+		require.NoError(t, resp.Body.Close())
+	}
+}
+
+func TestEachHostHasItsOwnLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		running := new(gauge.Gauge)
+		transport := newTransport(t, roundTripper(func(r *http.Request) (*http.Response, error) {
+			running.Work(time.Second)
+			return new(fakeServer{http.StatusNoContent}).RoundTrip(r)
+		}))
+		get := func(host string) func() error {
+			return func() error { return second(transport.RoundTrip(&http.Request{URL: &url.URL{Host: host}})) } //nolint:bodyclose // there is none
+		}
+		require.NoError(t, transport.SetBounds(0, 2))
+		wait := together(20, get("overloaded"))
+		synctest.Wait()
+		began := time.Now()
+		assert.Zero(t, together(2, get("healthy"))())
+		assert.Equal(t, time.Second, time.Since(began))
+		assert.Zero(t, wait())
+		s := transport.Stats()
+		assert.Equal(t, []int{4, 22, 2}, []int{running.Peak(), int(s.Completed), s.Limit})
+
+		// Of a crawler's hosts, 64 have a gate and the rest share one. Unused gates are taken over.
+		for round := range 2 {
+			time.Sleep(2 * time.Minute)
+			var host atomic.Int64
+			wait := together(100, func() error { return get(fmt.Sprint(round, host.Add(1)))() })
+			synctest.Wait()
+			assert.Equal(t, 64+2, running.Now())
+			assert.Zero(t, wait())
+		}
+		assert.EqualValues(t, 222, transport.Stats().Completed)
+	})
 }

@@ -2,9 +2,9 @@ package wrap
 
 import (
 	"context"
+	"sync"
 
-	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/internal/task"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // Hooks describe a pool of goroutines to [NewPool]. They must be safe for concurrent use.
@@ -30,59 +30,97 @@ type Hooks struct {
 // to carry the limit. It is safe for concurrent use.
 type Pool struct {
 	wrapper
-	hooks Hooks
+	hooks  Hooks
+	worker func() // poolDriver.work, bound once, since binding allocates
+
+	// The core's lock guards these. Tasks wait in the core's queue, and the wrapped pool's
+	// workers are called to take them: one at a time, each calling the next if tasks are
+	// left. So short tasks are not spread over more workers than it takes to keep up.
+	core      core.Core
+	calling   int  // goroutines inside Hooks.Submit
+	called    int  // workers that were called and have not come
+	expecting bool // the latest of them should come any moment
+	overdue   bool // it was expected at the last tick already
+	recall    core.Backoff
+
+	resizeMu sync.Mutex // comes before the core's lock
+	resized  bool       // ownSize is to be given back
+	ownSize  int
+	ignores  bool // the last resize had no effect
 }
 
 // NewPool sizes any pool that can be resized.
-func NewPool(hooks Hooks, cfg controller.Config, opts ...Option) (*Pool, error) {
-	o, err := options{queueSize: defaultQueueSize}.with(opts)
-	switch {
-	case err != nil:
-		return nil, err
-	case hooks.Submit == nil || hooks.Size == nil || hooks.Resize == nil:
-		return nil, invalid("Hooks needs Submit, Size and Resize")
+func NewPool(hooks Hooks, cfg Config, opts ...Option) (*Pool, error) {
+	if hooks.Submit == nil || hooks.Size == nil || hooks.Resize == nil {
+		return nil, core.Invalid("Hooks needs Submit, Size and Resize")
 	}
 	p := &Pool{hooks: hooks}
-	work := p.work // bound once, since binding allocates
-	p.slots.callWorker = func() { p.callWorker(work) }
-	if err := p.attach(cfg, &poolTarget{slots: &p.slots, hooks: hooks}, o); err != nil {
+	d := (*poolDriver)(p)
+	p.settings, p.worker = &p.core, d.work
+	if err := p.core.Start(cfg, options{QueueSize: core.DefaultQueueSize}.with(opts), d, d); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-// Submit queues fn, and blocks while the queue is full. If it returns nil, fn
-// will run, whatever becomes of ctx. A panic in fn goes to the wrapped pool.
+// Submit queues fn, and blocks while the queue is full, unless the caller is one of
+// the pool's own tasks. If it returns nil, fn will run, whatever becomes of ctx; only a
+// [Pool.Close] that runs out of time drops it. A panic in fn goes to the wrapped pool.
 //
 // In observe-only mode fn goes straight to the wrapped pool, which blocks,
 // queues or refuses as it always did.
 func (w *Pool) Submit(ctx context.Context, fn func()) error {
 	if fn == nil {
-		return task.ErrNil
+		return core.ErrNil
+	}
+	return w.submit(core.OrBackground(ctx), &core.Work{Plain: fn})
+}
+
+// Do runs fn on one of the wrapped pool's workers and returns its error, which the
+// controller sees too. If ctx ends before fn starts, fn does not run. Once it has
+// started Do waits for it, so it should heed its context. A panic is logged, and
+// returned as a [*PanicError].
+func (w *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
+	if fn == nil {
+		return core.ErrNil
+	}
+	return w.core.Do(ctx, core.Func(fn), func(work core.Work) error { return w.submit(work.Ctx, &work) })
+}
+
+func (w *Pool) submit(ctx context.Context, work *core.Work) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if w.hooks.Closed != nil && w.hooks.Closed() {
 		return ErrClosed
 	}
-	j := job{fn: fn}
-	if hasSlot, err := w.slots.offer(ctx, &j); !hasSlot {
-		return err
+	c := &w.core
+	c.Lock()
+	if work.Plain != nil && c.LimitLocked() == core.Unlimited && !c.ClosedLocked() {
+		return w.passOnAndUnlock(work.Plain)
 	}
-	return w.passOn(j)
+	return c.SubmitAndUnlock(ctx, c.NewTaskLocked(work, false), true)
 }
 
-// passOn submits j, which holds a slot, to the wrapped pool.
-func (w *Pool) passOn(j job) error {
+// passOnAndUnlock submits fn to the wrapped pool, and only measures it.
+func (w *Pool) passOnAndUnlock(fn func()) error {
+	c, pass := &w.core, new(core.Pass)
+	c.ReserveLocked(pass)
+	c.Unlock()
 	err := w.hooks.Submit(func() {
-		w.slots.start(&j.pass)
-		w.run(&j)
+		c.Use(pass)
+		err := errAborted
+		defer func() { c.Leave(context.Background(), pass, err) }()
+		c.Mark.Call(fn)
+		err = nil
 	})
 	if err != nil {
-		w.slots.abandon(&j.pass)
+		c.Cancel(pass)
 	}
 	return err
 }
 
-// Close refuses further tasks with [ErrClosed], waits for those accepted, and
-// gives the wrapped pool its own size back. It leaves that pool open. If ctx ends
-// first it returns ctx's error, and the rest goes on.
-func (w *Pool) Close(ctx context.Context) error { return w.shutDown(ctx) }
+// Close refuses further tasks with [ErrClosed], waits for those accepted, and gives
+// the wrapped pool its own size back. It leaves that pool open. If ctx ends first it
+// drops the tasks that have not started, and returns a [*CloseError] that counts them.
+func (w *Pool) Close(ctx context.Context) error { return w.core.Close(ctx, nil) }

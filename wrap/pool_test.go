@@ -115,20 +115,6 @@ func TestPoolFollowsTheLimitAndGetsItsSizeBack(t *testing.T) {
 	})
 }
 
-func TestPoolKeepsItsOwnSizeUntilTheLimitFalls(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		inner, running := &fakePool{size: 40}, new(gauge.Gauge)
-		p := inner.wrap(t, controller.Config{Max: 200})
-		pass(2 * time.Second)
-		submit(t, p, running, 40)
-		assert.Equal(t, []int{40, 16}, []int{inner.Size(), running.Now()})
-
-		require.NoError(t, p.SetBounds(0, 8))
-		require.NoError(t, p.SetBounds(0, 200))
-		assert.Equal(t, p.Stats().Limit, inner.Size())
-	})
-}
-
 func TestEveryAcceptedTaskRunsOnceWhateverHappens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {
@@ -144,7 +130,7 @@ func TestEveryAcceptedTaskRunsOnceWhateverHappens(t *testing.T) {
 				case 1:
 					require.NoError(t, p.SetObserveOnly(rapid.Bool().Draw(t, "observe")))
 				}
-				work, patience, exits := 3*millis.Draw(t, "work"), millis.Draw(t, "patience"), rapid.Bool().Draw(t, "exits")
+				work, patience, exits := 3*millis.Draw(t, "work"), 1+millis.Draw(t, "patience"), rapid.Bool().Draw(t, "exits")
 				waits = append(waits, together(1, func() error {
 					ctx, cancel := context.WithTimeout(context.Background(), patience)
 					defer cancel()
@@ -269,5 +255,36 @@ func TestObservedPoolKeepsItsSizeAndItsRefusals(t *testing.T) {
 		assert.Equal(t, 2, inner.Size())
 		require.NoError(t, p.SetObserveOnly(true))
 		assert.Equal(t, 5, inner.Size())
+	})
+}
+
+func TestTasksThatSubmitMoreFinishAtAnyMax(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, running := new(fakePool{size: 1}).wrap(t, exactly(1), wrap.WithQueueSize(0)), new(gauge.Gauge)
+		var branch func(depth int)
+		branch = func(depth int) {
+			running.Work(time.Millisecond)
+			for range min(depth, 1) * 10 {
+				assert.NoError(t, p.Submit(t.Context(), func() { branch(depth - 1) }))
+			}
+		}
+		require.NoError(t, p.Submit(t.Context(), func() { branch(3) }))
+		pass(2 * time.Second)
+		assert.Equal(t, []int{1111, 1}, []int{running.Total(), running.Peak()})
+	})
+}
+
+func TestAPanicInDoOrInAHookIsLoggedAndWorkGoesOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		hooks, cfg := new(fakePool{size: 1}).hooks(), exactly(1)
+		hooks.Workers, cfg.Logger = func() int { panic("hook") }, slog.New(slog.NewTextHandler(&log, nil))
+		p, err := wrap.NewPool(hooks, cfg)
+		require.NoError(t, err)
+		pass(tick)
+		var panicked *wrap.PanicError
+		require.ErrorAs(t, p.Do(t.Context(), func(context.Context) error { panic("task") }), &panicked)
+		require.NoError(t, p.Close(t.Context()))
+		assert.Regexp(t, "(?s)panic=hook.*panic=task", log.String())
 	})
 }

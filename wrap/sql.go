@@ -7,7 +7,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // A Database sizes the connections behind a [sql.DB].
@@ -20,13 +20,14 @@ import (
 // SetMaxIdleConns. SetConnMaxLifetime and SetConnMaxIdleTime work as before.
 type Database struct {
 	wrapper
+	core       core.Core
 	sizer      sqlTarget
 	conns      connPool
 	statements statements
 }
 
 // Open is [sql.Open] with a gate inside. Closing the [sql.DB] closes both.
-func Open(driverName, dataSourceName string, cfg controller.Config, opts ...Option) (*sql.DB, *Database, error) {
+func Open(driverName, dataSourceName string, cfg Config, opts ...Option) (*sql.DB, *Database, error) {
 	plain, err := sql.Open(driverName, dataSourceName) // the only way to look a driver up; it does not connect
 	if err != nil {
 		return nil, nil, err
@@ -49,25 +50,26 @@ func Open(driverName, dataSourceName string, cfg controller.Config, opts ...Opti
 }
 
 // OpenDB is [sql.OpenDB] with a gate inside. Closing the [sql.DB] closes both.
-func OpenDB(connector driver.Connector, cfg controller.Config, opts ...Option) (*sql.DB, *Database, error) {
+func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *Database, error) {
 	if connector == nil {
-		return nil, nil, invalid("the connector is nil")
+		return nil, nil, core.Invalid("the connector is nil")
 	}
-	o, err := options{queueSize: unlimited}.with(opts)
-	if err := errors.Join(err, cfg.Validate()); err != nil {
+	o := options{QueueSize: core.Unlimited}.with(opts)
+	if err := errors.Join(o.Validate(), cfg.Validate()); err != nil {
 		return nil, nil, err
 	}
 	d := new(Database)
+	d.settings = &d.core
 	db := sql.OpenDB(sessionConnector{d})
-	d.conns = connPool{connector: connector, slots: &d.slots, all: map[*conn]struct{}{}, max: unlimited}
+	d.conns = connPool{connector: connector, core: &d.core, all: map[*conn]struct{}{}, max: core.Unlimited}
 	d.statements.texts = map[string]*text{}
-	d.sizer = sqlTarget{db: db, slots: &d.slots, conns: &d.conns}
-	return db, d, d.attach(cfg, &d.sizer, o)
+	d.sizer = sqlTarget{db: db, core: &d.core, conns: &d.conns}
+	return db, d, d.core.Start(cfg, o, &d.sizer, nil)
 }
 
 // Stats returns a snapshot of the work and of the decision in force. Workers
 // are open connections. A task for which none could be opened counts as rejected.
-func (w *Database) Stats() controller.Stats {
+func (w *Database) Stats() Stats {
 	stats := w.wrapper.Stats()
 	stats.WaitSeconds += w.sizer.db.Stats().WaitDuration.Seconds()
 	room, _ := w.conns.room()
@@ -78,7 +80,7 @@ func (w *Database) Stats() controller.Stats {
 // Close stops the controller and gives the [sql.DB], which stays open, its own
 // limit on connections back.
 func (w *Database) Close() error {
-	w.detach()
+	w.core.Detach()
 	return nil
 }
 
@@ -108,8 +110,8 @@ func (c sessionConnector) Driver() driver.Driver { return c.database.conns.conne
 // Close is called by [sql.DB.Close].
 func (c sessionConnector) Close() error {
 	err := c.database.conns.close() // first, or the opened gate would let every waiter connect
-	c.database.detach()
-	c.database.slots.release() // they fail now, and not when their turn comes
+	c.database.core.Detach()
+	c.database.core.Release(Config{}) // they fail now, and not when their turn comes
 	return errors.Join(err, closeConnector(c.database.conns.connector))
 }
 

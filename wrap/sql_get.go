@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/wrap/internal/anydriver"
 )
 
@@ -61,14 +62,14 @@ func (p *connPool) get(ctx context.Context, s *session) (*conn, error) {
 // speed. While only observing, nothing is shared.
 func (p *connPool) pickIdleLocked(s *session) int {
 	for i, c := range slices.Backward(p.idle) {
-		if p.max != unlimited && len(p.all)-i > p.limit {
+		if p.max != core.Unlimited && len(p.all)-i > p.limit {
 			break
 		}
 		if c.owner == s {
 			return i
 		}
 	}
-	if p.max == unlimited {
+	if p.max == core.Unlimited {
 		return -1
 	}
 	return len(p.idle) - 1
@@ -91,14 +92,14 @@ func (p *connPool) open(ctx context.Context, s *session) (*conn, *attempt) {
 	p.opening--
 	p.notifyLocked()
 	if err != nil {
-		final := ctx.Err() != nil || p.max == unlimited || !p.refusal.refused(err, len(p.all)+p.opening)
+		final := ctx.Err() != nil || p.max == core.Unlimited || !p.refusal.refused(err, len(p.all)+p.opening)
 		return nil, &attempt{err, final, p.refusal.giveUps}
 	}
 	c := &conn{Conn: inner, owner: s}
 	p.all[c] = struct{}{}
 	p.peak = max(p.peak, len(p.all)-len(p.idle))
 	p.refusal.accepted(len(p.all))
-	p.slots.sampler.WorkerStarted(time.Since(began))
+	p.core.Sampler.WorkerStarted(time.Since(began))
 	return c, nil
 }
 

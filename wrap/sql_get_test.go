@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 func TestASessionPassesOverItsOwnConnectionIfThatIsSurplus(t *testing.T) {
@@ -15,6 +17,6 @@ func TestASessionPassesOverItsOwnConnectionIfThatIsSurplus(t *testing.T) {
 	assert.Equal(t, 7, p.pickIdleLocked(p.idle[7].owner))
 	assert.Equal(t, 9, p.pickIdleLocked(p.idle[6].owner), "the most recently used")
 
-	p.max = unlimited
+	p.max = core.Unlimited
 	assert.Equal(t, 0, p.pickIdleLocked(p.idle[0].owner), "while observing")
 }

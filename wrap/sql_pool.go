@@ -5,13 +5,15 @@ import (
 	"errors"
 	"slices"
 	"sync"
+
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // A connPool keeps the real connections. Only a session that holds a slot asks
 // it for one, so it seldom makes anyone wait.
 type connPool struct {
 	connector driver.Connector
-	slots     *slots
+	core      *core.Core
 	trimming  sync.WaitGroup
 
 	mu               sync.Mutex
@@ -59,7 +61,7 @@ func (p *connPool) retire(s *session) error {
 func (p *connPool) resize(most, limit, keep int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.max, p.limit = most, limit; most == unlimited {
+	if p.max, p.limit = most, limit; most == core.Unlimited {
 		p.refusal.forget()
 	}
 	p.notifyLocked() // also because a back-off may have ended
@@ -118,10 +120,10 @@ func (p *connPool) notifyLocked() {
 func (p *connPool) room() (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if room := p.refusal.room(); room != unlimited {
+	if room := p.refusal.room(); room != core.Unlimited {
 		return room, p.refusal.err
 	}
-	return unlimited, nil
+	return core.Unlimited, nil
 }
 
 func (p *connPool) count() (open, opening int) {

@@ -1,14 +1,14 @@
 package wrap
 
-import "time"
+import (
+	"time"
 
-const (
-	// The pause before a server that refused a connection is asked again doubles between these.
-	firstBackOff, longestBackOff = 100 * time.Millisecond, 5 * time.Second
-	// starvedAfter is how long refused callers wait while no connection comes free.
-	// The ones that are open may be held for good, and an error beats a hang.
-	starvedAfter = 5 * time.Second
+	"github.com/tidepool/tidepool/internal/core"
 )
+
+// starvedAfter is how long refused callers wait while no connection comes free.
+// The ones that are open may be held for good, and an error beats a hang.
+const starvedAfter = 5 * time.Second
 
 // A refusal remembers that the server would not open another connection. While
 // others are open, callers share those instead of failing, and one more is tried
@@ -16,8 +16,7 @@ const (
 type refusal struct {
 	err        error
 	allowed    int // connections that were open, or opening, at the time; 0 if nobody should wait
-	backOff    time.Duration
-	retryAt    time.Time
+	backoff    core.Backoff
 	progressAt time.Time // when a connection last came free, or the refusals began
 	giveUps    uint64    // each one fails all the callers who were refused before it
 }
@@ -25,28 +24,25 @@ type refusal struct {
 // room is how many connections there may be.
 func (r *refusal) room() int {
 	if r.allowed == 0 {
-		return unlimited
+		return core.Unlimited
 	}
-	switch due := time.Since(r.retryAt); {
+	switch due := time.Since(r.backoff.Until); {
 	case due < 0:
 		return r.allowed
-	case due < longestBackOff:
+	case due < core.LongestPause:
 		return r.allowed + 1
 	default: // nobody has needed more for a while
-		return unlimited
+		return core.Unlimited
 	}
 }
 
 // refused notes a failure to open a connection beside others, and reports whether to wait for those.
 func (r *refusal) refused(err error, others int) (wait bool) {
 	now := time.Now()
-	if now.Sub(r.retryAt) >= longestBackOff {
-		r.backOff, r.progressAt = 0, now
+	if now.Sub(r.backoff.Until) >= core.LongestPause {
+		r.backoff, r.progressAt = core.Backoff{}, now
 	}
-	if !now.Before(r.retryAt) { // several at once count as one
-		r.backOff = min(max(2*r.backOff, firstBackOff), longestBackOff)
-		r.retryAt = now.Add(r.backOff)
-	}
+	r.backoff.Next() // several refusals at once count as one
 	if others == 0 || now.Sub(r.progressAt) >= starvedAfter {
 		r.allowed = 0
 		r.giveUps++
@@ -65,7 +61,7 @@ func (r *refusal) accepted(open int) {
 
 // progress notes that a connection came free.
 func (r *refusal) progress() {
-	if !r.retryAt.IsZero() {
+	if r.backoff.Failing() {
 		r.progressAt = time.Now()
 	}
 }

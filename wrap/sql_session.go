@@ -8,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/wrap/internal/anydriver"
 )
 
@@ -28,7 +28,7 @@ type session struct {
 
 	// The current lease.
 	conn  *conn // nil if there is none
-	pass  pass
+	pass  core.Pass
 	err   error   // its first
 	bound []*stmt // those that hold one of conn's statements
 }
@@ -38,13 +38,13 @@ func (s *session) lease(ctx context.Context) error {
 		return nil
 	}
 	d := s.database
-	s.pass = pass{}
-	if err := d.slots.acquire(ctx, &s.pass); err != nil {
+	s.pass = core.Pass{}
+	if err := d.core.Reserve(ctx, &s.pass); err != nil {
 		return err
 	}
 	defer func() {
 		if s.conn == nil {
-			d.slots.abandon(&s.pass)
+			d.core.Cancel(&s.pass)
 		}
 	}()
 	c, err := d.conns.get(ctx, s)
@@ -53,7 +53,7 @@ func (s *session) lease(ctx context.Context) error {
 	}
 	c.sweep(&d.statements)
 	s.conn, s.used = c, true
-	d.slots.start(&s.pass)
+	d.core.Use(&s.pass)
 	return nil
 }
 
@@ -64,7 +64,7 @@ func (s *session) endLease() {
 	}
 	c, err := s.conn, s.err
 	s.conn, s.err = nil, nil
-	defer s.database.finish(&s.pass, markOverload(err)) // last, so that the next in line finds c idle
+	defer s.database.core.Leave(context.Background(), &s.pass, markOverload(err)) // last, so that the next in line finds c idle
 	c.broken = c.broken || !anydriver.Valid(c.Conn)
 	s.database.conns.put(c, errors.Is(err, driver.ErrBadConn))
 }
@@ -78,6 +78,7 @@ func use[T any](ctx context.Context, s *session, call func(driver.Conn) (T, erro
 		result, err = call(s.conn.Conn)
 		return err
 	})
+	s.note(ctx.Err()) // the lease may outlast ctx, so this is the time to see if the caller has left
 	return result, err
 }
 
@@ -110,7 +111,7 @@ type stateError interface {
 
 func markOverload(err error) error {
 	if state, ok := errors.AsType[stateError](err); ok && slices.Contains(overloadStates, state.SQLState()) {
-		return fmt.Errorf("%w: %w", controller.ErrOverload, err)
+		return fmt.Errorf("%w: %w", ErrOverload, err)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/linger"
 	"github.com/tidepool/tidepool/window"
 )
@@ -26,7 +27,7 @@ const (
 // database/sql's own limits out of their way.
 type sqlTarget struct {
 	db     *sql.DB
-	slots  *slots
+	core   *core.Core
 	conns  *connPool
 	unseen unseenQueue
 
@@ -40,7 +41,7 @@ type sqlTarget struct {
 }
 
 func (t *sqlTarget) Read() window.Reading {
-	r := t.slots.Read()
+	r := t.core.Read()
 	r.Workers, r.Starting = t.conns.count()
 	if !t.active.Load() {
 		stats := t.db.Stats()
@@ -76,7 +77,10 @@ func (t *sqlTarget) Resize(size controller.Size) error {
 	t.conns.resize(size.Max, size.Limit, t.trimmer.Keep(now, needed, size.Max))
 
 	room, refusal := t.conns.room()
-	t.slots.setLimit(min(size.Max, room, max(size.Limit, t.nesting.floor(now, reading, t.conns))))
+	carried := size
+	carried.Max = min(size.Max, room)
+	carried.Limit = min(carried.Max, max(size.Limit, t.nesting.floor(now, reading, t.conns)))
+	_ = t.core.Resize(carried) // a bare gate cannot fail
 	t.liftLimits(size.Max)
 	if refusal != nil {
 		return fmt.Errorf("%w: the server refuses more connections: %w", ErrNotResized, refusal)
@@ -106,7 +110,7 @@ func wakeWaiters(db *sql.DB) {
 	}
 }
 
-func (t *sqlTarget) release() {
+func (t *sqlTarget) Release(Config) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.active.Swap(false) {
@@ -123,11 +127,11 @@ func (t *sqlTarget) release() {
 // handBackLocked opens the gate. But those who wait at it are already past
 // database/sql's limit, so while they are too many, the gate keeps that limit for it.
 func (t *sqlTarget) handBackLocked() {
-	limit := unlimited
+	limit := core.Unlimited
 	if stats := t.db.Stats(); stats.InUse > unlimitedIfZero(stats.MaxOpenConnections) {
 		limit = stats.MaxOpenConnections
 	}
-	t.handingBack.Store(limit != unlimited)
+	t.handingBack.Store(limit != core.Unlimited)
 	t.conns.resize(limit, limit, limit)
-	t.slots.setLimit(limit)
+	_ = t.core.Resize(core.Fixed(limit))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/panjf2000/ants/v2"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/wrap"
 )
 
@@ -18,7 +17,7 @@ func Example() {
 	}
 	defer antsPool.Release()
 
-	p, err := wrap.Ants(antsPool, controller.Config{Max: 200})
+	p, err := wrap.Ants(antsPool, wrap.Config{Max: 200})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/conformance"
 	"github.com/tidepool/tidepool/wrap"
 )
 
@@ -246,4 +247,52 @@ func TestObservingBlamesNoDownstream(t *testing.T) {
 		s := p.Stats()
 		assert.GreaterOrEqual(t, s.Wanted, 40, s.Reason)
 	})
+}
+
+func TestAntsAndPondConform(t *testing.T) {
+	for _, name := range []string{"ants", "pond"} {
+		t.Run(name, func(t *testing.T) {
+			conformance.Run(t, func(t *testing.T, cfg controller.Config) conformance.Subject {
+				t.Helper()
+				p, err := peers[name](t).wrap(cfg)
+				require.NoError(t, err)
+				return conformance.Subject{Settings: p, Do: p.Do, Close: p.Close}
+			})
+		})
+	}
+}
+
+func TestASubpoolUnderASmallerParentReportsTheLimitThatHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		parent := pond.NewPool(4)
+		p, err := wrap.Pond(parent.NewSubpool(2), exactly(50))
+		require.NoError(t, err)
+		start(t, p, 40)
+		for range 6 {
+			time.Sleep(750 * time.Millisecond)
+			synctest.Wait()
+			s := p.Stats()
+			assert.Equal(t, []int{4, 4}, []int{s.Busy, s.Limit})
+		}
+		require.NoError(t, p.Close(t.Context()))
+		assert.Equal(t, 50, p.Stats().Limit)
+	})
+}
+
+// The subpool accepts what its parent refuses, and counts a worker that never comes.
+func TestTasksRunAlthoughASubpoolsParentIsFullForAWhile(t *testing.T) {
+	for _, size := range []int{1, 4} {
+		synctest.Test(t, func(t *testing.T) {
+			parent := pond.NewPool(4, pond.WithQueueSize(0), pond.WithNonBlocking(true))
+			for range 4 {
+				require.NoError(t, parent.Go(func() { time.Sleep(time.Second) }))
+			}
+			p, err := wrap.Pond(parent.NewSubpool(size), exactly(size))
+			require.NoError(t, err)
+			began, started := time.Now(), start(t, p, 10)
+			require.NoError(t, p.Close(t.Context()))
+			assert.EqualValues(t, 10, started.Load())
+			assert.Less(t, time.Since(began), time.Duration(4+10/size)*time.Second)
+		})
+	}
 }

@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/wrap"
 )
 
@@ -25,9 +24,9 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	gate, err := wrap.NewGate(controller.Config{
+	gate, err := wrap.NewGate(wrap.Config{
 		Max:        200,
-		OnDecision: func(d controller.Decision) { fmt.Printf("limit %3d: %v\n", d.Ceiling, d.Reason) },
+		OnDecision: func(d wrap.Decision) { fmt.Printf("limit %3d: %v\n", d.Ceiling, d.Reason) },
 	})
 	if err != nil {
 		return err

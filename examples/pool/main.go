@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/pool"
 )
 
@@ -27,7 +26,7 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	p, err := pool.New(controller.Config{Min: 2, Max: 200, TargetWait: 10 * time.Millisecond})
+	p, err := pool.New(pool.Config{Min: 2, Max: 200, TargetWait: 10 * time.Millisecond})
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/metrics"
 	"github.com/tidepool/tidepool/wrap"
 )
@@ -28,7 +27,7 @@ func main() {
 	listen := flag.String("listen", "localhost:8080", "the address to serve on")
 	flag.Parse()
 
-	handler, err := wrap.NewHandler(http.HandlerFunc(work), controller.Config{Name: "work", Max: perReplica})
+	handler, err := wrap.NewHandler(http.HandlerFunc(work), wrap.Config{Name: "work", Max: perReplica})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"log"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/pool"
 )
 
@@ -29,11 +28,11 @@ func main() {
 }
 
 func run(ctx context.Context) error {
-	fetchers, err := pool.New(controller.Config{Name: "fetch", Max: 100})
+	fetchers, err := pool.New(pool.Config{Name: "fetch", Max: 100})
 	if err != nil {
 		return err
 	}
-	renderers, err := pool.New(controller.Config{Name: "render", Max: 100})
+	renderers, err := pool.New(pool.Config{Name: "render", Max: 100})
 	if err != nil {
 		return err
 	}

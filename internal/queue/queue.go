@@ -187,6 +187,14 @@ func (q *Queue[T]) Abandoned(waited, ran time.Duration) {
 	}
 }
 
+// Left notes that the caller of a cancellable waiter gave up before its turn. That is
+// no sign of overload, but it is exact where Abandoned is short by part of a run.
+func (q *Queue[T]) Left(waited time.Duration) {
+	if q.patience > 0 {
+		q.patience = max(waited, q.patience)
+	}
+}
+
 // Overdue removes and returns a waiter that has used a quarter of its Timeout or
 // MaxWait, or nil. A limit that is only being tried must let such a waiter in.
 func (q *Queue[T]) Overdue(now time.Duration) *Waiter[T] {

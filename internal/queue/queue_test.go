@@ -113,6 +113,16 @@ func TestPatience(t *testing.T) {
 		}
 		assert.Equal(t, []int{100, 900, 650}, order(q))
 	})
+	t.Run("is corrected, but not begun, by those who leave the queue", func(t *testing.T) {
+		q := fresh()
+		q.Left(400 * ms)
+		assert.Equal(t, []int{100, 650, 900}, order(q))
+
+		q = fresh()
+		q.Abandoned(400*ms, 50*ms)
+		q.Left(2000 * ms)
+		assert.Equal(t, []int{100, 650, 900}, order(q))
+	})
 	t.Run("is forgotten when the queue empties", func(t *testing.T) {
 		q := fresh()
 		q.Abandoned(400*ms, 50*ms)

@@ -1,5 +1,6 @@
-//nolint:thelper // the functions passed to inBubble are subtests
-package pool_test
+// Package agreement_test holds the live pool to the simulator. It stands apart from the
+// pool so that a program which imports that does not get the simulator's modules in its go.sum.
+package agreement_test
 
 import (
 	"context"
@@ -17,6 +18,15 @@ import (
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
+
+func inBubble(test func(*testing.T)) func(*testing.T) {
+	return func(t *testing.T) { synctest.Test(t, test) }
+}
+
+func closeAtEnd(t *testing.T, p *pool.Pool) {
+	t.Helper()
+	t.Cleanup(func() { assert.NoError(t, p.Close(context.Background())) })
+}
 
 func generate(t *testing.T, load []trace.Segment, service trace.Service) []trace.Task {
 	t.Helper()
@@ -75,7 +85,7 @@ func TestThePoolAgreesWithTheSimulator(t *testing.T) {
 		"a day, held":       {controller.Config{Min: 2, Max: 24, NoCeiling: true}, trace.Daily(5, 100, 3*time.Minute)},
 		"bursts in silence": {controller.Config{Min: 1, Max: 200}, bursts},
 	} {
-		inBubble(t, "on "+name, func(t *testing.T) {
+		t.Run("on "+name, inBubble(func(t *testing.T) { //nolint:thelper // a subtest
 			tasks := generate(t, c.load, trace.Lognormal(200*time.Millisecond, 1))
 			want, err := sim.Run(t.Context(), tasks, sim.Adaptive(c.cfg), sim.Model{StartDelay: startDelay})
 			require.NoError(t, err)
@@ -99,14 +109,17 @@ func TestThePoolAgreesWithTheSimulator(t *testing.T) {
 				workerSeconds, want.WorkerSeconds, withinTarget, want.WithinTarget)
 			assert.InEpsilon(t, want.WorkerSeconds, workerSeconds, 0.02)
 			assert.InDelta(t, want.WithinTarget, withinTarget, 0.01)
-		})
+		}))
 	}
 }
 
 func TestThePoolFollowsALoadUpAndDownToMin(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const phase = 5 * time.Minute
-		p := newPool(t, controller.Config{Min: 2, Max: 200}, startAfter(100*time.Millisecond))
+		start := pool.WithWorkerStart(func(context.Context) error { time.Sleep(100 * time.Millisecond); return nil })
+		p, err := pool.New(controller.Config{Min: 2, Max: 200}, start)
+		require.NoError(t, err)
+		closeAtEnd(t, p)
 		tasks := generate(t, trace.Step(5, 50, 3*phase), trace.Exponential(time.Second))
 		var workers [3]int // their mean over the last minute of each phase
 		var watching sync.WaitGroup

@@ -1,0 +1,377 @@
+// Package conformance tests the promises that the pool and every wrapper have in common.
+// The tests of each call [Run].
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/gauge"
+)
+
+// Settings are the methods that the pool and every wrapper have.
+type Settings interface {
+	Stats() controller.Stats
+	SetBounds(minWorkers, maxWorkers int) error
+	SetTarget(wait time.Duration, share float64) error
+	SetObserveOnly(observe bool) error
+	Pause() error
+	Resume() error
+}
+
+// A Subject is a pool or a wrapper under test.
+type Subject struct {
+	Settings
+	// Do runs fn as one task, and returns its error or the reason why it did not run.
+	Do    func(ctx context.Context, fn func(context.Context) error) error
+	Close func(context.Context) error
+	// Resize, if set, applies a size as the controller would.
+	Resize func(controller.Size) error
+
+	// StepsAside says that Close lets work pass, instead of waiting for it and refusing more.
+	StepsAside bool
+	// CannotNest says that a task needs a slot of its own even inside another.
+	CannotNest bool
+}
+
+// New makes a subject with its default options.
+type New func(t *testing.T, cfg controller.Config) Subject
+
+// Run runs every test in virtual time, where a leaked goroutine is a failure.
+func Run(t *testing.T, create New) {
+	t.Helper()
+	for name, test := range map[string]func(trial){
+		"serves in order of arrival":            inOrder,
+		"keeps to its bounds as they change":    boundsChange,
+		"counts each outcome at once":           outcomes,
+		"refuses a context that has ended":      endedContext,
+		"lets a waiter leave":                   waiterLeaves,
+		"pauses":                                pauses,
+		"resumes when it is closed":             closeResumes,
+		"takes no settings once closed":         settingsAfterClose,
+		"drops the queue when Close times out":  closeTimesOut,
+		"is closed by its own task":             closeFromInside,
+		"runs nested tasks":                     nested,
+		"runs nested tasks in a flood":          nestedInAFlood,
+		"outlives an OnDecision that blocks":    onDecisionBlocks,
+		"outlives an OnDecision that fails":     onDecisionFails,
+		"outlives an IsOverload that panics":    isOverloadPanics,
+		"lets no tentative limit cost a turn":   tentative,
+		"serves a fixed set of callers in time": closedLoop,
+	} {
+		bubble(t, name, create, test)
+	}
+	for _, load := range overloads() {
+		bubble(t, fmt.Sprintf("keeps its goodput with %+v", load), create, load.test)
+	}
+}
+
+// A trial is one test of one kind of subject.
+type trial struct {
+	*testing.T
+	create New
+}
+
+func bubble(t *testing.T, name string, create New, test func(trial)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(trial{t, create}) }) })
+}
+
+func exactly(n int) controller.Config { return controller.Config{Min: n, Max: n, NoCeiling: true} }
+
+// subject also checks, at the end, that the counts add up.
+func (t trial) subject(cfg controller.Config) Subject {
+	s := t.create(t.T, cfg)
+	t.Cleanup(func() {
+		assert.NoError(t, s.Close(context.Background()))
+		stats := s.Stats()
+		assert.Equal(t, stats.Submitted, stats.Completed+stats.Rejected)
+		assert.Zero(t, stats.Busy+stats.Queued)
+	})
+	return s
+}
+
+func (t trial) within(d time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), d)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// start makes n calls, each on a goroutine and after the last has settled. The function returned waits for their errors.
+func (s Subject) start(ctx context.Context, n int, fn func(context.Context) error) (wait func() []error) {
+	var calls sync.WaitGroup
+	var mu sync.Mutex
+	var errs []error
+	for range n {
+		calls.Go(func() {
+			if err := s.Do(ctx, fn); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				errs = append(errs, err)
+			}
+		})
+		synctest.Wait()
+	}
+	return func() []error { calls.Wait(); return errs }
+}
+
+// short is the length of a task. Several in a row take less than a server lets a request wait.
+const short = 100 * time.Millisecond
+
+func working(running *gauge.Gauge) func(context.Context) error {
+	return func(context.Context) error { running.Work(short); return nil }
+}
+
+func returning(err error) func(context.Context) error {
+	return func(context.Context) error { return err }
+}
+
+func inOrder(t trial) {
+	s := t.subject(exactly(1))
+	var order []int
+	var wait func() []error
+	for i := range 5 {
+		wait = s.start(t.within(time.Minute), 1, func(context.Context) error { order = append(order, i); time.Sleep(short); return nil })
+	}
+	require.Empty(t, wait())
+	assert.Equal(t, []int{0, 1, 2, 3, 4}, order)
+}
+
+func boundsChange(t trial) {
+	s, running := t.subject(exactly(2)), new(gauge.Gauge)
+	wait := s.start(t.Context(), 22, working(running))
+	stats := s.Stats()
+	assert.Equal(t, []int{2, 2, 20, 2}, []int{running.Now(), stats.Busy, stats.Queued, stats.Limit})
+
+	require.ErrorIs(t, s.SetBounds(9, 3), controller.ErrInvalidConfig)
+	require.NoError(t, s.SetBounds(10, 10))
+	time.Sleep(short / 2)
+	assert.Equal(t, 10, running.Now())
+
+	require.NoError(t, s.SetBounds(3, 3))
+	time.Sleep(short)
+	assert.Equal(t, 3, running.Now())
+	assert.Empty(t, wait())
+}
+
+func outcomes(t trial) {
+	s := t.subject(exactly(1))
+	for _, err := range []error{io.ErrClosedPipe, os.ErrDeadlineExceeded, fmt.Errorf("429: %w", controller.ErrOverload)} {
+		require.Error(t, s.Do(t.Context(), returning(err)))
+	}
+	require.NoError(t, s.Do(t.Context(), returning(nil)))
+	_ = s.Do(t.within(short/2), working(new(gauge.Gauge))) // ends after its deadline
+	stats := s.Stats()
+	assert.Equal(t, []uint64{5, 4, 1}, []uint64{stats.Completed, stats.Failed, stats.Overloaded})
+}
+
+func endedContext(t trial) {
+	s, running := t.subject(exactly(1)), new(gauge.Gauge)
+	require.ErrorIs(t, s.Do(t.within(0), working(running)), context.DeadlineExceeded)
+	assert.Zero(t, running.Total())
+	assert.Zero(t, s.Stats().Submitted)
+}
+
+func waiterLeaves(t trial) {
+	s, running := t.subject(exactly(1)), new(gauge.Gauge)
+	defer s.start(t.Context(), 1, working(running))()
+	began := time.Now()
+	require.ErrorIs(t, s.Do(t.within(short/2), working(running)), context.DeadlineExceeded)
+	stats := s.Stats()
+	assert.Equal(t, short/2, time.Since(began))
+	assert.Equal(t, []int{1, 0, 1}, []int{running.Total(), stats.Queued, int(stats.Rejected)})
+}
+
+func pauses(t trial) {
+	s, running := t.subject(exactly(4)), new(gauge.Gauge)
+	for _, observe := range []bool{false, true} {
+		require.NoError(t, s.SetObserveOnly(observe))
+		before := running.Total()
+		first := s.start(t.Context(), 1, working(running))
+		require.NoError(t, s.Pause())
+		wait := s.start(t.Context(), 4, working(running))
+		require.Empty(t, first())
+		time.Sleep(5 * short)
+		stats := s.Stats()
+		assert.Equal(t, []any{1, 4, true}, []any{running.Total() - before, stats.Queued, stats.Paused})
+
+		require.NoError(t, s.Resume())
+		synctest.Wait()
+		assert.Equal(t, 4, running.Now())
+		assert.Empty(t, wait())
+	}
+}
+
+func closeResumes(t trial) {
+	s := t.subject(exactly(1))
+	require.NoError(t, s.Pause())
+	wait := s.start(t.Context(), 3, working(new(gauge.Gauge)))
+	require.NoError(t, s.Close(t.Context()))
+	assert.Empty(t, wait())
+	assert.False(t, s.Stats().Paused)
+}
+
+func settingsAfterClose(t trial) {
+	s := t.subject(controller.Config{Max: 1})
+	require.NoError(t, s.Close(t.within(0)), "it needs no time if there is no work")
+	for _, err := range []error{s.SetBounds(0, 2), s.SetTarget(time.Second, 0), s.SetObserveOnly(true), s.Pause(), s.Resume()} {
+		require.ErrorIs(t, err, core.ErrClosed)
+	}
+	if err := s.Do(t.Context(), returning(nil)); s.StepsAside {
+		require.NoError(t, err)
+	} else {
+		require.ErrorIs(t, err, core.ErrClosed)
+	}
+}
+
+func closeTimesOut(t trial) {
+	s, running := t.subject(exactly(2)), new(gauge.Gauge)
+	wait := s.start(t.Context(), 7, working(running))
+	err := s.Close(t.within(3 * short / 2))
+	if s.StepsAside {
+		require.NoError(t, err)
+		assert.Empty(t, wait())
+		return
+	}
+	assert.Equal(t, &core.CloseError{NotRun: 3, Running: 2, Err: context.DeadlineExceeded}, err)
+	assert.Equal(t, []error{core.ErrClosed, core.ErrClosed, core.ErrClosed}, wait())
+	assert.Equal(t, 4, running.Total())
+}
+
+func closeFromInside(t trial) {
+	s := t.subject(exactly(1))
+	var err error
+	closer := s.start(t.Context(), 1, func(context.Context) error {
+		time.Sleep(short)
+		err = s.Close(context.Background())
+		return nil
+	})
+	assert.Empty(t, s.start(t.Context(), 2, returning(nil))())
+	require.Empty(t, closer())
+	if !s.StepsAside {
+		require.ErrorContains(t, err, "called from one of the tasks")
+	}
+}
+
+// tree runs a task with three children, down to depth. It passes no context that could show where it is.
+func (s Subject) tree(running *gauge.Gauge, depth int) error {
+	return s.Do(context.Background(), func(context.Context) (err error) {
+		running.Work(time.Millisecond)
+		for i := 0; i < 3 && depth > 0 && err == nil; i++ {
+			err = s.tree(running, depth-1)
+		}
+		return err
+	})
+}
+
+func nested(t trial) {
+	for _, size := range []int{1, 2, 5} {
+		s, running := t.subject(exactly(size)), new(gauge.Gauge)
+		if s.CannotNest {
+			t.Skip()
+		}
+		var roots sync.WaitGroup
+		for range 6 {
+			roots.Go(func() { assert.NoError(t, s.tree(running, 3)) })
+		}
+		roots.Wait()
+		assert.Equal(t, []int{6 * 40, size}, []int{running.Total(), running.Peak()})
+	}
+}
+
+// So many wait that the nested call is not among those checked at once.
+func nestedInAFlood(t trial) {
+	s := t.subject(exactly(1))
+	if s.CannotNest {
+		t.Skip()
+	}
+	flooded := make(chan struct{})
+	parent := s.start(t.Context(), 1, func(context.Context) error {
+		<-flooded
+		return s.Do(context.Background(), returning(nil))
+	})
+	others := s.start(t.Context(), 200, returning(nil))
+	close(flooded)
+	assert.Empty(t, parent())
+	assert.Empty(t, others())
+}
+
+// growing runs ever more tasks at once, so that the decision keeps changing.
+func (s Subject) growing(t trial) {
+	for n := 1; n <= 8; n++ {
+		require.Empty(t, s.start(t.Context(), n, func(context.Context) error { time.Sleep(3 * short); return nil })())
+	}
+}
+
+func onDecisionBlocks(t trial) {
+	release := make(chan struct{})
+	defer close(release)
+	s := t.subject(controller.Config{Max: 8, NoCeiling: true, OnDecision: func(controller.Decision) { <-release }})
+	s.growing(t)
+	assert.Greater(t, s.Stats().Suggested, 4)
+
+	began := time.Now()
+	require.NoError(t, s.Close(t.within(short)))
+	if !s.StepsAside {
+		assert.Equal(t, short, time.Since(began))
+	}
+}
+
+func onDecisionFails(t trial) {
+	var log bytes.Buffer
+	var calls atomic.Int64
+	s := t.subject(controller.Config{
+		Max: 8, NoCeiling: true, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		OnDecision: func(controller.Decision) {
+			if calls.Add(1)%2 == 0 {
+				runtime.Goexit()
+			}
+			panic("boom")
+		},
+	})
+	s.growing(t)
+	require.NoError(t, s.Close(t.Context()))
+	assert.Greater(t, calls.Load(), int64(2))
+	assert.Contains(t, log.String(), "panic=boom")
+}
+
+func isOverloadPanics(t trial) {
+	var log bytes.Buffer
+	cfg := exactly(1)
+	cfg.Logger, cfg.IsOverload = slog.New(slog.NewTextHandler(&log, nil)), func(error) bool { panic("boom") }
+	s := t.subject(cfg)
+	require.ErrorIs(t, s.Do(t.Context(), returning(io.ErrClosedPipe)), io.ErrClosedPipe)
+	require.NoError(t, s.Do(t.within(short), returning(nil)))
+	assert.Contains(t, log.String(), "panic=boom")
+}
+
+func tentative(t trial) {
+	s, running := t.subject(controller.Config{Max: 4, ObserveOnly: true}), new(gauge.Gauge)
+	if s.Resize == nil {
+		t.Skip()
+	}
+	work := func(context.Context) error { running.Work(10 * short); return nil }
+	require.NoError(t, s.Resize(controller.Size{Max: 4, Limit: 1, Tentative: true}))
+	wait := s.start(t.within(12*short), 5, work)
+	time.Sleep(2 * short)
+	assert.Equal(t, 1, running.Now())
+	time.Sleep(2 * short)
+	assert.Equal(t, 4, running.Now(), "after a quarter of their time")
+	wait()
+	assert.Equal(t, 4, running.Peak())
+}

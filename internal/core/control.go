@@ -1,0 +1,154 @@
+package core
+
+import (
+	"context"
+	"time"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/queue"
+)
+
+// Stats returns a snapshot of the work and of the decision in force.
+func (c *Core) Stats() controller.Stats {
+	c.Lock()
+	counts := c.counts // first, so that no more have failed than completed
+	c.Unlock()
+	s := c.controller.Stats()
+	s.Failed, s.Overloaded = counts.failed, counts.overloaded
+	s.Completed += counts.endedAway
+	return s
+}
+
+// SetBounds changes Min and Max together.
+func (c *Core) SetBounds(minWorkers, maxWorkers int) error {
+	return c.change(func() error { return c.controller.SetBounds(minWorkers, maxWorkers) })
+}
+
+// SetTarget changes TargetWait and TargetShare together.
+func (c *Core) SetTarget(wait time.Duration, share float64) error {
+	return c.change(func() error { return c.controller.SetTarget(wait, share) })
+}
+
+// SetObserveOnly stops or starts applying decisions.
+func (c *Core) SetObserveOnly(observe bool) error {
+	return c.change(func() error { return c.controller.SetObserveOnly(observe) })
+}
+
+// SetPaused stops or resumes the starting of tasks.
+func (c *Core) SetPaused(paused bool) error {
+	return c.change(func() error {
+		c.controller.SetPaused(paused)
+		c.Lock()
+		defer c.DispatchAndUnlock()
+		c.setPausedLocked(paused && !c.closed)
+		return nil
+	})
+}
+
+func (c *Core) setPausedLocked(paused bool) {
+	c.paused = paused
+	c.SetSizeLocked(c.size)
+}
+
+func (c *Core) change(apply func() error) error {
+	c.settingsMu.Lock()
+	defer c.settingsMu.Unlock()
+	c.Lock()
+	closed := c.closed
+	c.Unlock()
+	if closed || c.detached {
+		return ErrClosed
+	}
+	err := apply()
+	if cfg := c.controller.Config(); cfg.ObserveOnly {
+		c.target.Release(cfg)
+	}
+	return err
+}
+
+// Detach stops the controller for good, and lets all tasks through.
+func (c *Core) Detach() {
+	c.release()
+	c.stop()
+}
+
+func (c *Core) release() {
+	c.settingsMu.Lock()
+	defer c.settingsMu.Unlock()
+	if c.detached {
+		return
+	}
+	c.detached = true
+	_ = c.controller.SetObserveOnly(true) // resizes nothing, so cannot fail
+	c.controller.SetPaused(false)
+	c.target.Release(c.controller.Config())
+	c.Lock()
+	defer c.DispatchAndUnlock()
+	c.setPausedLocked(false)
+}
+
+// Close refuses new tasks, runs those that were accepted, and then detaches. If ctx
+// ends first it calls abandonLocked, if that is not nil, and drops the tasks that wait.
+func (c *Core) Close(ctx context.Context, abandonLocked func()) error {
+	ctx = OrBackground(ctx)
+	c.Lock()
+	wasPaused := c.paused
+	c.closed = true
+	c.setPausedLocked(false)
+	for c.blocked.len > 0 {
+		c.dropLocked(c.blocked.front, ErrClosed)
+	}
+	droppedBefore, running := c.counts.dropped, c.runningLocked()
+	c.DispatchAndUnlock()
+	if wasPaused {
+		c.controller.SetPaused(false)
+	}
+	if c.Inside() {
+		return &CloseError{Running: running, Err: errClosedInside}
+	}
+
+	select {
+	case <-c.done:
+	case <-ctx.Done():
+	}
+
+	c.Lock()
+	defer c.DispatchAndUnlock()
+	if abandonLocked != nil {
+		abandonLocked()
+	}
+	for _, line := range [...]*queue.Queue[*Task]{&c.overdue, &c.waiting} {
+		for line.Len() > 0 {
+			c.counts.dropped++
+			c.dropLocked(line.Oldest().Value, ErrClosed)
+		}
+	}
+	e := &CloseError{NotRun: c.counts.dropped - droppedBefore, Running: c.runningLocked(), Err: ctx.Err()}
+	if e.NotRun == 0 && e.Running == 0 {
+		return nil
+	}
+	return e
+}
+
+// CountDroppedLocked counts a task of the driver's own queue that Close gives up on.
+func (c *Core) CountDroppedLocked() {
+	c.counts.dropped++
+	c.counts.rejected++
+}
+
+func (c *Core) runningLocked() int { return c.held + c.counts.away }
+
+func (c *Core) stopIfDrainedLocked() {
+	if c.stopped || c.runningLocked()+c.QueuedLocked() > 0 || c.driver != nil && !c.driver.FinishedLocked() {
+		return
+	}
+	c.stopped = true
+	c.setLastWatchLocked(nil)
+	if c.dueTimer != nil {
+		c.dueTimer.Stop()
+	}
+	go func() { // not under the lock, which the controller takes
+		defer close(c.done)
+		c.Detach()
+	}()
+}

@@ -1,0 +1,134 @@
+package core
+
+import (
+	"context"
+
+	"github.com/tidepool/tidepool/controller"
+)
+
+// NewGate returns a started core that has nothing to size but its slots.
+func NewGate(cfg controller.Config, o Options) (*Core, error) {
+	c := new(Core)
+	return c, c.Start(cfg, o, c, nil)
+}
+
+// CloneGate returns a new gate with the settings that c has now.
+func (c *Core) CloneGate() *Core {
+	clone, _ := NewGate(c.controller.Config(), c.Options) // they were valid for c
+	_ = clone.SetPaused(c.controller.Stats().Paused)      // it is not closed
+	return clone
+}
+
+// Enter waits for a slot and starts a task on the calling goroutine. Unless it fails,
+// run the task inside [Core.Mark] and then call [Core.Leave].
+func (c *Core) Enter(ctx context.Context, p *Pass) error {
+	if err := c.acquire(ctx, p, true); err != nil {
+		return err
+	}
+	c.Begin(p)
+	return nil
+}
+
+// Reserve is [Core.Enter] for a task that needs more than a slot, so that the time to get
+// a worker or a connection counts as waiting. Unless it fails, call [Core.Use] or [Core.Cancel].
+func (c *Core) Reserve(ctx context.Context, p *Pass) error { return c.acquire(ctx, p, false) }
+
+// ReserveLocked is [Core.Reserve] for a caller that has found a slot free.
+func (c *Core) ReserveLocked(p *Pass) {
+	c.arriveLocked(p, false)
+	c.TakeSlotLocked(p)
+	c.counts.reserved++
+	c.Sampler.Load(c.busyLocked(), c.counts.reserved)
+}
+
+// Use starts a task that has reserved a slot.
+func (c *Core) Use(p *Pass) {
+	c.Lock()
+	defer c.Unlock()
+	c.counts.reserved--
+	p.concurrency = c.busyLocked()
+	c.Sampler.Load(c.busyLocked(), c.BacklogLocked()+c.counts.reserved)
+	c.Begin(p)
+}
+
+// Cancel rejects a task that has reserved a slot but cannot start.
+func (c *Core) Cancel(p *Pass) {
+	c.Lock()
+	defer c.DispatchAndUnlock()
+	c.counts.reserved--
+	c.held--
+	c.rejectLocked(p)
+}
+
+// Leave ends a task that ran in ctx, and frees its slot.
+func (c *Core) Leave(ctx context.Context, p *Pass, err error) {
+	defer c.leave(p)
+	c.End(ctx, p, err)
+}
+
+func (c *Core) leave(p *Pass) {
+	c.Lock()
+	c.leaveLocked(p)
+	if c.BacklogLocked() == 0 && !c.closed {
+		c.Unlock()
+		return
+	}
+	c.DispatchAndUnlock()
+}
+
+// Full reports whether a task that arrived now would have to wait.
+func (c *Core) Full() bool {
+	c.Lock()
+	defer c.Unlock()
+	return c.held >= c.limit
+}
+
+// Limited reports whether tasks are held back at all.
+func (c *Core) Limited() bool {
+	c.Lock()
+	defer c.Unlock()
+	return c.limit != Unlimited
+}
+
+func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c.Lock()
+	if c.held < c.limit && !c.closed { // so nobody waits
+		if startsAtOnce {
+			c.arriveLocked(p, true)
+			c.TakeSlotLocked(p)
+			c.Sampler.Load(c.held, 0)
+		} else {
+			c.ReserveLocked(p)
+		}
+		c.Unlock()
+		return nil
+	}
+	w := c.newCaller()
+	t := c.NewTaskLocked(&Work{Ctx: ctx, Owner: w}, false)
+	t.reserves = !startsAtOnce
+	err := c.SubmitAndUnlock(ctx, t, false)
+	*p = w.pass
+	c.callers.Put(w)
+	return err
+}
+
+// openGateLocked lets waiting callers in while there are slots.
+func (c *Core) openGateLocked() {
+	for t := c.NextLocked(); t != nil; t = c.NextLocked() {
+		c.passLocked(t)
+	}
+}
+
+// passLocked hands t's slot to its caller.
+func (c *Core) passLocked(t *Task) {
+	if t.reserves {
+		c.counts.reserved++
+	}
+	w := t.Owner.(*caller)
+	w.pass = t.Pass
+	c.freeLocked(t)
+	w.verdict <- nil
+}

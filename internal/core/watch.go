@@ -1,0 +1,69 @@
+package core
+
+import "context"
+
+// A Watch drops the waiting jobs of one context when it ends. Jobs that follow each other
+// with one context share a watch, since setting one up costs more than the rest of a
+// submit. A group has a watch of its own, which is also how its jobs are found.
+type Watch struct {
+	jobs   list
+	done   <-chan struct{} // of the context, unless the watch is a group's
+	stop   func() bool
+	wanted bool // a task may be waiting to run the next job that joins
+}
+
+func (c *Core) watchLocked(t *Task) {
+	if t.Plain != nil || t.Ctx.Done() == nil {
+		return
+	}
+	w := t.Watch
+	if w == nil {
+		if w = c.lastWatch; w == nil || w.done != t.Ctx.Done() {
+			w = &Watch{done: t.Ctx.Done()}
+		}
+		t.Watch = w
+	}
+	c.setLastWatchLocked(w)
+	if w.stop == nil {
+		c.startWatchLocked(t.Ctx, w)
+	}
+	w.jobs.push(t)
+	if w.wanted {
+		w.wanted = false
+		c.nesting.wake()
+	}
+}
+
+func (c *Core) startWatchLocked(ctx context.Context, w *Watch) {
+	w.stop = context.AfterFunc(ctx, func() {
+		c.Lock()
+		defer c.DispatchAndUnlock()
+		for w.jobs.len > 0 {
+			c.dropLocked(w.jobs.front, ctx.Err())
+		}
+		w.stop = nil
+	})
+}
+
+func (c *Core) unwatchLocked(t *Task) {
+	if w := t.Watch; w != nil {
+		if w.jobs.remove(t); w != c.lastWatch {
+			w.stopIfEmpty()
+		}
+	}
+}
+
+// setLastWatchLocked keeps w running even while it is empty, since the next job may join it.
+func (c *Core) setLastWatchLocked(w *Watch) {
+	if c.lastWatch != w && c.lastWatch != nil {
+		c.lastWatch.stopIfEmpty()
+	}
+	c.lastWatch = w
+}
+
+func (w *Watch) stopIfEmpty() {
+	if w.jobs.len == 0 && w.stop != nil {
+		w.stop()
+		w.stop = nil
+	}
+}

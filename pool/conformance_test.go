@@ -1,0 +1,33 @@
+//nolint:thelper // the functions passed to conformance.Run make subjects
+package pool_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tidepool/tidepool/internal/conformance"
+	"github.com/tidepool/tidepool/pool"
+)
+
+func subject(p *pool.Pool) conformance.Subject {
+	return conformance.Subject{Settings: p, Do: p.Do, Close: p.Close, Resize: pool.Target(p).Resize}
+}
+
+func TestDoConforms(t *testing.T) {
+	conformance.Run(t, func(t *testing.T, cfg pool.Config) conformance.Subject { return subject(newPool(t, cfg)) })
+}
+
+func TestAFutureOnAResourcePoolConforms(t *testing.T) {
+	conformance.Run(t, func(t *testing.T, cfg pool.Config) conformance.Subject {
+		p, err := pool.NewResourcePool(cfg, func(context.Context) (int, error) { return 0, nil }, func(int) error { return nil })
+		require.NoError(t, err)
+		s := subject(p.Pool)
+		s.Do = func(ctx context.Context, fn func(context.Context) error) error {
+			_, err := pool.Go(ctx, p.Pool, func(ctx context.Context) (int, error) { return 0, fn(ctx) }).Wait()
+			return err
+		}
+		return s
+	})
+}
