@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/alitto/pond/v2"
@@ -50,28 +49,6 @@ var contenders = []contender{
 	}},
 	{"errgroup", true, limitedErrgroup},
 	{"channel", false, channel},
-}
-
-// groups run tasks that have a context and an error, the first of which cancels the rest.
-var groups = []contender{
-	{"tidepool", false, func(size int) (func(func()), func()) {
-		p, err := pool.New(controller.Config{Max: size})
-		must(err)
-		g := p.Group(context.Background())
-		return func(task func()) { g.Go(func(context.Context) error { task(); return nil }) },
-			func() { must(errors.Join(g.Wait(), p.Close(context.Background()))) }
-	}},
-	{"pond", true, func(size int) (func(func()), func()) {
-		p := pond.NewPool(size)
-		g := p.NewGroup()
-		return func(task func()) { g.SubmitErr(func() error { task(); return nil }) },
-			func() { must(g.Wait()); p.StopAndWait() }
-	}},
-	{"conc", true, func(size int) (func(func()), func()) {
-		g := conc.New().WithMaxGoroutines(size).WithContext(context.Background()).WithCancelOnError()
-		return func(task func()) { g.Go(func(context.Context) error { task(); return nil }) }, func() { must(g.Wait()) }
-	}},
-	{"errgroup", true, limitedErrgroup},
 }
 
 func limitedErrgroup(size int) (submit func(func()), stop func()) {

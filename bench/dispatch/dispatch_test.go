@@ -3,7 +3,6 @@
 package main
 
 import (
-	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -11,7 +10,11 @@ import (
 )
 
 func TestEveryContenderIsTimedUntilItsLastTaskEnds(t *testing.T) {
-	for _, c := range slices.Concat(contenders, groups) {
+	var all []contender
+	for _, r := range races {
+		all = append(all, r.field...)
+	}
+	for _, c := range all {
 		var ran atomic.Int64
 		submit, stop := c.start(8)
 		flood(func() { sleep(); ran.Add(1) })(submit, 40)

@@ -29,8 +29,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "dispatch: -run must be a regular expression, and -rounds at least 1")
 		os.Exit(2)
 	}
-	compare(os.Stdout, contenders, workloads, match, *rounds)
-	compare(os.Stdout, groups, groupWorkloads, match, *rounds)
+	for _, r := range races {
+		compare(os.Stdout, r.field, r.loads, match, *rounds)
+	}
 	if match.MatchString("pinned") {
 		comparePinned(os.Stdout, *rounds)
 	}

@@ -30,19 +30,24 @@ var workloads = []workload{
 	{"submit to start, after a pause", 8, 150, 0, latency(time.Millisecond)},
 }
 
-var groupWorkloads = []workload{{"a group of tasks, Max 8", 8, 100_000, 0, empty(1)}}
-
 // empty times tasks that do nothing at all, not even count themselves, which
 // would cost a fifth of what is measured. Every contender starts tasks in
 // order, so one more task at the end shows when the others have run.
-func empty(submitters int) func(func(func()), int) float64 {
+func empty(submitters int) func(func(func()), int) float64 { return repeat(submitters, func() {}) }
+
+// yielding times tasks that give up the processor once, so that callers must queue even on few cores.
+func yielding(submitters int) func(func(func()), int) float64 {
+	return repeat(submitters, runtime.Gosched)
+}
+
+func repeat(submitters int, task func()) func(func(func()), int) float64 {
 	return func(submit func(func()), tasks int) float64 {
 		began, ended := time.Now(), make(chan struct{})
 		var submitting sync.WaitGroup
 		for range submitters {
 			submitting.Go(func() {
 				for range tasks / submitters {
-					submit(func() {})
+					submit(task)
 				}
 			})
 		}
