@@ -7,14 +7,14 @@
 // but starves a fixed set of callers who could all have been served. So:
 //
 //   - A waiter whose turn comes with less than a mean run time left is passed over,
-//     and shows that the queue is overloaded. So does a series of timeouts.
+//     and shows that the queue is overloaded. So do frequent timeouts.
 //   - While the queue is overloaded, so is each waiter that has used half of its time.
 //   - The overload ends when the queue is short enough to serve all in order and in time.
 //   - Those passed over are served when nobody else waits, the newest first.
 //   - A waiter that can no longer finish is refused.
 //
-// A server is not told its clients' deadlines. It learns how long they wait from
-// those that leave while their task runs, and uses that in place of a deadline.
+// A server is not told its clients' deadlines. If many leave while their task runs,
+// it learns how long they wait, and uses that patience in place of a deadline.
 package queue
 
 import (
@@ -29,9 +29,11 @@ import (
 const Never = time.Duration(math.MaxInt64)
 
 const (
-	// timeoutsInARow show overload even if the known run times are out of date, as they
-	// are when nothing is served. By chance it is rare, unless most tasks time out.
-	timeoutsInARow = 8
+	// Timeouts show overload where the mean run time does not, since that leaves out the
+	// tasks that time out. This many do, after one is forgiven for so many tasks served.
+	tooManyTimeouts, servedPerTimeout = 8, 16
+	// mostTimeouts are remembered, so that the order is back soon after a stall.
+	mostTimeouts = 10
 	// enoughRunTimes must be known before their shortest is a reason to refuse a waiter.
 	enoughRunTimes = 20
 	// patienceDecay is the part of the patience that each shorter one takes off, so
@@ -78,7 +80,7 @@ type Queue[T any] struct {
 
 	// These are forgotten when the queue empties.
 	overloaded bool
-	timeouts   int           // in a row
+	timeouts   int           // recent ones, times servedPerTimeout
 	patience   time.Duration // how long callers wait before they leave; 0 if unknown
 	due        time.Duration // no waiter is due before this
 }
@@ -162,7 +164,7 @@ func (q *Queue[T]) passesOver(waited, allowed time.Duration) bool {
 		return true
 	}
 	inOrder := float64(q.mean) * (float64(q.Len())/float64(max(1, q.limit)) + 1) // a newcomer's wait and run
-	q.overloaded = q.overloaded && inOrder > float64(allowed) || q.timeouts >= timeoutsInARow
+	q.overloaded = q.overloaded && inOrder > float64(allowed) || q.timingOut()
 	return q.overloaded && left < half
 }
 
@@ -176,16 +178,21 @@ func (q *Queue[T]) patient(w *Waiter[T], now time.Duration) bool {
 }
 
 // Served notes that a task which had waited ended in time.
-func (q *Queue[T]) Served() { q.timeouts = 0 }
+func (q *Queue[T]) Served() { q.timeouts = max(0, q.timeouts-1) }
 
 // Abandoned notes that a task which had waited ended after its caller had left,
 // or its deadline had passed. One that ran longer than it waited says nothing about the queue.
 func (q *Queue[T]) Abandoned(waited, ran time.Duration) {
-	if waited > ran && q.Len() > 0 {
-		q.timeouts++
+	if waited <= ran || q.Len() == 0 {
+		return
+	}
+	q.timeouts = min(q.timeouts+servedPerTimeout, mostTimeouts*servedPerTimeout)
+	if q.patience > 0 || q.timingOut() { // a few who leave are no reason to change the order
 		q.patience = max(waited, q.patience-q.patience/patienceDecay)
 	}
 }
+
+func (q *Queue[T]) timingOut() bool { return q.timeouts >= tooManyTimeouts*servedPerTimeout }
 
 // Left notes that the caller of a cancellable waiter gave up before its turn. That is
 // no sign of overload, but it is exact where Abandoned is short by part of a run.

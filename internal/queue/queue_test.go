@@ -73,59 +73,64 @@ func TestAFewRunTimesRefuseNobody(t *testing.T) {
 	assert.Empty(t, refused)
 }
 
-func TestASeriesOfTimeoutsShowsOverload(t *testing.T) {
-	first := func(timeouts int, thenServed bool) int {
+// history tells q of tasks that waited, and timed out, and then of others that were served.
+func history(q *queue.Queue[int], waited time.Duration, timeouts, served int) *queue.Queue[int] {
+	for range timeouts {
+		q.Abandoned(waited, 50*ms)
+	}
+	for range served {
+		q.Served()
+	}
+	return q
+}
+
+func TestFrequentTimeoutsShowOverload(t *testing.T) {
+	overloaded := func(rounds, timeouts, served int) bool {
 		q := fill(waiter{Timeout: 500 * ms}, 0, 200)
-		for range timeouts {
-			q.Abandoned(350*ms, 150*ms)
-		}
-		if thenServed {
-			q.Served()
+		for range rounds {
+			history(q, 350*ms, timeouts, served)
 		}
 		w, _ := q.Next(300 * ms)
-		return w.Value
+		return w.Value != 0
 	}
-	assert.Equal(t, 0, first(7, false))
-	assert.Equal(t, 200, first(8, false))
-	assert.Equal(t, 0, first(8, true))
+	assert.False(t, overloaded(1, 7, 0))
+	assert.True(t, overloaded(1, 8, 0))
+	assert.True(t, overloaded(100, 1, 9), "one in ten")
+	assert.False(t, overloaded(100, 1, 19), "one in twenty")
+	assert.False(t, overloaded(1, 1000, 40), "after a stall")
 }
 
 func TestPatience(t *testing.T) {
 	fresh := func() *queue.Queue[int] { return fill(waiter{Cancellable: true}, 100, 650, 900) }
+	taught := func(patience time.Duration) *queue.Queue[int] { return history(fresh(), patience, 8, 200) }
 	order := func(q *queue.Queue[int]) []int { served, _ := drain(q, time.Second); return served }
+	inOrder, passedOver := []int{100, 650, 900}, []int{100, 900, 650}
 
 	t.Run("stands in for a deadline, but not for one who outlasts it twice", func(t *testing.T) {
-		q := fresh()
-		q.Abandoned(400*ms, 50*ms)
-		assert.Equal(t, []int{100, 900, 650}, order(q))
+		assert.Equal(t, passedOver, order(taught(400*ms)))
 	})
-	t.Run("is not learnt from a task that ran long", func(t *testing.T) {
-		q := fresh()
-		q.Abandoned(400*ms, 500*ms)
-		assert.Equal(t, []int{100, 650, 900}, order(q))
+	t.Run("is not learnt from a few, nor from tasks that ran long", func(t *testing.T) {
+		q := history(fresh(), 400*ms, 7, 0)
+		for range 8 {
+			q.Abandoned(400*ms, 500*ms)
+		}
+		assert.Equal(t, inOrder, order(q))
 	})
 	t.Run("follows the many, not the one", func(t *testing.T) {
-		q := fresh()
-		q.Abandoned(800*ms, 50*ms)
-		for range 50 {
-			q.Abandoned(400*ms, 50*ms)
-			q.Served()
-		}
-		assert.Equal(t, []int{100, 900, 650}, order(q))
+		q := history(taught(400*ms), 800*ms, 1, 0)
+		assert.Equal(t, passedOver, order(history(q, 400*ms, 50, 200)))
 	})
 	t.Run("is corrected, but not begun, by those who leave the queue", func(t *testing.T) {
 		q := fresh()
 		q.Left(400 * ms)
-		assert.Equal(t, []int{100, 650, 900}, order(q))
+		assert.Equal(t, inOrder, order(q))
 
-		q = fresh()
-		q.Abandoned(400*ms, 50*ms)
+		q = taught(400 * ms)
 		q.Left(2000 * ms)
-		assert.Equal(t, []int{100, 650, 900}, order(q))
+		assert.Equal(t, inOrder, order(q))
 	})
 	t.Run("is forgotten when the queue empties", func(t *testing.T) {
-		q := fresh()
-		q.Abandoned(400*ms, 50*ms)
+		q := taught(400 * ms)
 		order(q)
 		q.Push(&waiter{Value: 1, Arrived: 650 * ms, Cancellable: true})
 		q.Push(&waiter{Value: 2, Arrived: 900 * ms, Cancellable: true})
@@ -157,7 +162,7 @@ func TestInvariants(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"wait":    func(t *rapid.T) { now += span.Draw(t, "time") / 4 },
 			"pace":    func(t *rapid.T) { d := span.Draw(t, "run"); q.SetPace(runTimes(50, d/2, d), 2) },
-			"abandon": func(t *rapid.T) { q.Abandoned(span.Draw(t, "waited"), 0) },
+			"abandon": func(t *rapid.T) { history(&q, span.Draw(t, "waited"), 8, 0) },
 			"push": func(t *rapid.T) {
 				w := &waiter{Arrived: now, Timeout: span.Draw(t, "timeout"), MaxWait: span.Draw(t, "wait"), Cancellable: rapid.Bool().Draw(t, "cancellable")}
 				q.Push(w)
