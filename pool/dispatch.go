@@ -65,14 +65,18 @@ func (d *driver) FinishedLocked() bool {
 func (d *driver) DispatchLocked() (wake chan<- struct{}) {
 	p := (*Pool)(d)
 	p.signalLocked()
-	p.core.MovePlainLocked(p.refillLocked)
+	changed := p.core.MovePlainLocked(p.refillLocked)
 	p.growLocked()
 	var t task
-	if len(p.idle) > 0 && !p.waking.Load() && p.takeLocked(&t) {
-		w := p.engageLocked()
-		w.task, wake = t, w.wake
+	if len(p.idle) > 0 && !p.waking.Load() {
+		if changed = true; p.takeLocked(&t) {
+			w := p.engageLocked()
+			w.task, wake = t, w.wake
+		}
 	}
-	p.signalLocked()
+	if changed {
+		p.signalLocked()
+	}
 	if p.core.ClosedLocked() && p.queuedLocked() == 0 {
 		p.shrinkLocked(0)
 		if p.alive == p.starting {

@@ -125,6 +125,8 @@ func (c *Core) enqueueLocked(t *Task, blocked bool) {
 	t.place.Value = t
 	if t.Plain == nil {
 		c.timeLocked(t)
+	} else {
+		c.plain++
 	}
 	t.line = &c.waiting
 	c.waiting.Push(&t.place)
@@ -161,6 +163,9 @@ func (c *Core) dequeueLocked(t *Task) *caller {
 	}
 	if t.timed {
 		c.timed--
+	}
+	if t.Plain != nil {
+		c.plain--
 	}
 	if t.blocked {
 		c.blocked.remove(t)
@@ -266,15 +271,16 @@ func (c *Core) dispatchAtLocked(at, now time.Duration) {
 }
 
 // MovePlainLocked offers the oldest tasks to the driver's own queue, for as long as
-// they are plain functions and take accepts them.
-func (c *Core) MovePlainLocked(take func(fn func(), arrival window.Ticket) bool) {
-	for c.waiting.Len() > 0 && c.Recorder == nil {
+// they are plain functions and take accepts them. It reports whether it moved any.
+func (c *Core) MovePlainLocked(take func(fn func(), arrival window.Ticket) bool) (moved bool) {
+	for ; c.plain > 0 && c.Recorder == nil; moved = true {
 		t := c.waiting.Oldest().Value
 		if t.Plain == nil || t.blocked || !take(t.Plain, t.ticket) {
-			return
+			break
 		}
 		c.counts.moved++
 		c.dequeueLocked(t)
 		c.freeLocked(t)
 	}
+	return moved
 }

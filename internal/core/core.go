@@ -109,10 +109,12 @@ type Core struct {
 	overdue   queue.Queue[*Task] // may start above a tentative limit
 	blocked   list               // those of the waiting for which there is no room yet
 	timed     int                // those of the waiting whose turn depends on the time
+	plain     int                // those of the waiting that are plain functions
 	dueTimer  *time.Timer
 	dueAt     time.Duration // when dueTimer fires; 0 if it is not set
 	lastWatch *Watch
 	spare     list
+	noYields  int // callers who are to queue at a full gate without yielding first
 	nesting   nesting
 	counts    counts
 }

@@ -2,9 +2,13 @@ package core
 
 import (
 	"context"
+	"runtime"
 
 	"github.com/tidepool/tidepool/controller"
 )
+
+// restFromYielding is how many callers queue at once after a yield did not find a slot.
+const restFromYielding = 4096
 
 // NewGate returns a started core that has nothing to size but its slots.
 func NewGate(cfg controller.Config, o Options) (*Core, error) {
@@ -95,6 +99,9 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 		return err
 	}
 	c.Lock()
+	if c.held >= c.limit {
+		c.yieldLocked()
+	}
 	if c.held < c.limit && !c.closed { // so nobody waits
 		if startsAtOnce {
 			c.arriveLocked(p, true)
@@ -113,6 +120,22 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 	*p = w.pass
 	c.callers.Put(w)
 	return err
+}
+
+// yieldLocked lets other goroutines run before a caller queues. The slots may be held
+// only by callers who have been let in and wait for a processor. To queue behind them
+// would pass each slot to another such caller, at ten times the cost, while the load lasts.
+func (c *Core) yieldLocked() {
+	if c.noYields > 0 {
+		c.noYields--
+		return
+	}
+	c.Unlock()
+	runtime.Gosched()
+	c.Lock()
+	if c.held >= c.limit {
+		c.noYields = restFromYielding
+	}
 }
 
 // openGateLocked lets waiting callers in while there are slots.
