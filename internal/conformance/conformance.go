@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"sync"
@@ -72,6 +73,7 @@ func Run(t *testing.T, create New) {
 		"outlives an OnDecision that fails":     onDecisionFails,
 		"outlives an IsOverload that panics":    isOverloadPanics,
 		"lets no tentative limit cost a turn":   tentative,
+		"keeps its word whatever happens":       whateverHappens,
 		"serves a fixed set of callers in time": closedLoop,
 	} {
 		bubble(t, name, create, test)
@@ -374,4 +376,56 @@ func tentative(t trial) {
 	assert.Equal(t, 4, running.Now(), "after a quarter of their time")
 	wait()
 	assert.Equal(t, 4, running.Peak())
+}
+
+// Tasks nest, time out and are cancelled while the settings change. The seed fixes the choices, but not the interleaving.
+func whateverHappens(t trial) {
+	const most = 4
+	s, running := t.subject(controller.Config{Max: most}), new(gauge.Gauge)
+	millis := func(random *rand.Rand) time.Duration { return time.Duration(random.IntN(4)) * time.Millisecond }
+	var call func(random *rand.Rand)
+	call = func(random *rand.Rand) {
+		ctx, cancel := context.WithCancel(context.Background())
+		defer cancel()
+		switch random.IntN(4) {
+		case 0:
+			time.AfterFunc(millis(random), cancel)
+		case 1:
+			ctx = t.within(3 * millis(random))
+		}
+		runs := 0
+		err := s.Do(ctx, func(context.Context) error {
+			runs++
+			if running.Work(millis(random)); !s.CannotNest && random.IntN(3) == 0 {
+				call(random)
+			}
+			return nil
+		})
+		assert.True(t, runs == 1 || runs == 0 && err != nil, "it ran %d times, and its caller was told %v", runs, err)
+	}
+
+	var callers sync.WaitGroup
+	for i := range uint64(3 * most) {
+		callers.Go(func() {
+			random := rand.New(rand.NewPCG(i, 0))
+			for range 200 {
+				call(random)
+				switch limit := 1 + random.IntN(most); random.IntN(30) {
+				case 0:
+					assert.NoError(t, s.SetBounds(0, limit))
+				case 1:
+					assert.NoError(t, s.Pause())
+					time.Sleep(millis(random))
+					assert.NoError(t, s.Resume())
+				case 2:
+					if s.Resize != nil {
+						assert.NoError(t, s.Resize(controller.Size{Max: most, Limit: limit, Tentative: true}))
+					}
+				}
+			}
+		})
+	}
+	callers.Wait()
+	assert.LessOrEqual(t, running.Peak(), most)
+	assert.EqualValues(t, running.Total(), s.Stats().Completed)
 }
