@@ -2,7 +2,6 @@ package wrap
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"io"
@@ -61,7 +60,7 @@ func (w *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
 	}
 	// The server must see its own body when it decides whether to send 100 Continue.
 	if body := r.Body; r.ProtoMajor == 1 && body != nil && body != http.NoBody && r.Header.Get("Expect") == "" {
-		x.body.ReadCloser, x.body.rest = body, body
+		x.body.ReadCloser = body
 		if 0 < r.ContentLength && r.ContentLength <= mostReadAhead && w.core.Full() {
 			x.body.readAhead()
 		}
@@ -157,22 +156,26 @@ func (x *exchange) flushing() {
 // A requestBody is that of an HTTP/1 request.
 type requestBody struct {
 	io.ReadCloser
-	rest     io.Reader
+	ahead    []byte      // read, and not yet passed on
+	end      error       // what comes after that; nil unless it has read ahead
 	cutShort atomic.Bool // the last read took all that it asked for, and more is left
 }
 
 // readAhead takes in the whole body. Until then the server cannot notice that the client has left.
 func (b *requestBody) readAhead() {
-	read, err := io.ReadAll(b.ReadCloser)
-	b.rest = io.MultiReader(bytes.NewReader(read), failingReader{cmp.Or(err, io.EOF)})
+	b.ahead, b.end = io.ReadAll(b.ReadCloser)
+	b.end = cmp.Or(b.end, io.EOF)
 }
 
-func (b *requestBody) Read(p []byte) (int, error) {
-	n, err := b.rest.Read(p)
+func (b *requestBody) Read(p []byte) (n int, err error) {
+	if b.end == nil {
+		n, err = b.ReadCloser.Read(p)
+	} else {
+		n = copy(p, b.ahead)
+		if b.ahead = b.ahead[n:]; len(b.ahead) == 0 {
+			err = b.end
+		}
+	}
 	b.cutShort.Store(n > 0 && n == len(p) && err == nil)
 	return n, err
 }
-
-type failingReader struct{ err error }
-
-func (r failingReader) Read([]byte) (int, error) { return 0, r.err }

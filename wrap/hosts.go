@@ -58,7 +58,6 @@ func (h *hosts) gate(host string) *core.Core {
 		if g = h.vacantLocked(now); g == nil {
 			return h.gates[len(h.gates)-1].Core
 		}
-		delete(h.byHost, g.host)
 		g.host, h.byHost[host] = host, g
 	}
 	g.used = now
@@ -72,6 +71,7 @@ func (h *hosts) vacantLocked(now time.Duration) *hostGate {
 	}
 	for _, g := range h.gates[:len(h.byHost)] {
 		if now-g.used >= hostUnusedFor && !g.Full() {
+			delete(h.byHost, g.host)
 			return g
 		}
 	}

@@ -1,6 +1,7 @@
 package wrap_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -271,8 +272,8 @@ func TestMaxBytesReaderClosesTheConnectionAsItDoesUnwrapped(t *testing.T) {
 func TestQueuedPostIsServedWholeUnlessItsClientLeaves(t *testing.T) {
 	bodies := make(chan string, 2)
 	h := newHandler(t, 1, func(_ http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(r.Body)
-		assert.NoError(t, err)
+		body := make([]byte, r.ContentLength)
+		assert.NoError(t, second(io.ReadFull(r.Body, body)))
 		bodies <- string(body)
 	}, wrap.WithMaxWait(0))
 	server := httptest.NewServer(h)
@@ -295,7 +296,10 @@ func TestQueuedPostIsServedWholeUnlessItsClientLeaves(t *testing.T) {
 	queued(1)
 	require.NoError(t, h.Resume())
 	assert.Equal(t, "stays", <-bodies)
-	require.NoError(t, stays.Close())
+	resp, err := http.ReadResponse(bufio.NewReader(stays), nil)
+	require.NoError(t, err)
+	assert.False(t, resp.Close)
+	require.NoError(t, errors.Join(resp.Body.Close(), stays.Close()))
 }
 
 func TestHTTP2ResponseWithNoBodyNeedsNoClose(t *testing.T) {
