@@ -1,4 +1,4 @@
-package stress
+package stress_test
 
 import (
 	"context"

@@ -1,39 +1,56 @@
-// Package stress does everything to a set of pools at once, and checks their
-// promises. The pool's tests run a short form of it, and bench/stress a long one.
-package stress
+// Package stress_test does everything to a set of pools at once, and checks their promises.
+package stress_test
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/tidepool/tidepool/pool"
 )
 
 const (
 	submitters = 6
+	// roundTasks is small, so that a long run holds thousands of starts and closes.
+	roundTasks = 5000
 	// hangsAfter is far beyond the milliseconds that a round takes.
 	hangsAfter = time.Minute
 )
 
-// Totals say what became of the tasks, to show that each path was taken.
-type Totals struct {
+var tasks = flag.Int64("tasks", 100_000, "how many tasks must have run before the test stops")
+
+func TestEveryPromiseHoldsAndNothingLeaks(t *testing.T) {
+	defer goleak.VerifyNone(t)
+	var totals tallies
+	for seed := uint64(1); totals.Ran.Load() < *tasks; seed++ {
+		require.NoError(t, runRound(seed, roundTasks, &totals))
+	}
+	t.Log(&totals)
+}
+
+// tallies say what became of the tasks, to show that each path was taken.
+type tallies struct {
 	Offered, Refused, Ran, Cancelled, Dropped, Panicked, Borrowed, Resources atomic.Int64
 }
 
-func (t *Totals) String() string {
+func (t *tallies) String() string {
 	return fmt.Sprintf("%d offered: %d ran (%d panicked, %d on borrowed workers), %d refused, %d cancelled, %d dropped by Close; %d resources opened",
 		t.Offered.Load(), t.Ran.Load(), t.Panicked.Load(), t.Borrowed.Load(), t.Refused.Load(), t.Cancelled.Load(), t.Dropped.Load(), t.Resources.Load())
 }
 
 // A round is the life of a few pools.
 type round struct {
-	totals   *Totals
+	totals   *tallies
 	subjects []*subject
 	tasks    []task
 	next     atomic.Int64 // the first task not yet offered
@@ -43,10 +60,10 @@ type round struct {
 	failures []error
 }
 
-// Round makes pools with random settings and offers them n tasks, which may
+// runRound makes pools with random settings and offers them n tasks, which may
 // panic, exit or be cancelled, while the bounds change and the pools are closed.
 // It returns every broken promise. The seed fixes the choices, but not the interleaving.
-func Round(seed uint64, n int, totals *Totals) error {
+func runRound(seed uint64, n int, totals *tallies) error {
 	r := &round{totals: totals, tasks: make([]task, n)}
 	if err := r.makeSubjects(rand.New(rand.NewPCG(seed, 0))); err != nil {
 		return err
