@@ -5,6 +5,7 @@ package conformance
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -414,9 +415,9 @@ func whateverHappens(t trial) {
 				case 0:
 					assert.NoError(t, s.SetBounds(0, limit))
 				case 1:
-					assert.NoError(t, s.Pause())
+					err := s.Pause()
 					time.Sleep(millis(random))
-					assert.NoError(t, s.Resume())
+					assert.NoError(t, errors.Join(err, s.Resume()))
 				case 2:
 					if s.Resize != nil {
 						assert.NoError(t, s.Resize(controller.Size{Max: most, Limit: limit, Tentative: true}))

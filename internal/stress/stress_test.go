@@ -36,6 +36,7 @@ func TestEveryPromiseHoldsAndNothingLeaks(t *testing.T) {
 		require.NoError(t, runRound(seed, roundTasks, &totals))
 	}
 	t.Log(&totals)
+	require.Positive(t, min(totals.Refused.Load(), totals.Cancelled.Load(), totals.Dropped.Load(), totals.Borrowed.Load()))
 }
 
 // tallies say what became of the tasks, to show that each path was taken.
