@@ -1,4 +1,6 @@
-package estimator_test
+// Package scenarios_test runs the estimator in the simulator. It stands apart so that a
+// program which imports the pool does not get the simulator's modules in its go.sum.
+package scenarios_test
 
 import (
 	"fmt"
