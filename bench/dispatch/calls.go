@@ -28,7 +28,11 @@ var races = []race{
 	{calls, byCallers("a call that waits")},
 	{resources, byCallers("use of a resource")},
 	{stages, []workload{{"a stage, Max 8", 8, 100_000, 0, empty(1)}}},
-	{gates, append(byCallers("a gate"), workload{"a gate, 100 callers that yield", 8, 100_000, 0, yielding(100)})},
+	{gates, []workload{
+		{"a gate, 1 caller", 8, 1_000_000, 0, empty(1)},
+		{"a gate, 100 callers", 8, 1_000_000, 0, empty(100)}, // enough calls that the callers overlap
+		{"a gate, 100 callers that yield", 8, 100_000, 0, yielding(100)},
+	}},
 }
 
 func byCallers(name string) []workload {

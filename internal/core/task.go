@@ -100,7 +100,7 @@ func (c *Core) NewTaskLocked(w *Work, direct bool) *Task {
 // freeLocked keeps t for reuse. A sync.Pool would cost more than the rest of a submit.
 func (c *Core) freeLocked(t *Task) {
 	*t = Task{}
-	if c.spare.len < DefaultQueueSize {
+	if c.spare.len < 2*DefaultQueueSize { // enough for a full queue and the tasks that run
 		c.spare.push(t)
 	}
 }
