@@ -45,6 +45,8 @@ type Conditions struct {
 	// RefuseAbove, if set, is how many tasks the downstream accepts at once. More
 	// fail as overloads after a tenth of their time, as with HTTP status 429.
 	RefuseAbove int
+	// RefuseShare of tasks are refused in that way at any concurrency. 1 is an outage.
+	RefuseShare float64
 }
 
 func (d Downstream) validate() error {
@@ -64,6 +66,7 @@ func (c Conditions) validate() error {
 		notNegative("FailureShare", c.FailureShare),
 		notNegative("OverloadAbove", c.OverloadAbove),
 		notNegative("RefuseAbove", c.RefuseAbove),
+		notNegative("RefuseShare", c.RefuseShare),
 	)
 }
 
@@ -107,7 +110,7 @@ func newDownstream(spec Downstream, random *rand.Rand) downstream {
 // start returns a new job, with only its outcome filled in.
 func (d *downstream) start(now, duration time.Duration) *job {
 	d.advance(now)
-	refused := d.conditions.RefuseAbove > 0 && d.accepted() >= d.conditions.RefuseAbove
+	refused := !d.ideal && d.refuses()
 	if refused {
 		duration /= refusalSpeedup
 	}
@@ -125,6 +128,11 @@ func (d *downstream) start(now, duration time.Duration) *job {
 }
 
 func (d *downstream) accepted() int { return d.running.len() - d.refused }
+
+func (d *downstream) refuses() bool {
+	c := &d.conditions
+	return c.RefuseAbove > 0 && d.accepted() >= c.RefuseAbove || c.RefuseShare > 0 && d.random.Float64() < c.RefuseShare
+}
 
 func (d *downstream) drawOutcome(running int) window.Outcome {
 	switch c := &d.conditions; {

@@ -59,8 +59,8 @@ func newEngine(tasks []trace.Task, model Model, observer Observer) *engine {
 		unfinished: len(tasks),
 		score:      newScore(),
 	}
-	for replica := range model.Replicas {
-		e.pools = append(e.pools, newPool(e, replica))
+	for range model.Replicas {
+		e.pools = append(e.pools, newPool(e))
 	}
 	e.source = newSource(tasks, model, random)
 	if model.Warmup > 0 {
@@ -93,12 +93,12 @@ func (e *engine) run(ctx context.Context) error {
 		switch e.now { // the order of the cases is the order of events at one instant
 		case e.downstream.nextEnd:
 			j := e.downstream.finish()
-			e.pools[j.replica].complete(j)
+			e.pools[j.try.replica].complete(j)
 		case rare:
 			e.handleRareEvent()
 		default:
-			task, replica := e.source.take()
-			e.pools[replica].offer(task)
+			try := e.source.take()
+			e.pools[try.replica].offer(try)
 		}
 	}
 	e.snapshot()
@@ -132,8 +132,12 @@ func (e *engine) handleRareEvent() {
 	}
 }
 
-// taskEnded accounts for a task that has left its pool, however it did.
-func (e *engine) taskEnded(replica int) {
+// tryEnded accounts for a task that has left its pool, however it did.
+func (e *engine) tryEnded(t try, served bool) {
+	if !served && int(t.retries) < e.model.Retries {
+		e.source.retry(e.now, t)
+		return
+	}
 	e.unfinished--
-	e.source.callerReturned(e.now, replica)
+	e.source.callerReturned(e.now, t.replica)
 }

@@ -31,6 +31,9 @@ type Model struct {
 	// Deadline, if set, is how long after its arrival a task is still wanted.
 	// Then it expires if it is waiting, and fails if it is running.
 	Deadline time.Duration
+	// Retries is how often a task is submitted again, at once, after it was
+	// rejected, overloaded or too late. Each try is scored as a task.
+	Retries int
 	// Callers, if set, closes the loop: each submits the trace's next task when
 	// its last one ends, and the trace's arrival times are not used.
 	Callers int
@@ -61,6 +64,7 @@ func (m Model) Validate() error {
 		notNegative("Until", m.Until),
 		notNegative("QueueLimit", m.QueueLimit),
 		inRange("Deadline", m.Deadline, horizon),
+		notNegative("Retries", m.Retries),
 		notNegative("Callers", m.Callers),
 		inRange("Replicas", m.Replicas, MaxReplicas),
 		inRange("ClockSkew", m.ClockSkew, horizon),

@@ -24,9 +24,8 @@ type Pool struct {
 	// OldestFirst gives a task to the worker idle longest, not to the most recent.
 	OldestFirst bool
 
-	engine  *engine
-	replica int
-	skew    time.Duration // how far its clock is ahead
+	engine *engine
+	skew   time.Duration // how far its clock is ahead
 
 	queue    deque.Deque[waiter]
 	idle     deque.Deque[time.Duration] // since when, oldest first
@@ -60,8 +59,8 @@ type Totals struct {
 	BusySeconds, QueuedSeconds               float64
 }
 
-func newPool(e *engine, replica int) *Pool {
-	p := &Pool{engine: e, replica: replica, limit: math.MaxInt, keep: math.MaxInt}
+func newPool(e *engine) *Pool {
+	p := &Pool{engine: e, limit: math.MaxInt, keep: math.MaxInt}
 	if e.model.ClockSkew > 0 {
 		p.skew = time.Duration(e.random.Int64N(int64(e.model.ClockSkew)))
 	}

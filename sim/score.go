@@ -71,7 +71,7 @@ func (e *engine) endWarmup() {
 func (e *engine) waitEnded(w waiter, rejected bool) {
 	wait := e.now - w.arrived
 	if e.observer.Wait != nil {
-		e.observer.Wait(Wait{Task: w.task, Arrival: w.arrived, Length: wait, Rejected: rejected})
+		e.observer.Wait(Wait{Task: int(w.try.task), Arrival: w.arrived, Length: wait, Rejected: rejected})
 	}
 	if w.arrived < e.model.Warmup {
 		return

@@ -8,7 +8,7 @@ import (
 
 // A waiter is a task in a queue.
 type waiter struct {
-	task    int // its index in the trace
+	try     try
 	arrived time.Duration
 	ticket  window.Ticket
 }
@@ -17,15 +17,15 @@ type waiter struct {
 type job struct {
 	arrived, started time.Duration
 	ticket           window.Ticket
-	replica          int32
+	try              try
 	outcome          window.Outcome
 	refused          bool // by the downstream
 }
 
-func (p *Pool) offer(task int) {
+func (p *Pool) offer(t try) {
 	p.account()
 	p.totals.Arrivals++
-	w := waiter{task: task, arrived: p.Now()}
+	w := waiter{try: t, arrived: p.Now()}
 	if p.sampler != nil {
 		w.ticket = p.sampler.Arrive(uint64(p.totals.Arrivals))
 	}
@@ -65,8 +65,8 @@ func (p *Pool) start(w waiter) {
 	if e.now-w.arrived > e.model.TargetWait {
 		p.totals.Late++
 	}
-	j := e.downstream.start(e.now, min(horizon, e.source.tasks[w.task].Duration))
-	j.arrived, j.started, j.replica = w.arrived, e.now, int32(p.replica)
+	j := e.downstream.start(e.now, min(horizon, e.source.tasks[w.try.task].Duration))
+	j.arrived, j.started, j.try = w.arrived, e.now, w.try
 	if p.sampler != nil {
 		j.ticket = p.sampler.Start(uint64(p.totals.Started), w.ticket)
 		p.noteLoad()
@@ -78,7 +78,7 @@ func (p *Pool) complete(j *job) {
 	p.account()
 	e := p.engine
 	if e.model.Deadline > 0 && e.now-j.arrived > e.model.Deadline && j.outcome == window.Succeeded {
-		j.outcome = window.Failed
+		j.outcome = window.TimedOut
 	}
 	p.totals.Completions++
 	if j.outcome != window.Succeeded {
@@ -94,10 +94,11 @@ func (p *Pool) complete(j *job) {
 	} else {
 		e.score.workersChanged(-1)
 	}
+	t, served := j.try, j.outcome == window.Succeeded || j.outcome == window.Failed
 	if p.OnCompletion != nil { // the last use of j: the hook may start a task in its place
 		p.OnCompletion(Completion{Ran: e.now - j.started, Outcome: j.outcome})
 	}
-	e.taskEnded(p.replica)
+	e.tryEnded(t, served)
 	p.workerFreed()
 }
 
@@ -113,7 +114,7 @@ func (p *Pool) workerFreed() {
 func (p *Pool) reject(w waiter) {
 	p.totals.Rejections++
 	p.engine.waitEnded(w, true)
-	p.engine.taskEnded(p.replica)
+	p.engine.tryEnded(w.try, false)
 }
 
 func (p *Pool) noteLoad() {

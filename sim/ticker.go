@@ -17,7 +17,7 @@ type ticker struct {
 // advance moves at to the next tick. It never skips past the last grid point
 // before the next event, so an interval in which something happens has its usual length.
 func (t *ticker) advance(e *engine) {
-	if activity := e.source.taken - e.unfinished; activity != t.activity {
+	if activity := e.source.tries - e.unfinished; activity != t.activity {
 		t.activity, t.quiet = activity, 0
 	}
 	steps := int64(1)
