@@ -35,7 +35,7 @@ var ErrOverload = errors.New("tidepool: downstream is overloaded")
 // A Config states a goal and hard bounds. It serves the pool, the adapters and
 // the simulator alike. Only Max is required.
 type Config struct {
-	// Min is how many workers are always kept. It may be 0.
+	// Min is how many workers are always kept, and the lowest that the limit goes. It may be 0.
 	Min int
 	// Max is the most workers there may be, and so the most tasks at once.
 	Max int
@@ -47,8 +47,10 @@ type Config struct {
 	// Interval is the sampling period. Zero means 100 ms.
 	Interval time.Duration
 
-	// NoCeiling lets Max tasks run at once from the start. Set it only if
-	// nothing downstream can suffer from concurrency.
+	// InitialLimit is how many tasks run at once until more are seen to get more
+	// done. Set it for a downstream that Max could knock over. Zero means Max.
+	InitialLimit int
+	// NoCeiling keeps the limit at Max, and makes no experiments with a lower one.
 	NoCeiling bool
 	// ObserveOnly measures and reports decisions without applying them.
 	ObserveOnly bool
@@ -84,6 +86,10 @@ func (c Config) Validate() error {
 		return invalid("Min is %d; it must be 0 or more", c.Min)
 	case c.Min > c.Max:
 		return invalid("Min (%d) is above Max (%d)", c.Min, c.Max)
+	case c.InitialLimit < 0:
+		return invalid("InitialLimit is %d; it must be 0 or more", c.InitialLimit)
+	case c.InitialLimit > 0 && c.NoCeiling:
+		return invalid("InitialLimit is %d, but NoCeiling keeps the limit at Max; drop one of them", c.InitialLimit)
 	case c.TargetWait < 0:
 		return invalid("TargetWait is %v; it must be positive", c.TargetWait)
 	case !(c.TargetShare > 0 && c.TargetShare < 1): // written this way to catch NaN
@@ -102,6 +108,6 @@ func (c Config) goal() estimator.Goal {
 	return estimator.Goal{
 		Min: c.Min, Max: c.Max,
 		TargetWait: c.TargetWait, TargetShare: c.TargetShare,
-		Interval: c.Interval, NoCeiling: c.NoCeiling,
+		Interval: c.Interval, InitialLimit: c.InitialLimit, NoCeiling: c.NoCeiling,
 	}
 }

@@ -89,7 +89,7 @@ func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 		c.sampler.Distrust()
 	} else {
 		c.window.Push(&c.sample)
-		c.estimator.Update(c.window)
+		c.estimator.Update(&c.sample)
 	}
 	d = Decision{Time: now, State: c.sample.State, Suggestion: c.estimator.Suggestion(), Observed: c.cfg.ObserveOnly}
 	d.Err = c.resizeLocked(d.Suggestion)
@@ -102,7 +102,7 @@ func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
 	return Size{
 		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
-		RunTimes: c.window.RunTimes(),
+		Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
 	}
 }
 

@@ -109,7 +109,7 @@ func TestTheSizeNeverLeavesItsBoundsWhateverTheTargetSays(t *testing.T) {
 			"": func(t *rapid.T) {
 				size := s.Size()
 				require.Equal(t, min(cfg.Max, max(cfg.Min, size.Suggested)), size.Suggested)
-				require.Equal(t, min(cfg.Max, max(1, size.Limit)), size.Limit)
+				require.Equal(t, min(cfg.Max, max(1, cfg.Min, size.Limit)), size.Limit)
 			},
 		})
 	})
@@ -175,7 +175,7 @@ func TestAnObservedPoolIsNotSaidToBeHeldByTheCeiling(t *testing.T) {
 	s := newScripted(t, controller.Config{Max: 200, ObserveOnly: true})
 	s.reading.State = window.State{Workers: 20, Busy: 20, Limit: 50}
 	d := s.stepAfter(controller.DefaultInterval)
-	assert.Less(t, d.Ceiling, 20)
+	assert.Equal(t, 200, d.Ceiling)
 	assert.Equal(t, estimator.Demand, d.Reason.Constraint)
 }
 

@@ -32,5 +32,5 @@ func Example() {
 
 	decision := c.Step(clock.Origin.Add(100 * time.Millisecond))
 	fmt.Printf("%d workers, held by %v; the load could use %d\n", target.workers, decision.Reason.Constraint, decision.Wanted)
-	// Output: 8 workers, held by Max; the load could use 32
+	// Output: 8 workers, held by max; the load could use 32
 }

@@ -84,7 +84,7 @@ func (c *Controller) catchUp() {
 	for range min(c.sampler.EndRest(), int(restFor/c.cfg.Interval)) { // any more mean that the process was suspended
 		empty.End = empty.End.Add(empty.Length)
 		c.window.Push(&empty)
-		c.estimator.Update(c.window)
+		c.estimator.Update(&empty)
 	}
 }
 

@@ -24,15 +24,30 @@ const (
 
 // A Goal is what the user asked for. The controller documents and validates its fields.
 type Goal struct {
-	Min, Max    int
-	TargetWait  time.Duration
-	TargetShare float64
-	Interval    time.Duration
-	NoCeiling   bool
+	Min, Max     int
+	TargetWait   time.Duration
+	TargetShare  float64
+	Interval     time.Duration
+	NoCeiling    bool
+	InitialLimit int
 }
 
 func (g Goal) waits() size.Goal {
 	return size.Goal{TargetWait: g.TargetWait, TargetShare: g.TargetShare, Interval: g.Interval}
+}
+
+// A Suggestion is the estimator's answer for the next window.
+type Suggestion struct {
+	// SuggestedNumberOfWorkerThreads is how many workers to have ready, within
+	// the bounds. It is a floor: a pool starts more when tasks would wait.
+	SuggestedNumberOfWorkerThreads int
+	// Ceiling is the most tasks to run at once. It is from Min, or 1, to Max.
+	Ceiling int
+	// Wanted is how many workers the load could use if there were no bounds.
+	// While the downstream is the constraint it is the ceiling, since more
+	// workers would not help.
+	Wanted int
+	Reason Reason
 }
 
 // An Estimator follows one pool. It is not safe for concurrent use.
@@ -41,60 +56,60 @@ type Estimator struct {
 	size       *size.Planner
 	ceiling    *ceiling.Finder
 	suggestion Suggestion
+	lasting    Reason // the last whose constraint was not a trial
 }
 
 // New returns an estimator that has seen nothing yet.
 func New(goal Goal) *Estimator {
-	e := &Estimator{size: size.New(goal.waits()), ceiling: ceiling.New(goal.Min, goal.Max, goal.Interval)}
+	bounds := ceiling.Bounds{Min: goal.Min, Max: goal.Max, Initial: goal.InitialLimit}
+	e := &Estimator{size: size.New(goal.waits()), ceiling: ceiling.New(bounds, goal.Interval)}
 	e.SetGoal(goal, window.State{})
 	return e
 }
 
-// Update learns from the window's latest sample. Call it once for each sample.
+// Update learns from the next sample.
 //
 // A sample may cover many intervals if no task arrived or ended in them.
-func (e *Estimator) Update(w *window.Window) {
+func (e *Estimator) Update(s *window.Sample) {
 	if !e.goal.NoCeiling {
-		e.ceiling.Update(w.Latest())
+		e.ceiling.Update(s)
 	}
-	e.size.Update(w.Latest())
-	e.conclude(w.Latest())
+	e.size.Update(s)
+	e.conclude(s)
 }
 
 // SetGoal changes the goal, keeping what was learnt.
 func (e *Estimator) SetGoal(goal Goal, now window.State) {
 	e.goal = goal
 	e.size.Goal = goal.waits()
-	e.ceiling.MissShare = 1 - goal.TargetShare
-	e.ceiling.SetBounds(goal.Min, goal.Max, now.Demand())
+	e.ceiling.SetBounds(goal.Min, goal.Max)
 	e.conclude(&window.Sample{State: now})
 }
 
 // Suggestion returns the current answer.
 func (e *Estimator) Suggestion() Suggestion { return e.suggestion }
 
+// Tentative reports whether the ceiling is holding back a load that Max would serve.
+func (e *Estimator) Tentative() bool { return e.ceiling.Tentative() }
+
 // conclude puts the two estimates inside the bounds, and names what binds.
 func (e *Estimator) conclude(s *window.Sample) {
-	limit := e.goal.Max
-	if !e.goal.NoCeiling {
-		limit = e.ceiling.Limit()
-	}
+	limit, why := e.ceiling.Limit(), ceilingReason{state: e.ceiling.State(), limit: e.ceiling.Limit()}
+	why.low, why.high, why.gain = e.ceiling.Compared()
 	warm, need := e.size.Size(), e.need(s)
 
-	inForce := s.Limit > 0 && s.Limit <= e.suggestion.Ceiling // or the pool is only observed, and the ceiling a guess
 	constraint, wanted := Demand, need
 	switch {
-	case need > limit && limit < e.goal.Max && inForce:
+	case need > limit && e.ceiling.Proven() && limit < e.goal.Max:
 		constraint, wanted = Downstream, limit
+	case need > limit && limit < e.goal.Max:
+		constraint = Trial
 	case need > e.goal.Max:
 		constraint = Max
 	case need < e.goal.Min:
 		constraint = Min
 	}
-	held := s.Length
-	if constraint == e.suggestion.Reason.Constraint {
-		held += e.suggestion.Reason.For
-	}
+	held := e.hold(constraint, s.Length)
 
 	e.suggestion = Suggestion{
 		SuggestedNumberOfWorkerThreads: max(e.goal.Min, min(e.goal.Max, warm)),
@@ -103,22 +118,42 @@ func (e *Estimator) conclude(s *window.Sample) {
 		Reason: Reason{
 			Constraint: constraint,
 			For:        held,
-			Need:       need,
-			Size:       SizeReason(e.size.Figures()),
-			Ceiling:    CeilingReason(e.ceiling.Finding()),
+			need:       need,
+			size:       e.size.Figures(),
+			ceiling:    why,
 		},
 	}
 }
 
+// hold returns how long the constraint has held, given that it did for the last
+// sample. A trial only interrupts what held before it.
+func (e *Estimator) hold(constraint Constraint, length time.Duration) time.Duration {
+	before := e.suggestion.Reason
+	if constraint != Trial {
+		before = e.lasting
+	}
+	if before.Constraint == constraint {
+		length += before.For
+	}
+	if constraint != Trial {
+		e.lasting = Reason{Constraint: constraint, For: length}
+	}
+	return length
+}
+
 // need is how many workers the load could use, if nothing held the pool back.
 func (e *Estimator) need(s *window.Sample) int {
-	if s.Limit == 0 || max(s.Demand(), s.PeakBusy) < s.Limit {
+	limit := s.Limit
+	if limit == e.suggestion.Ceiling && e.suggestion.Reason.Constraint != Downstream {
+		limit = e.goal.Max // a trial must not change what an autoscaler is told
+	}
+	if limit == 0 || max(s.Demand(), s.PeakBusy) < limit {
 		return max(e.size.Size(), s.Demand())
 	}
-	if load := e.size.Load(); load > outpaced*float64(s.Limit) && e.size.Figures().WorkerThroughput > 0 {
+	if load := e.size.Load(); load > outpaced*float64(limit) && e.size.Figures().WorkerThroughput > 0 {
 		// A queue that keeps growing, or is shed, says nothing of the need. The load does.
 		return int(math.Round(min(load, math.MaxInt32)))
 	}
 	// This queue may be callers that wait their turn, and then it is all there is to go by.
-	return min(max(s.Demand(), s.Limit), backlogFactor*s.Limit)
+	return min(max(s.Demand(), limit), backlogFactor*limit)
 }

@@ -11,12 +11,10 @@ import (
 // Six workers are busy for a second, and each completes ten tasks.
 func Example() {
 	e := estimator.New(estimator.Goal{Min: 1, Max: 100, TargetWait: 10 * time.Millisecond, TargetShare: 0.99, Interval: time.Second})
-	w := window.New(10)
-	w.Push(&window.Sample{
+	e.Update(&window.Sample{
 		Length: time.Second, Arrivals: 66, Completions: 60, BusyTime: 6 * time.Second, PeakBusy: 6, PeakDemand: 6,
 		State: window.State{Workers: 6, Busy: 6},
 	})
-	e.Update(w)
 
 	s := e.Suggestion()
 	fmt.Println(s.SuggestedNumberOfWorkerThreads)

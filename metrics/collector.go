@@ -19,14 +19,6 @@ type Source interface {
 	Stats() controller.Stats
 }
 
-// constraints are the values of the label of tidepool_constraint.
-var constraints = map[estimator.Constraint]string{
-	estimator.Demand:     "demand",
-	estimator.Downstream: "downstream",
-	estimator.Max:        "max",
-	estimator.Min:        "min",
-}
-
 type collector struct {
 	source     Source
 	descs      []*prometheus.Desc // one for each of allSeries
@@ -63,7 +55,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for i, s := range allSeries {
 		out <- prometheus.MustNewConstMetric(c.descs[i], s.kind(), s.value(&stats))
 	}
-	for constraint, label := range constraints {
-		out <- prometheus.MustNewConstMetric(c.constraint, prometheus.GaugeValue, oneIf(constraint == stats.Reason.Constraint), label)
+	for constraint := range estimator.Trial + 1 {
+		out <- prometheus.MustNewConstMetric(c.constraint, prometheus.GaugeValue, oneIf(constraint == stats.Reason.Constraint), constraint.String())
 	}
 }

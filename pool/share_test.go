@@ -85,13 +85,13 @@ func TestNoLending(t *testing.T) {
 		assert.Equal(t, 2, borrower.Stats().Queued)
 	})
 	inBubble(t, "above the lender's ceiling", func(t *testing.T) {
-		borrower, lender := sharing(t, upTo(1), controller.Config{Max: 100})
+		borrower, lender := sharing(t, upTo(1), controller.Config{Max: 100, InitialLimit: 16})
 		hold(t, borrower, 200)
 		l := lender.Stats()
 		assert.Equal(t, l.Limit, l.Busy)
 	})
 	inBubble(t, "to a pool that its ceiling holds", func(t *testing.T) {
-		borrower, _ := sharing(t, controller.Config{Max: 100}, upTo(100))
+		borrower, _ := sharing(t, controller.Config{Max: 100, InitialLimit: 16}, upTo(100))
 		hold(t, borrower, 200)
 		assert.Zero(t, borrower.Stats().Borrowed)
 	})

@@ -166,8 +166,8 @@ func TestAFullQueue(t *testing.T) {
 		}
 		s := p.Stats()
 		assert.InEpsilon(t, 0.9, float64(s.Rejected)/float64(s.Submitted), 0.05)
-		assert.Contains(t, []estimator.Constraint{estimator.Max, estimator.Downstream}, s.Reason.Constraint)
-		assert.Greater(t, s.Reason.Need, 10)
+		assert.Equal(t, estimator.Max, s.Reason.Constraint)
+		assert.Greater(t, s.Wanted, 10)
 	})
 }
 

@@ -1,21 +1,24 @@
 package sim
 
 import (
+	"time"
+
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/internal/linger"
+	"github.com/tidepool/tidepool/window"
 )
 
 // A database is a target that treats workers as a wrapped sql.DB treats connections: it opens none ahead
 // of need, a caller who finds none idle waits for its own to open, and surplus ones linger.
 type database struct {
 	target
-	trimmer linger.Trimmer
-	peak    int // the most busy since the last resize
+	needed window.Peak
+	peak   int // the most busy since the last resize
 }
 
 func (d *database) attach(minWorkers int) {
 	p := d.pool
-	p.Prestart(min(1, minWorkers)) // as by the Ping with which programs begin
+	d.needed.Span = 5 * time.Second // as in package wrap
+	p.Prestart(min(1, minWorkers))  // as by the Ping with which programs begin
 	p.OnQueued = d.connect
 	p.OnCompletion = func(Completion) { d.peak = max(d.peak, p.busy+1) }
 }
@@ -25,7 +28,7 @@ func (d *database) Resize(size controller.Size) error {
 	d.size = size
 	p.SetLimit(size.Limit)
 	p.Keep(size.Max)
-	p.Shrink(d.trimmer.Keep(epoch.Add(p.Now()), max(d.wanted(), d.peak), size.Max))
+	p.Shrink(min(size.Max, d.needed.Observe(epoch.Add(p.Now()), max(d.wanted(), d.peak))))
 	d.peak = 0
 	d.serveQueue()
 	return nil
@@ -43,14 +46,14 @@ func (d *database) connect() {
 	if p.queue.Len() > 1 || p.busy+p.starting >= d.size.Limit {
 		return
 	}
-	caller := p.queue.PopBack()
+	caller := p.queue.popOldest()
 	p.Grow(p.ready() + p.starting + 1)
 	p.At(p.Now()+p.engine.model.StartDelay, func() {
 		p.account()
 		if p.canStart() {
 			p.start(caller)
 		} else { // the limit has fallen meanwhile
-			p.queue.PushBack(caller)
+			p.queue.push(caller, p.engine.model.Deadline)
 			p.watchDeadline()
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -45,8 +46,9 @@ func Adaptive(cfg controller.Config) Policy {
 
 // A target puts a simulated pool under a controller.
 type target struct {
-	pool *Pool
-	size controller.Size
+	pool     *Pool
+	size     controller.Size
+	excusing bool // a timer is set for it
 }
 
 type attachable interface {
@@ -65,6 +67,9 @@ func newTarget(p *Pool) attachable {
 func (t *target) attach(minWorkers int) {
 	t.pool.Prestart(minWorkers)
 	t.pool.OnQueued = t.grow
+	if t.pool.engine.model.Deadline > 0 {
+		t.pool.queue.callers = new(queue.Queue[waiter])
+	}
 }
 
 func (t *target) Read() window.Reading {
@@ -79,6 +84,12 @@ func (t *target) Read() window.Reading {
 
 func (t *target) Resize(size controller.Size) error {
 	t.size = size
+	if t.pool.spare = 0; size.Tentative {
+		t.pool.spare = size.Max - size.Limit
+	}
+	if callers := t.pool.queue.callers; callers != nil {
+		callers.SetPace(size.RunTimes, size.Limit)
+	}
 	t.pool.SetLimit(size.Limit)
 	t.pool.Keep(max(size.Min, size.Limit))
 	t.pool.Shrink(t.wanted())
@@ -86,6 +97,29 @@ func (t *target) Resize(size controller.Size) error {
 	return nil
 }
 
-func (t *target) grow() { t.pool.Grow(t.wanted()) }
+func (t *target) grow() {
+	p := t.pool
+	p.Grow(t.wanted())
+	if callers := p.queue.callers; t.size.Tentative && callers != nil && callers.Len() > 0 && !t.excusing {
+		t.excusing = true
+		p.At(callers.Due(), t.excuse)
+	}
+}
+
+// excuse lets callers who have waited long start above a tentative limit.
+func (t *target) excuse() {
+	p, q := t.pool, &t.pool.queue
+	t.excusing = false
+	for t.size.Tentative && p.busy+q.excused() < t.size.Max {
+		overdue := q.callers.Overdue(p.Now())
+		if overdue == nil {
+			t.grow()
+			break
+		}
+		q.inOrder.PushBack(overdue.Value)
+	}
+	p.Grow(p.busy + q.excused())
+	p.dispatch()
+}
 
 func (t *target) wanted() int { return t.size.Workers(t.pool.busy + t.pool.queue.Len()) }

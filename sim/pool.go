@@ -27,11 +27,12 @@ type Pool struct {
 	engine *engine
 	skew   time.Duration // how far its clock is ahead
 
-	queue    deque.Deque[waiter]
+	queue    line
 	idle     deque.Deque[time.Duration] // since when, oldest first
 	busy     int
 	starting int
 	limit    int // on busy
+	spare    int // places in the queue beyond its limit
 	keep     int // a worker that ends a task retires while more than this are ready
 
 	totals   Totals

@@ -124,13 +124,13 @@ func (e *engine) result() Result {
 	return r
 }
 
-// overdue counts the scored tasks that still wait, and have missed the target
+// overdue empties the queues. It counts the scored tasks that still wait, and have missed the target
 // already. Leaving them out would flatter a run that was cut short.
 func (e *engine) overdue() int {
 	n := 0
 	for _, p := range e.pools {
-		for i := range p.queue.Len() {
-			if arrived := p.queue.At(i).arrived; arrived >= e.model.Warmup && e.now-arrived > e.model.TargetWait {
+		for p.queue.Len() > 0 {
+			if arrived := p.queue.popOldest().arrived; arrived >= e.model.Warmup && e.now-arrived > e.model.TargetWait {
 				n++
 			}
 		}

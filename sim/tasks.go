@@ -30,12 +30,12 @@ func (p *Pool) offer(t try) {
 		w.ticket = p.sampler.Arrive(uint64(p.totals.Arrivals))
 	}
 	switch limit := p.engine.model.QueueLimit; {
-	case p.Admit != nil && !p.Admit(), limit > 0 && p.queue.Len() >= limit:
+	case p.Admit != nil && !p.Admit(), limit > 0 && p.queue.Len() >= limit+p.spare:
 		p.reject(w)
 	case p.queue.Len() == 0 && p.canStart():
 		p.start(w)
 	default:
-		p.queue.PushBack(w)
+		p.queue.push(w, p.engine.model.Deadline)
 		p.noteLoad()
 		p.watchDeadline()
 		if p.OnQueued != nil {
@@ -44,12 +44,18 @@ func (p *Pool) offer(t try) {
 	}
 }
 
-func (p *Pool) canStart() bool { return p.idle.Len() > 0 && p.busy < p.limit }
+func (p *Pool) canStart() bool {
+	return p.idle.Len() > 0 && (p.busy < p.limit || p.queue.excused() > 0)
+}
 
 func (p *Pool) dispatch() {
 	for p.queue.Len() > 0 && p.canStart() {
 		p.account()
-		p.start(p.queue.PopFront())
+		if w, hopeless := p.queue.next(p.Now()); hopeless {
+			p.reject(w)
+		} else {
+			p.start(w)
+		}
 	}
 }
 
@@ -86,6 +92,13 @@ func (p *Pool) complete(j *job) {
 	}
 	if p.sampler != nil {
 		p.sampler.Finish(j.ticket, j.outcome)
+	}
+	if callers := p.queue.callers; callers != nil && j.started > j.arrived {
+		if j.outcome == window.TimedOut {
+			callers.Abandoned(j.started-j.arrived, e.now-j.started)
+		} else {
+			callers.Served()
+		}
 	}
 	e.runEnded(j)
 	p.busy--
@@ -127,14 +140,14 @@ func (p *Pool) noteLoad() {
 func (p *Pool) watchDeadline() {
 	if deadline := p.engine.model.Deadline; deadline > 0 && !p.expiring && p.queue.Len() > 0 {
 		p.expiring = true
-		p.At(p.queue.At(0).arrived+deadline, p.expire)
+		p.At(p.queue.since()+deadline, p.expire)
 	}
 }
 
 func (p *Pool) expire() {
 	p.account()
-	for p.queue.Len() > 0 && p.Now()-p.queue.At(0).arrived >= p.engine.model.Deadline {
-		p.reject(p.queue.PopFront())
+	for p.queue.Len() > 0 && p.Now()-p.queue.since() >= p.engine.model.Deadline {
+		p.reject(p.queue.popOldest())
 	}
 	p.expiring = false
 	p.watchDeadline()

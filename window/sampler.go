@@ -32,7 +32,7 @@ type Ticket struct {
 type Sampler struct {
 	// Read by every task and written rarely.
 	interval             atomic.Uint32
-	peakBusy, peakDemand peak
+	peakBusy, peakDemand highest
 	arrivals, starts     stride
 	clock                Clock
 
@@ -161,6 +161,7 @@ func (s *Sampler) timeFinish(run Ticket, outcome Outcome) {
 	ran := s.sinceLocked(run.at, now)
 	if run.weight > 0 {
 		s.sample.Tasks.add(ran, run.weight)
+		s.sample.Lengths.add(ran, run.weight)
 		if outcome == Succeeded || outcome == Failed {
 			s.sample.Served.add(ran, run.weight)
 		}
@@ -189,17 +190,17 @@ func (s *Sampler) sinceLocked(then, now time.Duration) time.Duration {
 	return max(0, now-max(then, s.trusted))
 }
 
-// A peak is the highest value seen in an interval.
-type peak struct{ atomic.Int64 }
+// A highest is the greatest value seen in an interval.
+type highest struct{ atomic.Int64 }
 
-func (p *peak) raise(n int) {
+func (p *highest) raise(n int) {
 	for seen := p.Load(); int64(n) > seen && !p.CompareAndSwap(seen, int64(n)); {
 		seen = p.Load()
 	}
 }
 
 // restart returns the peak, and begins the next interval at current.
-func (p *peak) restart(current int) int {
+func (p *highest) restart(current int) int {
 	seen := p.Load()
 	if seen != int64(current) {
 		seen = p.Swap(int64(current))

@@ -67,6 +67,25 @@ func (r *rig) collect(at time.Duration) *window.Sample {
 	return &s
 }
 
+func TestQuantilesOfLengthsAreWithinAFactorOfTwo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lengths := rapid.SliceOfN(rapid.Int64Range(int64(time.Microsecond), int64(time.Hour)), 4, 4).Draw(t, "lengths")
+		slices.Sort(lengths)
+		r := newRig()
+		var running []window.Ticket
+		for range lengths {
+			running = append(running, r.run(0))
+		}
+		for i, length := range lengths {
+			r.finish(time.Duration(length), running[i], window.Succeeded)
+		}
+		s := r.collect(time.Hour)
+		for i, length := range lengths {
+			require.InDelta(t, 0, math.Log2(float64(s.Lengths.Quantile(float64(i+1)/4))/float64(length)), 1.001)
+		}
+	})
+}
+
 func TestASampleDescribesItsInterval(t *testing.T) {
 	r := newRig()
 	first := r.run(0)
@@ -78,8 +97,10 @@ func TestASampleDescribesItsInterval(t *testing.T) {
 	r.finish(65*ms, second, window.Failed)
 
 	s := r.collect(100 * ms)
+	assert.InEpsilon(t, float64(40*ms), float64(s.Lengths.Quantile(0.5)), 0.5)
 	assert.Equal(t, window.Sample{
-		End: time.Time{}.Add(100 * ms), Length: 100 * ms,
+		Lengths: s.Lengths,
+		End:     time.Time{}.Add(100 * ms), Length: 100 * ms,
 		Arrivals: 3, Completions: 2, Failures: 2, Overloads: 1, Late: 1,
 		BusyTime: 80 * ms, PeakBusy: 2, PeakDemand: 3,
 		Found:  window.Moments{Weight: 3, Sum: 1 + 2 + 3, Squares: 1 + 4 + 9},

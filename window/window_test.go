@@ -48,6 +48,27 @@ func TestRunTimesOutlastTheSamplesAndThenFollowNewTasks(t *testing.T) {
 	assert.Equal(t, time.Minute, w.RunTimes().Min)
 }
 
+func TestAPeakLastsFromOneSpanToTwo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const span = 10
+		p, now := window.Peak{Span: span * time.Second}, 0
+		seen := map[int]int{}
+		for range 30 {
+			now += rapid.IntRange(1, 25).Draw(t, "seconds")
+			seen[now] = rapid.IntRange(0, 100).Draw(t, "value")
+			within := func(seconds int) (most int) {
+				for at := now; at > now-seconds; at-- {
+					most = max(most, seen[at])
+				}
+				return most
+			}
+			peak := p.Observe(time.Unix(int64(now), 0), seen[now])
+			require.GreaterOrEqual(t, peak, within(span))
+			require.LessOrEqual(t, peak, within(2*span))
+		}
+	})
+}
+
 func TestSumsOfTimeDoNotOverflow(t *testing.T) {
 	s := window.Sample{BusyTime: math.MaxInt64 - 1}
 	s.Add(&window.Sample{BusyTime: time.Hour})

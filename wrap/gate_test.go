@@ -95,14 +95,14 @@ func TestOnlyAGateHeldByMaxWantsMoreThanMax(t *testing.T) {
 	const most = 64
 	mostWanted := func(duration func(running int) time.Duration) (wanted int) {
 		synctest.Test(t, func(t *testing.T) {
-			g, running, end := newGate(t, controller.Config{Max: most}), new(gauge.Gauge), time.Now().Add(15*time.Second)
+			g, running, end := newGate(t, controller.Config{Max: most}), new(gauge.Gauge), time.Now().Add(40*time.Second)
 			wait := together(200, func() (err error) {
 				for err == nil && time.Now().Before(end) {
 					err = g.Do(t.Context(), func() error { running.Work(duration(running.Now())); return nil })
 				}
 				return err
 			})
-			for pass(5 * time.Second); time.Now().Before(end); pass(tick) {
+			for pass(30 * time.Second); time.Now().Before(end); pass(tick) {
 				wanted = max(wanted, g.Stats().Wanted)
 			}
 			assert.Zero(t, wait())

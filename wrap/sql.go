@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/window"
 )
 
 // A Database sizes the connections behind a [sql.DB].
@@ -63,7 +64,7 @@ func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *D
 	db := sql.OpenDB(sessionConnector{d})
 	d.conns = connPool{connector: connector, core: &d.core, all: map[*conn]struct{}{}, max: core.Unlimited}
 	d.statements.texts = map[string]*text{}
-	d.sizer = sqlTarget{db: db, core: &d.core, conns: &d.conns}
+	d.sizer = sqlTarget{db: db, core: &d.core, conns: &d.conns, needed: window.Peak{Span: linger}}
 	return db, d, d.core.Start(cfg, o, &d.sizer, nil)
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
-	"github.com/tidepool/tidepool/internal/linger"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -19,6 +18,9 @@ const (
 	// spareSessions is how many idle sessions database/sql may keep beyond Max.
 	// They are small, and closing one closes the connections that it opened.
 	spareSessions = 1024
+	// linger is how long a connection must have been surplus before it is closed.
+	// It outlasts the gaps between bursts, and between the ceiling's phases.
+	linger = 5 * time.Second
 	// defaultIdleConns is database/sql's own default.
 	defaultIdleConns = 2
 )
@@ -37,7 +39,7 @@ type sqlTarget struct {
 	mu         sync.Mutex // held to change those, and for the rest
 	ownMaxOpen int
 	nesting    nesting
-	trimmer    linger.Trimmer
+	needed     window.Peak // connections
 }
 
 func (t *sqlTarget) Read() window.Reading {
@@ -74,7 +76,7 @@ func (t *sqlTarget) Resize(size controller.Size) error {
 	now, reading := time.Now(), t.Read()
 
 	needed := max(size.Workers(reading.Demand()), t.conns.takePeak())
-	t.conns.resize(size.Max, size.Limit, t.trimmer.Keep(now, needed, size.Max))
+	t.conns.resize(size.Max, size.Limit, min(size.Max, t.needed.Observe(now, needed)))
 
 	room, refusal := t.conns.room()
 	carried := size
@@ -118,7 +120,7 @@ func (t *sqlTarget) Release(Config) {
 			t.db.SetMaxOpenConns(t.ownMaxOpen)
 		}
 		t.db.SetMaxIdleConns(max(t.ownMaxOpen, defaultIdleConns)) // the old value cannot be read
-		t.ownMaxOpen, t.trimmer = 0, linger.Trimmer{}
+		t.ownMaxOpen = 0
 		t.handingBack.Store(true) // first, so that no return is missed
 		t.handBackLocked()
 	}

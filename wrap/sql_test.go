@@ -422,7 +422,7 @@ func TestTimeoutsThatDestroyConnectionsCauseNoGrowth(t *testing.T) {
 		db, database := fake.open(t, controller.Config{Max: 128})
 		timeOut(db, 40)
 		assert.Greater(t, fake.conns.Total(), 500)
-		assert.LessOrEqual(t, fake.conns.Peak(), 16)
-		assert.LessOrEqual(t, database.Stats().Limit, 16)
+		assert.LessOrEqual(t, fake.conns.Peak(), 40, "one for each caller, as in a plain database")
+		assert.LessOrEqual(t, database.Stats().Suggested, 40)
 	})
 }

@@ -27,6 +27,7 @@ func conditionFlags(c *sim.Conditions) *pflag.FlagSet {
 	set.Var(numberValue(&c.FailureShare, 0, 1), "failure-share", "`share` of tasks that fail, at any concurrency")
 	set.Var(countValue(&c.OverloadAbove, 0, maxCount), "overload-above", "`number` of tasks at once above which the excess fails as overloads")
 	set.Var(countValue(&c.RefuseAbove, 0, maxCount), "refuse-above", "`number` of tasks that the downstream accepts at once; more fail fast as overloads")
+	set.Var(numberValue(&c.RefuseShare, 0, 1), "refuse-share", "`share` of tasks that fail fast as overloads, at any concurrency; 1 is an outage")
 	return set
 }
 
@@ -60,7 +61,7 @@ func planChanges(conditions sim.Conditions, changes, stalls []string) ([]sim.Cha
 			stalled += e.stalls
 			conditions.Stalled = stalled > 0
 		} else if flag := flags.Lookup(e.flag); flag == nil {
-			return nil, usagef("--change cannot set %q: choose contention, capacity, slowdown, failure-share, overload-above or refuse-above", e.flag)
+			return nil, usagef("--change cannot set %q: choose contention, capacity, slowdown, failure-share, overload-above, refuse-above or refuse-share", e.flag)
 		} else if err := flag.Value.Set(e.value); err != nil {
 			return nil, usagef("--change sets %s to %q: %w", e.flag, e.value, err)
 		}

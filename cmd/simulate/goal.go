@@ -25,7 +25,8 @@ func addGoalFlags(cmd *cobra.Command) *goalFlags {
 	flags.Var(bounded(&g.cfg.TargetShare, parseNumber, math.SmallestNonzeroFloat64, math.Nextafter(1, 0), "above 0 and below 1, such as 0.99"),
 		"target-share", "`share` of tasks that should start within --target-wait")
 	flags.Var(timeValue(&g.cfg.Interval, time.Millisecond), "interval", "`time` between Tidepool's samples")
-	flags.BoolVar(&g.cfg.NoCeiling, "no-ceiling", false, "let Tidepool run --max tasks at once from the start")
+	flags.Var(countValue(&g.cfg.InitialLimit, 1, maxCount), "initial-limit", "`number` of tasks that Tidepool runs at once at first, in place of --max")
+	flags.BoolVar(&g.cfg.NoCeiling, "no-ceiling", false, "keep Tidepool's limit at --max, with no experiments")
 	return g
 }
 
@@ -33,6 +34,9 @@ func addGoalFlags(cmd *cobra.Command) *goalFlags {
 func (g *goalFlags) config() (controller.Config, error) {
 	if g.cfg.Min > g.cfg.Max {
 		return controller.Config{}, usagef("--min (%d) is above --max (%d)", g.cfg.Min, g.cfg.Max)
+	}
+	if g.cfg.InitialLimit > 0 && g.cfg.NoCeiling {
+		return controller.Config{}, usagef("--no-ceiling keeps the limit at --max, so it cannot go with --initial-limit")
 	}
 	cfg := g.cfg
 	cfg.TargetWait = max(cfg.TargetWait, time.Nanosecond) // to a Config, 0 means the default

@@ -23,6 +23,7 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	m.set.Var(timeValue(&m.spec.Until, 1), "until", "end the run at this `time`, whatever work is left")
 	m.set.Var(countValue(&m.spec.QueueLimit, 1, maxCount), "queue-limit", "reject a task when this `number` already wait")
 	m.set.Var(timeValue(&m.spec.Deadline, 1), "deadline", "`time` after its arrival at which a waiting task expires, and a running one fails")
+	m.set.Var(countValue(&m.spec.Retries, 0, 1000), "retries", "`number` of times that a rejected, overloaded or late task is submitted again")
 	m.set.Var(countValue(&m.spec.Callers, 1, maxCount), "callers", "`number` of callers that each submit a task when their last ends; arrival times are not used")
 	m.set.Var(countValue(&m.spec.Replicas, 1, sim.MaxReplicas), "replicas", "`number` of pools that share the tasks and the downstream")
 	m.set.Var(timeValue(&m.spec.ClockSkew, 0), "clock-skew", "most `time` by which the replicas' clocks differ")

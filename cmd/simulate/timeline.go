@@ -7,16 +7,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidepool/tidepool/estimator"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
 var timelineHeader = []string{"time", "workers", "busy", "queued", "worker_throughput", "suggested", "ceiling", "starting", "arrivals", "completions", "limited_by"}
-
-var constraintNames = map[estimator.Constraint]string{
-	estimator.Demand: "demand", estimator.Downstream: "downstream", estimator.Max: "max", estimator.Min: "min",
-}
 
 // A timeline writes a row for each interval, and only the first of a stretch in which nothing happens.
 type timeline struct {
@@ -54,7 +49,7 @@ func (t *timeline) add(s sim.Snapshot) {
 		row.workerThroughput = float64(row.completions) / busy
 	}
 	if t.adaptive {
-		row.suggested, row.limitedBy = s.Suggested, constraintNames[s.Reason.Constraint]
+		row.suggested, row.limitedBy = s.Suggested, s.Reason.Constraint.String()
 	}
 	quiet := row == t.row && row.arrivals+row.completions == 0
 	t.previous, t.row = s, row

@@ -45,6 +45,9 @@ func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []stri
 	}
 	add("target-wait", s.Config.TargetWait)
 	add("target-share", s.Config.TargetShare)
+	if s.Rival == nil && s.Config.InitialLimit > 0 {
+		add("initial-limit", s.Config.InitialLimit)
+	}
 	if s.Rival == nil && s.Config.NoCeiling {
 		args = append(args, "--no-ceiling")
 	}

@@ -40,7 +40,7 @@ type Settings interface {
 type Subject struct {
 	Settings
 	// Do runs fn as one task, and returns its error or the reason why it did not run.
-	Do    func(ctx context.Context, fn func(context.Context) error) error
+	Do    Do
 	Close func(context.Context) error
 	// Resize, if set, applies a size as the controller would.
 	Resize func(controller.Size) error
@@ -79,9 +79,14 @@ func Run(t *testing.T, create New) {
 	} {
 		bubble(t, name, create, test)
 	}
-	for _, load := range overloads() {
-		bubble(t, fmt.Sprintf("keeps its goodput with %+v", load), create, load.test)
+	for _, o := range Overloads() {
+		bubble(t, fmt.Sprintf("keeps its goodput at a fixed limit with %v", o), create, o.test(exactly(45), 5*time.Second, 0.95))
+		bubble(t, fmt.Sprintf("keeps its goodput by default with %v", o), create, o.test(controller.Config{Max: 500}, 20*time.Second, 0.85))
 	}
+	for name, load := range harmlessLoads {
+		bubble(t, "refuses nothing with "+name, create, load.test)
+	}
+	bubble(t, "is back at once after an outage", create, outage)
 }
 
 // A trial is one test of one kind of subject.

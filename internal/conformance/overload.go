@@ -8,99 +8,134 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tidepool/tidepool/controller"
 )
 
 // A downstream serves 32 at once, in order, for 100 ms each.
-type downstream struct {
-	slots chan struct{}
-	heeds bool // it stops working for a caller who has left
-}
+type downstream chan struct{}
 
 const (
 	downstreamSlots = 32
 	capacity        = downstreamSlots * float64(time.Second/short) // a second
 )
 
-func (d downstream) call(ctx context.Context) error {
-	var left <-chan struct{}
-	if d.heeds {
-		left = ctx.Done()
-	}
+// heeding stops working for a caller who has left.
+func (d downstream) heeding(ctx context.Context) error {
 	select {
-	case d.slots <- struct{}{}:
-		defer func() { <-d.slots }()
-	case <-left:
-		return ctx.Err()
-	}
-	select {
-	case <-time.After(short):
-		return nil
-	case <-left:
+	case d <- struct{}{}:
+		defer func() { <-d }()
+		return sleep(ctx, short)
+	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Do runs a function as one task.
+type Do func(ctx context.Context, fn func(context.Context) error) error
+
 // attempt reports whether fn succeeded within timeout.
-func (s Subject) attempt(timeout time.Duration, fn func(context.Context) error) bool {
+func (do Do) attempt(timeout time.Duration, fn func(context.Context) error) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	began := time.Now()
-	return s.Do(ctx, fn) == nil && time.Since(began) < timeout
+	return do(ctx, fn) == nil && time.Since(began) < timeout
 }
 
-// An overload offers a downstream half as much again as it can do, and then half of what it can.
-type overload struct {
-	Limit   int
+// arrive calls caller at random times, each on a goroutine, until the given time has passed and they have returned.
+func arrive(until time.Duration, rate func(now time.Duration) float64, caller func(now time.Duration, luck float64)) {
+	var callers sync.WaitGroup
+	random, began := rand.New(rand.NewPCG(1, 2)), time.Now()
+	for now := time.Duration(0); now < until; now = time.Since(began) {
+		luck := random.Float64()
+		callers.Go(func() { caller(now, luck) })
+		time.Sleep(time.Duration(random.ExpFloat64() / rate(now) * float64(time.Second)))
+	}
+	callers.Wait()
+}
+
+// An Overload offers a downstream half of what it can do, then half as much again as it can, and then half again.
+type Overload struct {
 	Timeout time.Duration
 	Retries int
-	Heeds   bool
+	// Leaving says what happens when a caller leaves: the work "stops", or the
+	// task "goes on" to its end, or the task returns while the work goes on "remotely".
+	Leaving string
 }
 
-func overloads() (all []overload) {
-	for _, limit := range []int{downstreamSlots, 45} {
-		for _, timeout := range []time.Duration{500 * time.Millisecond, time.Second} {
-			for _, retries := range []int{0, 2} {
-				all = append(all, overload{limit, timeout, retries, false}, overload{limit, timeout, retries, true})
+// Overloads returns one of each kind.
+func Overloads() (all []Overload) {
+	for _, timeout := range []time.Duration{500 * time.Millisecond, time.Second} {
+		for _, retries := range []int{0, 2} {
+			for _, leaving := range []string{"stops", "goes on", "remotely"} {
+				all = append(all, Overload{timeout, retries, leaving})
 			}
 		}
 	}
 	return all
 }
 
-func (o overload) test(t trial) {
-	const (
-		lasts    = 10 * time.Second
-		recovery = 2 * time.Second
-	)
-	s, d := t.subject(exactly(o.Limit)), downstream{make(chan struct{}, downstreamSlots), o.Heeds}
-	var successes, failuresAfter atomic.Int64
-	var callers sync.WaitGroup
-	random, began := rand.New(rand.NewPCG(1, 2)), time.Now()
-	for now := time.Duration(0); now < lasts+2*recovery; now = time.Since(began) {
-		callers.Go(func() {
-			for range 1 + o.Retries {
-				if s.attempt(o.Timeout, d.call) {
-					if time.Since(began) <= lasts {
-						successes.Add(1)
-					}
-					return
-				}
-				if now > lasts+recovery {
-					failuresAfter.Add(1)
-				}
+// Run returns the successes during the overload as a share of the downstream's
+// capacity, and the failures of calls made more than 2 s after it.
+func (o Overload) Run(do Do, lasts time.Duration) (goodput float64, failuresAfter int64) {
+	const calm = 2 * time.Second
+	d, began := make(downstream, downstreamSlots), time.Now()
+	var remote sync.WaitGroup
+	defer remote.Wait()
+	call := map[string]func(context.Context) error{
+		"stops":   d.heeding,
+		"goes on": func(context.Context) error { return d.heeding(context.Background()) },
+		"remotely": func(ctx context.Context) error {
+			done := make(chan error, 1)
+			remote.Go(func() { done <- d.heeding(context.Background()) })
+			select {
+			case err := <-done:
+				return err
+			case <-ctx.Done():
+				return ctx.Err()
 			}
-		})
-		rate := 1.5 * capacity
-		if now > lasts {
-			rate = capacity / 2
+		},
+	}[o.Leaving]
+	overloaded := func(now time.Duration) bool { return now > calm && now <= calm+lasts }
+	rate := func(now time.Duration) float64 {
+		if overloaded(now) {
+			return 1.5 * capacity
 		}
-		time.Sleep(time.Duration(random.ExpFloat64() / rate * float64(time.Second)))
+		return capacity / 2
 	}
-	callers.Wait()
-	share := float64(successes.Load()) / lasts.Seconds() / capacity
-	t.Logf("goodput %.3f", share)
-	assert.GreaterOrEqual(t, share, 0.95)
-	assert.Zero(t, failuresAfter.Load())
+	var successes, failures atomic.Int64
+	arrive(lasts+3*calm, rate, func(now time.Duration, _ float64) {
+		for range 1 + o.Retries {
+			if do.attempt(o.Timeout, call) {
+				if overloaded(time.Since(began)) {
+					successes.Add(1)
+				}
+				return
+			}
+			if now > lasts+2*calm {
+				failures.Add(1)
+			}
+		}
+	})
+	return float64(successes.Load()) / lasts.Seconds() / capacity, failures.Load()
+}
+
+func (o Overload) test(cfg controller.Config, lasts time.Duration, least float64) func(trial) {
+	return func(t trial) {
+		goodput, failuresAfter := o.Run(t.subject(cfg).Do, lasts)
+		t.Logf("goodput %.3f", goodput)
+		assert.GreaterOrEqual(t, goodput, least)
+		assert.Zero(t, failuresAfter)
+	}
 }
 
 // In order of arrival each caller waits 300 ms, runs for 100 and has 50 to spare.
@@ -125,7 +160,7 @@ func closedLoop(t trial) {
 		callers.Go(func() {
 			time.Sleep(time.Duration(i) * time.Millisecond)
 			for now := time.Since(began); now < recovered+3*time.Second; now = time.Since(began) {
-				if !s.attempt(timeout, work) && (now < stallBegins-timeout || now > recovered) {
+				if !s.Do.attempt(timeout, work) && (now < stallBegins-timeout || now > recovered) {
 					failures.Add(1)
 				}
 			}

@@ -25,6 +25,7 @@ func newDraft(kind string, seed uint64) *draft {
 	d.mean = time.Duration(d.logUniform(5, 20_000)) * time.Millisecond
 	d.about = fmt.Sprintf("seed %d, %v", seed, d.mean)
 	d.drawLengths()
+	d.note("%s", d.Lengths)
 	return d
 }
 
@@ -34,23 +35,25 @@ func (d *draft) drawLengths() {
 	}
 	switch d.random.IntN(6) {
 	case 0:
-		d.note("constant")
+		d.Lengths = "constant"
 		d.length = func() float64 { return 1 }
 	case 1:
-		d.note("lognormal 0.5")
+		d.Lengths = "lognormal 0.5"
 		d.length = lognormal(0.5)
 	case 2:
-		d.note("lognormal 1.2")
+		d.Lengths = "lognormal 1.2"
 		d.length = lognormal(1.2)
 	case 3:
-		d.note("exponential")
+		d.Lengths = "exponential"
 		d.length = d.random.ExpFloat64
 	case 4:
 		alpha := d.uniform(1.5, 2.5)
-		d.note("Pareto %.1f", alpha)
+		d.Lengths = "Pareto"
+		d.note("shape %.1f", alpha)
 		d.length = distuv.Pareto{Xm: (alpha - 1) / alpha, Alpha: alpha, Src: d.random}.Rand
 	default:
 		share, factor, jitter := d.logUniform(0.02, 0.3), d.logUniform(50, 2000), lognormal(0.3*float64(d.random.IntN(2)))
+		d.Lengths = "two modes"
 		d.note("%.0f%% are %.0f times longer", 100*share, factor)
 		short := 1 / (1 - share + share*factor)
 		d.length = func() float64 {

@@ -30,6 +30,8 @@ var harmless = []struct {
 	{"random refusals", (*draft).randomRefusals},
 	{"stall", (*draft).stall},
 	{"deadlines", (*draft).deadlines},
+	{"step in length, with deadlines", (*draft).lengthStepWithDeadlines},
+	{"hang, with deadlines", (*draft).hang},
 	{"drifting speed", (*draft).drift},
 	{"slow starts", (*draft).slowStarts},
 }
@@ -185,6 +187,19 @@ func (d *draft) stall() {
 func (d *draft) deadlines() {
 	d.Model.Deadline = d.lengths(d.logUniform(1.2, 10))
 	d.either(d.span())
+}
+
+func (d *draft) lengthStepWithDeadlines() {
+	d.Model.Deadline = d.lengths(d.logUniform(1.2, 10))
+	d.lengthStep()
+}
+
+// hang is an outage in which tasks time out, after taking twice as long as their callers wait.
+func (d *draft) hang() {
+	patience := d.logUniform(3, 10)
+	d.Model.Deadline = d.lengths(patience)
+	d.Model.Warmup = d.interrupt(sim.Conditions{Slowdown: 2 * patience}, d.logUniform(5, 100)) + max(2*time.Second, 5*d.mean) + d.Model.Deadline
+	d.either(d.Model.Warmup + d.span())
 }
 
 func (d *draft) drift() {

@@ -7,7 +7,10 @@ package loads
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/sim"
@@ -19,20 +22,21 @@ const grace = 100 * time.Millisecond
 
 // A Load is tasks, and the world that they run in.
 type Load struct {
-	Kind  string
-	Tasks []trace.Task
-	Model sim.Model
-	Max   int
+	Kind, Lengths string // of the load, and of the distribution of its tasks' lengths
+	Tasks         []trace.Task
+	Model         sim.Model
+	Max           int
 
 	best        int           // the best fixed size, if the load is contended
 	lengthAtMax time.Duration // the mean length of a task among Max
 	about       string
 }
 
-func (l Load) String() string { return fmt.Sprintf("%s, Max %d, %s", l.Kind, l.Max, l.about) }
-
 // A Score compares Tidepool with fixed sizes. Each share is 1 if it does as well.
 type Score struct {
+	Load          string // described in full
+	Kind, Lengths string
+
 	// OfMax is against a fixed Max. On a harmless load it is the lower of the
 	// speed and 1 less the extra share of tasks that were late or failed.
 	OfMax float64
@@ -43,8 +47,23 @@ type Score struct {
 	Settled float64
 }
 
-// Score replays the load under default settings, and at fixed sizes.
-func (l Load) Score(ctx context.Context) (Score, error) {
+// ScoreAll draws the loads of n seeds from first on, and replays each under default settings and at fixed sizes.
+func ScoreAll(ctx context.Context, draw func(seed uint64) Load, first, n int) ([]Score, error) {
+	scores := make([]Score, n)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := range scores {
+		group.Go(func() (err error) {
+			l, s := draw(uint64(first+i)), &scores[i]
+			*s, err = l.score(ctx)
+			s.Load, s.Kind, s.Lengths = fmt.Sprintf("%s, Max %d, %s", l.Kind, l.Max, l.about), l.Kind, l.Lengths
+			return err
+		})
+	}
+	return scores, group.Wait()
+}
+
+func (l Load) score(ctx context.Context) (Score, error) {
 	ours, err := l.replay(ctx, sim.Adaptive(controller.Config{Max: l.Max}))
 	if err != nil {
 		return Score{}, err
@@ -70,9 +89,12 @@ func (l Load) Score(ctx context.Context) (Score, error) {
 func (l Load) harm(ours, plain replay) float64 {
 	speed := float64(plain.End+grace) / float64(ours.End)
 	if l.Model.Until > 0 {
-		speed = ours.Goodput / plain.Goodput
+		speed = (ours.successes() + 1) / (plain.successes() + 1)
 	}
 	extraLate := plain.WithinTarget - ours.WithinTarget
+	if l.Model.Callers > l.Max { // they all queue at any limit, unless their tasks happen to end together
+		extraLate = 0
+	}
 	return min(1, speed, 1-extraLate, 1-(ours.lostShare()-plain.lostShare()))
 }
 

@@ -207,7 +207,10 @@ func (r Report) Config() string {
 	field("TargetWait", goDuration(cfg.TargetWait))
 	field("TargetShare", fmt.Sprint(cfg.TargetShare))
 	field("Interval", goDuration(cfg.Interval))
-	if cfg.NoCeiling { // never recommended, but kept if it was given
+	if cfg.InitialLimit > 0 { // these two are never recommended, but kept if they were given
+		field("InitialLimit", fmt.Sprint(cfg.InitialLimit))
+	}
+	if cfg.NoCeiling {
 		field("NoCeiling", "true")
 	}
 	return "controller.Config{\n" + b.String() + "}"

@@ -36,6 +36,7 @@ func (r Report) aboutModel() []string {
 	add(model.WrappedDB, "Tidepool wraps a database, so it opens a connection only for a caller that needs one, and closes a surplus one seconds later.")
 	add(model.QueueLimit == 0, "Tasks wait their turn in a queue with no limit.")
 	add(model.QueueLimit > 0, "At most %s may wait. A rejected task counts as late.", plural(model.QueueLimit, "task"))
+	add(model.Retries > 0, "A task that is rejected, overloaded or late is retried up to %d times.", model.Retries)
 	add(model.Deadline > 0, "A task is given up %s after it arrives.", length(model.Deadline))
 	add(model.Replicas > 1, "%d replicas share the tasks. Settings are for each one; figures are for them all.", model.Replicas)
 	add(model.Warmup > 0, "The first %s is not scored.", length(model.Warmup))

@@ -1,93 +1,95 @@
 // Package ceiling finds the most tasks worth running at once.
 //
 // Tasks that slow down may be slower for everyone or slower because of us, and
-// only an experiment tells which. Experiments make tasks wait, so a [Finder] has
-// two modes. It watches (watch.go), keeping the ceiling out of the way, until it
-// has cause for suspicion. Then it probes (probe.go), alternating two limits and
-// moving toward the one that gets more done. In either mode it adds room while
-// nothing completes (stall.go). docs/ceiling.md describes what a user sees.
+// only an experiment tells which. So the limit is Max until fewer tasks at once
+// are seen to get as much done, and it goes back up as soon as they no longer are.
+//
+// A [Finder] is in one [State]. Each state has a file, collapse.go has
+// the way out of Open that cannot wait, and [Finder.next] is the only way
+// from one to another. docs/ceiling.md draws them.
 package ceiling
 
 import (
+	"math"
 	"time"
 
 	"github.com/tidepool/tidepool/window"
 )
 
+// A State is what a [Finder] is doing.
+type State uint8
+
+// The states.
 const (
-	// initial is the ceiling, in tasks, before anything is known: few enough that
-	// a small database survives it, and a few doublings from any ordinary size.
-	initial = 16
-	// highest is the most tasks that any Max allows.
-	highest = 1 << 30
-	// negligible is the number of task lengths in a sample beyond which the few
-	// tasks that straddle a change of limit do not matter.
-	negligible = 16
+	Open      State = iota // the limit is Max
+	Initial                // the user gave a limit, which nothing has tested yet
+	Lowering               // a lower limit is on trial
+	Comparing              // two limits take turns, and move toward the better one
+	Holding                // the limit is just below where the downstream refuses tasks
 )
+
+// Bounds are the user's settings. Initial is 0 if there is none.
+type Bounds struct{ Min, Max, Initial int }
 
 // A Finder follows one pool's downstream. It is not safe for concurrent use.
 type Finder struct {
-	// MissShare is the share of tasks that the goal allows to wait.
-	MissShare float64
-
-	max      int
+	bounds   Bounds
 	interval time.Duration
-	limit    int // may be above max, so that a dip in Max loses nothing
 
-	worked  time.Duration // the time in which tasks ran
-	pace    pace
-	settled time.Duration // how long the limit has been fully in force
-	trial   trial         // what has happened under it
+	state  State
+	limit  int
+	trial  trial
+	pace   pace
+	proven bool // since the limit left Max, a lower one has done as well as a higher
+	fits   bool // the load was served under Max when the limit was lowered, and still would be
 
-	noise    noise
-	shedding shedding
-	baseline baseline
-	scatter  scatter
-	probing  bool
-	watch    watch
-	probe    probe
-	stall    stall
-	finding  Finding
-
-	misjudged time.Duration // the time worked when a probe for saturation last proved wrong; 0 if none has
+	open      open
+	lowering  lowering
+	comparing comparing
+	holding   holding
 }
 
-// A Finding holds the figures behind the ceiling. Package estimator documents them.
-type Finding struct {
-	Stalled   bool
-	Low, High int
-	Gain      float64
-	Refused   int
+// A move begins a new trial. The zero move goes on with the current one.
+type move struct {
+	state State
+	limit float64
 }
 
-// New returns a finder for a pool with the given bounds, sampled every interval.
-func New(minWorkers, maxWorkers int, interval time.Duration) *Finder {
-	return &Finder{max: maxWorkers, interval: interval, limit: max(initial, minWorkers)}
-}
-
-// Limit returns the ceiling, which is from 1 to Max.
-func (f *Finder) Limit() int { return min(f.limit, f.max) }
-
-// Finding returns the figures behind the ceiling.
-func (f *Finder) Finding() Finding { return f.finding }
-
-// SetBounds changes the bounds while demand tasks are running or waiting.
-//
-// Whoever raises a Max that held tasks back means them to start, so they do,
-// unless the downstream has shown contention.
-func (f *Finder) SetBounds(minWorkers, maxWorkers, demand int) {
-	before := f.Limit()
-	if f.probing && (f.probe.high > maxWorkers || !f.probe.contended) {
-		f.startWatching(f.probe.high, watch{})
+// New returns a finder for a pool that is sampled every interval.
+func New(bounds Bounds, interval time.Duration) *Finder {
+	f := &Finder{bounds: bounds, interval: interval, limit: bounds.Max, comparing: comparing{step: 1}}
+	if bounds.Initial > 0 {
+		f.apply(move{Initial, float64(bounds.Initial)})
 	}
-	if !f.probing && !f.watch.wary {
-		if f.limit >= f.max && maxWorkers > f.max {
-			f.limit = max(f.limit, min(demand, maxWorkers))
-		}
-		f.limit = max(f.limit, minWorkers)
-	}
-	if f.max = maxWorkers; f.Limit() != before {
-		f.restartTrial()
+	return f
+}
+
+// Limit returns the most tasks to run at once.
+func (f *Finder) Limit() int { return f.limit }
+
+// State returns what the finder is doing.
+func (f *Finder) State() State { return f.state }
+
+// Proven reports whether the limit rests on evidence, and is not only being tried.
+func (f *Finder) Proven() bool { return f.proven }
+
+// Tentative reports whether the limit is holding back a load that Max would serve.
+func (f *Finder) Tentative() bool { return f.fits && f.state != Open }
+
+// Compared returns the two limits that take turns, and how much more the higher gets done: 0.05 for 5%.
+func (f *Finder) Compared() (low, high int, gain float64) {
+	return f.low(), f.comparing.high, f.comparing.gain
+}
+
+// SetBounds changes Min and Max. A limit that was found stays, if it is still between them.
+func (f *Finder) SetBounds(minWorkers, maxWorkers int) {
+	f.bounds.Min, f.bounds.Max = minWorkers, maxWorkers
+	switch {
+	case f.state == Initial:
+		f.apply(move{Initial, float64(f.limit)})
+	case f.state == Open && f.limit != maxWorkers, f.state == Lowering && f.lowering.resume == 0,
+		f.limit < minWorkers, max(f.limit, f.comparing.high) > maxWorkers:
+		f.apply(f.toMax())
 	}
 }
 
@@ -96,60 +98,55 @@ func (f *Finder) Update(s *window.Sample) {
 	if s.Length <= 0 {
 		return
 	}
-	if s.BusyTime > 0 {
-		f.worked += s.Length
+	if s.Starts.Count > 0 {
+		f.pace.start = s.Starts.Mean().Seconds()
 	}
-	f.pace.update(s)
-	f.shedding.update(s)
-	if f.finding.Stalled = f.stall.update(s, f.pace.length(), f.Limit()); f.finding.Stalled {
-		f.rideOutStall(s)
-		return
+	f.fits = f.fits && s.Demand() <= f.bounds.Max
+	f.trial.age += s.Length.Seconds()
+	f.trial.ended += s.Completions
+	if m := f.next(s); m != (move{}) {
+		f.apply(m)
 	}
-	if s.Limit != f.Limit() {
-		f.advise(s)
-		return
-	}
-	f.record(s)
+}
+
+// next is the transition function.
+func (f *Finder) next(s *window.Sample) move {
 	switch {
-	case f.probing:
-		f.stepProbe(s)
-	case f.ripe():
-		f.review()
+	case f.state == Initial:
+		return f.stepInitial(s)
+	case s.Limit != f.limit && f.state == Open:
+		return f.toMax() // the pool is only observed, or ignores resizes, so nothing can be tried on it
+	case s.Limit != f.limit:
+		return f.giveUp()
+	case f.state == Lowering:
+		return f.stepLowering(s)
+	case f.state == Comparing:
+		return f.stepComparing(s)
+	case f.state == Holding:
+		return f.stepHolding(s)
+	default:
+		return f.stepOpen(s)
 	}
 }
 
-// advise follows a pool that is not under the ceiling, because it is only
-// observed or has ignored a resize. No experiment can be made on it, so the
-// ceiling just keeps out of the way.
-func (f *Finder) advise(s *window.Sample) {
-	f.startWatching(max(f.limit, bounded(headroom*float64(s.PeakBusy))), watch{})
+func (f *Finder) apply(m move) {
+	if m.state != Comparing && m.state != Lowering {
+		f.comparing = comparing{step: 1}
+	}
+	if f.state != Lowering {
+		f.pace.learn(&f.trial)
+	}
+	f.state, f.limit = m.state, f.bounded(m.limit)
+	f.trial, f.proven = trial{}, f.proven && m.state != Open
 }
 
-// record adds s to the trial, unless the tasks that ended in it ran under another limit.
-func (f *Finder) record(s *window.Sample) {
-	draining := s.Busy > s.Limit && (!f.probing || s.Busy > f.probe.high)
-	filling := s.Starting > 0 && s.Queued > 0 && s.Busy+s.Starting >= s.Limit
-	if f.trial.Length == 0 && (draining || filling) {
-		f.settled = 0
-		if draining {
-			f.pace.distrust()
-		}
-		return
+func (f *Finder) toMax() move { return move{Open, float64(f.bounds.Max)} }
+
+func (f *Finder) lowest() int { return max(1, f.bounds.Min) }
+
+func (f *Finder) bounded(limit float64) int {
+	if !(limit < float64(f.bounds.Max)) { // written this way to catch NaN
+		return f.bounds.Max
 	}
-	if f.settled >= f.pace.length() || s.Length/negligible >= f.pace.length() {
-		f.trial.add(s, f.failureWorth())
-	}
-	f.settled += s.Length
+	return max(int(math.Round(limit)), f.lowest())
 }
-
-func (f *Finder) setLimit(limit int) {
-	before := f.Limit()
-	if f.limit = limit; f.Limit() != before {
-		f.restartTrial()
-	}
-}
-
-func (f *Finder) restartTrial() { f.trial, f.settled = trial{}, 0 }
-
-// bounded rounds a number of tasks to a valid limit.
-func bounded(tasks float64) int { return int(min(max(1, tasks+0.5), highest)) }

@@ -38,87 +38,80 @@ func (p *saturated) drive(f *ceiling.Finder, intervals int) {
 	}
 }
 
+const interval = 100 * time.Millisecond
+
+func upTo(most int) *ceiling.Finder { return ceiling.New(ceiling.Bounds{Max: most}, interval) }
+
 func Example() {
-	finder, pool := ceiling.New(0, 1000, interval), saturated{capacity: 64}
-	for range 4 {
-		fmt.Println(finder.Limit())
-		finder.Update(pool.next(finder.Limit()))
+	finder, pool := upTo(1000), saturated{capacity: 100}
+	for limit := 0; finder.State() != ceiling.Comparing; finder.Update(pool.next(limit)) {
+		if limit != finder.Limit() {
+			limit = finder.Limit()
+			fmt.Println(limit)
+		}
 	}
-	fmt.Println("comparing", finder.Finding().Low, "with", finder.Finding().High)
+	low, high, _ := finder.Compared()
+	fmt.Println("comparing", low, "with", high)
 	// Output:
-	// 16
-	// 32
-	// 64
-	// 128
-	// comparing 45 with 64
+	// 1000
+	// 500
+	// 250
+	// 125
+	// 63
+	// comparing 125 with 175
 }
 
-func TestStartsAtMinOrSixteenWithinMax(t *testing.T) {
-	assert.Equal(t, 16, ceiling.New(0, 1000, interval).Limit())
-	assert.Equal(t, 40, ceiling.New(40, 1000, interval).Limit())
-	assert.Equal(t, 2, ceiling.New(0, 2, interval).Limit())
-}
-
-func TestRaisingAMaxThatHeldTasksBackStartsThem(t *testing.T) {
-	f := ceiling.New(0, 2, interval)
-	f.SetBounds(0, 64, 50)
-	assert.Equal(t, 50, f.Limit())
-	f.SetBounds(0, 128, 100)
-	assert.Equal(t, 50, f.Limit(), "the ceiling held these back, not Max")
-}
-
-func TestBoundsDoNotUndoWhatWasLearnt(t *testing.T) {
-	f, pool := ceiling.New(0, 100, interval), saturated{capacity: 4}
-	pool.drive(f, 300)
-	f.SetBounds(50, 1000, 1000)
-	assert.LessOrEqual(t, f.Limit(), 8, "Min does not hold the ceiling up")
-
-	f, pool = ceiling.New(0, 64, interval), saturated{capacity: 1000}
-	pool.drive(f, 10)
-	f.SetBounds(0, 4, 0)
-	pool.drive(f, 10)
-	f.SetBounds(0, 64, 0)
-	assert.Equal(t, 64, f.Limit())
+func TestBounds(t *testing.T) {
+	t.Run("a higher Max is the limit at once", func(t *testing.T) {
+		f := upTo(2)
+		f.SetBounds(0, 64)
+		assert.Equal(t, 64, f.Limit())
+	})
+	t.Run("a limit that was found stays while it is between them", func(t *testing.T) {
+		f, pool := upTo(100), saturated{capacity: 4}
+		pool.drive(f, 300)
+		f.SetBounds(0, 1000)
+		assert.LessOrEqual(t, f.Limit(), 8)
+		f.SetBounds(50, 1000)
+		assert.GreaterOrEqual(t, f.Limit(), 50)
+	})
+	t.Run("they hold the initial limit too", func(t *testing.T) {
+		assert.Equal(t, 40, ceiling.New(ceiling.Bounds{Min: 40, Max: 100, Initial: 8}, interval).Limit())
+		assert.Equal(t, 4, ceiling.New(ceiling.Bounds{Max: 4, Initial: 8}, interval).Limit())
+	})
 }
 
 func TestLearnsNothingFromALimitThatDidNotHold(t *testing.T) {
 	// A pool that stays at 8 shows the same throughput whatever the ceiling, as a flat curve would.
-	f, pool := ceiling.New(0, 1000, interval), saturated{capacity: 1000}
+	f, pool := upTo(1000), saturated{capacity: 1000}
 	for range 1000 {
 		f.Update(pool.next(8))
-		require.GreaterOrEqual(t, f.Limit(), 16)
-		require.Zero(t, f.Finding())
+		require.Equal(t, 1000, f.Limit())
 	}
 }
 
 func TestTasksLeftFromAHigherLimitAreNotEvidenceAboutALowerOne(t *testing.T) {
-	f, pool := ceiling.New(0, 1000, interval), saturated{capacity: 16}
-	pool.drive(f, 2)
-	before := f.Finding()
-	require.Equal(t, 16, before.High)
-	for range 100 {
+	f, pool := upTo(64), saturated{capacity: 16}
+	for f.Limit() == 64 {
+		pool.drive(f, 1)
+	}
+	for f.Limit() < 64 {
 		slow := pool.next(64)
 		slow.Limit = f.Limit()
 		f.Update(slow)
+		require.False(t, f.Proven())
 	}
-	assert.Equal(t, before, f.Finding())
-}
-
-func TestReachesTheHighestMaxWithoutOverflow(t *testing.T) {
-	f, pool := ceiling.New(0, 1<<30, interval), saturated{capacity: 1 << 30}
-	pool.drive(f, 40)
-	assert.Equal(t, 1<<30, f.Limit())
 }
 
 func TestAnySamplesGiveALimitWithinBoundsAndAFiniteReason(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		maxes := rapid.SampledFrom([]int{1, 2, 20, 1000, 1 << 30})
 		most, now := maxes.Draw(t, "max"), time.Unix(1e9, 0)
-		f := ceiling.New(0, most, interval)
-		for range 60 {
+		f := ceiling.New(ceiling.Bounds{Max: most, Initial: rapid.IntRange(0, 2).Draw(t, "initial")}, interval)
+		for range 200 {
 			if rapid.IntRange(0, 30).Draw(t, "reconfigure") == 30 {
 				most = maxes.Draw(t, "max")
-				f.SetBounds(0, most, 100)
+				f.SetBounds(0, most)
 			}
 			length := rapid.SampledFrom([]time.Duration{interval, interval, interval, 0, 1, time.Hour}).Draw(t, "length")
 			done, busy := rapid.Int64Range(0, 5000).Draw(t, "done"), min(f.Limit(), rapid.IntRange(0, 2000).Draw(t, "busy"))
@@ -132,20 +125,21 @@ func TestAnySamplesGiveALimitWithinBoundsAndAFiniteReason(t *testing.T) {
 			}
 			f.Update(&s)
 			require.True(t, f.Limit() >= 1 && f.Limit() <= most, "limit %d", f.Limit())
-			require.False(t, math.IsNaN(f.Finding().Gain) || math.IsInf(f.Finding().Gain, 0))
+			_, _, gain := f.Compared()
+			require.False(t, math.IsNaN(gain) || math.IsInf(gain, 0))
 		}
 	})
 }
 
 func TestAStepAllocatesNothing(t *testing.T) {
-	f, pool := ceiling.New(0, 1000, interval), saturated{capacity: 64}
+	f, pool := upTo(1000), saturated{capacity: 64}
 	assert.Zero(t, testing.AllocsPerRun(10, func() { pool.drive(f, 100) }))
 }
 
 func BenchmarkUpdate(b *testing.B) {
-	for name, capacity := range map[string]int{"watching": 1000, "probing": 64} {
+	for name, capacity := range map[string]int{"open": 1000, "comparing": 64} {
 		b.Run(name, func(b *testing.B) {
-			f, pool := ceiling.New(0, 1000, interval), saturated{capacity: capacity}
+			f, pool := upTo(1000), saturated{capacity: capacity}
 			for b.Loop() {
 				pool.drive(f, 1)
 			}

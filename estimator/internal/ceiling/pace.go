@@ -3,72 +3,75 @@ package ceiling
 import (
 	"math"
 	"time"
-
-	"github.com/tidepool/tidepool/window"
 )
 
 const (
-	// The mean task length covers this many tasks for each one running, which is
-	// about a cycle of the probe, and at least paceTasks.
-	paceLengths = 8
-	paceTasks   = 64
-	// phaseLengths is how many times longer a phase of the probe lasts than the
-	// pool takes to settle, so that most of it can be measured.
+	// leastVariation is allowed for in even the steadiest lengths: a standard deviation of half the mean.
+	leastVariation = 0.25
+	// variationTasks is how many tasks the variation covers, so that it remembers the rare long ones.
+	variationTasks = 2000
+	// phaseLengths is how long a limit's turn lasts, in the time that it takes to replace the running tasks.
 	phaseLengths = 4
-	// goldenRatio is 2^64/φ. Its multiples spread evenly over the range of a uint64.
-	goldenRatio = 0x9e3779b97f4a7c15
 )
+
+// goldenRatio is 2^64/φ. Its multiples spread evenly over the range of a uint64.
+const goldenRatio = 0x9e3779b97f4a7c15
 
 // A pace is how quickly a pool responds to a change of limit.
 type pace struct {
-	task     average       // the length of recent tasks, in nanoseconds
-	start    time.Duration // how long workers take to start, if the probe makes them
-	starting bool          // some started in this cycle of the probe
+	recent    work
+	start     float64 // of a worker, in seconds
+	variation average // of the lengths within a trial, as in [window.Timings.Variation]
 }
 
-func (p *pace) update(s *window.Sample) {
-	if s.Tasks.Count > 0 {
-		p.task.add(float64(s.Tasks.Mean()), float64(s.Tasks.Count), max(paceTasks, paceLengths*float64(s.PeakBusy)))
-	}
-	if s.Starts.Count > 0 {
-		p.start = s.Starts.Mean()
-	}
-	p.starting = p.starting || s.Starts.Count > 0 || s.Starting > 0
+func (p *pace) learn(t *trial) {
+	p.variation.add(t.Served.Variation(), float64(t.Served.Count-1), variationTasks)
 }
 
-// length is the mean length of recent tasks, or 0 if none has ended.
-func (p *pace) length() time.Duration { return time.Duration(p.task.value) }
+func (p *pace) restart(t *trial) { p.recent = work{float64(t.Completions), 0, t.BusyTime.Seconds()} }
 
-// distrust makes the next tasks to end outweigh those so far, which ran under a far higher limit.
-func (p *pace) distrust() { p.task.weight = min(p.task.weight, clearTasks) }
-
-// endCycle stops allowing for workers to start, if the pool kept enough of them.
-func (p *pace) endCycle() {
-	if !p.starting {
-		p.start = 0
+// variation is the pace's, brought up to date with the current trial.
+func (f *Finder) variation() float64 {
+	p := f.pace
+	if f.state == Open {
+		p.learn(&f.trial)
 	}
-	p.starting = false
+	return p.variation.value
 }
 
-// highPhase reports whether the interval that begins now is one for the probe's higher limit.
+// turnover is how many completions it takes to replace busy running tasks.
+// Where lengths vary it is many more, since those running are mostly the long ones.
+func (f *Finder) turnover(busy float64) float64 { return busy * (1 + f.variation()) }
+
+// chance is the variance that the variety of lengths gives to a throughput measured on so many tasks.
+func (f *Finder) chance(tasks float64) float64 { return max(leastVariation, f.variation()) / tasks }
+
+// highPhase reports whether the interval that begins now is one for the higher of two limits.
 //
-// A replica that probed alone would win its neighbours' share of the downstream
-// and take that for a gain. So the answer depends only on what replicas have in
-// common, the wall clock and the pace, and they all probe together.
-func (p *pace) highPhase(now time.Time, interval time.Duration) bool {
-	tick := uint64(now.Add(interval/2).UnixNano() / int64(interval))
-	settle := (p.task.value + float64(p.start)/2) / float64(interval)
-	// Unless settling is negligible it takes a whole tick, and another is needed to measure.
-	ticks := max(phaseLengths*settle, min(2, 2*negligible*settle))
-	if ticks <= 1 {
-		return tick&1 == 1
-	}
+// A replica that tried a limit alone would win or lose its neighbours' share of
+// the downstream, and take that for the limit's effect. So the answer depends only
+// on what replicas have in common, the wall clock and the pace, and they all try together.
+func (f *Finder) highPhase(now time.Time) bool {
+	p := &f.pace
+	tick := uint64(now.Add(f.interval/2).UnixNano() / int64(f.interval))
+	ticks := phaseLengths * (p.recent.length()*max(1, p.variation.value) + p.start) / f.interval.Seconds()
 	// A phase lasts a power of two of ticks. Any fixed rounding would split the
 	// replicas for as long as their pace was near its edge, so the edge moves with the clock.
-	fraction, exponent := math.Frexp(ticks)
+	fraction, exponent := math.Frexp(max(ticks, 2))
 	shift, cycle := exponent-1, tick>>(exponent+1)
 	if edge := float64(cycle*goldenRatio) / (1 << 64); 2*fraction-1 > edge {
 		shift++
 	}
 	return tick>>shift&1 == 1
+}
+
+// An average is the plain mean of its first values, and then forgets the oldest.
+// The ewma package cannot weight a value, and reads 0 until it has had ten.
+type average struct{ value, weight float64 }
+
+func (a *average) add(value, weight, memory float64) {
+	if weight > 0 {
+		a.weight = max(weight, min(a.weight+weight, memory))
+		a.value += (value - a.value) * weight / a.weight
+	}
 }

@@ -2,82 +2,120 @@ package ceiling
 
 import (
 	"math"
-	"time"
 
 	"github.com/tidepool/tidepool/window"
 )
 
 const (
-	// ripeTasks is how many completions put a usual workload's throughput within about 10%.
-	ripeTasks = 30
-	// clearTasks is how many are enough to see it fall by half.
-	clearTasks = 10
-	// uniform is the variation in length below which tasks are so alike that they end in waves.
-	uniform = 0.02
-	// overloadWeight is the power to which the share of tasks not overloaded
-	// enters a score. It is small: of two limits that get about as much done, the politer wins.
-	overloadWeight = 0.25
+	// A trial is ripe when each running task has been replaced this many times...
+	ripeTurnovers = 2
+	// ...and chance alone leaves this relative error in its throughput.
+	ripeError = 0.125
+	// fewTasks is the fewest completions from which anything is concluded.
+	fewTasks = 12
+	// sure is how many standard errors make a difference real.
+	sure = 2
+	// quickShare picks the quick tasks. Contention slows them too, while a few long tasks do not.
+	quickShare = 0.25
+	// fineError is the relative error at which a throughput is known well enough to decide a close call.
+	fineError = 0.022
+	// worthwhile is the least gain in throughput, as a share of the gain in concurrency, that earns a higher limit.
+	worthwhile = 0.1
+	// negligible is the number of task lengths in a sample beyond which the few tasks that straddle a change of limit do not matter.
+	negligible = 8
+	// refusedShare is the share of overloads above which the downstream is refusing work.
+	refusedShare = 0.1
 )
 
 // A trial is a stretch of time under one limit.
 type trial struct {
 	window.Sample
-	held time.Duration // the length of the samples that ended with tasks waiting for the limit
-	lost float64       // the failures, less what they were worth
+	age     float64 // seconds since it began, those that it did not count included
+	ended   int64   // tasks, in all that time
+	settled float64 // the age from which it counts; 0 until that is known
+	held    float64 // seconds for which the limit kept tasks waiting
 }
 
-func (t *trial) add(s *window.Sample, failureWorth float64) {
+func (t *trial) add(s *window.Sample) {
 	t.Add(s)
-	t.lost += float64(s.Failures) - failureWorth*float64(s.Failures-s.Overloads)
-	if s.Queued > 0 && s.PeakBusy >= s.Limit {
-		t.held += s.Length
+	if holdsBack(s) {
+		t.held += s.Length.Seconds()
 	}
 }
 
-// A result is what a trial showed. The zero result stands for no trial.
+// settles reports whether s is evidence about its limit: it began a pause after the tasks
+// above that limit had ended, and the workers below it had started. Tasks are about length seconds long.
+func (t *trial) settles(s *window.Sample, length, pause float64) bool {
+	began := t.age - s.Length.Seconds()
+	if t.settled == 0 && s.Busy <= s.Limit && (s.Starting == 0 || s.Queued == 0) {
+		t.settled = max(t.age, began+pause)
+		return s.Length.Seconds() > negligible*length
+	}
+	return t.settled > 0 && began+s.Length.Seconds()/2 >= t.settled
+}
+
+func holdsBack(s *window.Sample) bool { return s.Limited() && (s.Queued > 0 || s.Rejections > 0) }
+
+// full reports whether the limit kept tasks waiting for most of the time.
+func (t *trial) full() bool { return t.held > t.Length.Seconds()/2 }
+
+// wasted is the number of tasks that were overloaded or timed out.
+func (t *trial) wasted() int64 { return t.Overloads + t.Timeouts }
+
+func (t *trial) refused() bool {
+	overloads := float64(t.Overloads)
+	return overloads-sure*math.Sqrt(overloads) > refusedShare*float64(t.Completions)
+}
+
+// accepted is the mean number of running tasks that were not refused.
+func (t *trial) accepted() float64 {
+	return max(0, t.BusyTime-t.Tasks.Total+t.Served.Total).Seconds() / t.Length.Seconds()
+}
+
+// A work is what one or more trials got done. A plain failure counts as done, since no limit would cure it.
+type work struct{ tasks, seconds, busySeconds float64 }
+
+func (w work) rate() float64   { return w.tasks / w.seconds }
+func (w work) busy() float64   { return w.busySeconds / w.seconds }
+func (w work) length() float64 { return w.busySeconds / max(1, w.tasks) }
+
+func (w work) scaled(by float64) work { return work{by * w.tasks, by * w.seconds, by * w.busySeconds} }
+
+func (w work) plus(other work) work {
+	return work{w.tasks + other.tasks, w.seconds + other.seconds, w.busySeconds + other.busySeconds}
+}
+
+// A result is what a trial showed.
 type result struct {
-	busy      float64 // the mean number of tasks running
-	score     float64 // successes a second, less a little for overloads
-	ownSpeed  float64 // single-worker throughput by the tasks that ended, failed or not; 0 if too few did
-	overloads float64 // their share of the completions
-	tasks     float64 // how many completions it rests on
-	variation float64 // of their lengths
-	held      float64 // the share of the time in which the limit kept tasks waiting
-	failing   bool    // most of the tasks failed
+	work
+	quick    float64 // seconds that its quick tasks took
+	refusals float64 // overloads for each task that was accepted; 0 unless the downstream is refusing
 }
 
-func (t *trial) result() result {
-	if t.BusyTime <= 0 {
-		return result{}
+func (f *Finder) result() result {
+	t := &f.trial
+	r := result{
+		work:  work{float64(t.Completions - t.wasted()), t.Length.Seconds(), t.BusyTime.Seconds()},
+		quick: t.Lengths.Quantile(quickShare).Seconds(),
 	}
-	r := result{busy: t.MeanBusy(), tasks: float64(t.Completions), held: float64(t.held) / float64(t.Length)}
-	if t.Completions == 0 {
-		return r
+	if t.refused() {
+		r.refusals = float64(t.Overloads) / max(r.tasks, t.accepted(), 1)
 	}
-	worth := 1 - t.lost/r.tasks // of one completion
-	r.failing = worth < 0.5
-	if t.Overloads > 0 {
-		r.overloads = float64(t.Overloads) / r.tasks
-		worth *= math.Pow(1-r.overloads, overloadWeight)
-	}
-	done, mean := r.tasks, t.Tasks.Mean().Seconds()
-	if r.variation = t.Tasks.Variation(); r.variation < uniform && mean > 0 {
-		// A count of waves is coarse, so credit parts of tasks too: at most one a worker.
-		done = min(max(t.BusyTime.Seconds()/mean, done-r.busy), done+r.busy)
-	}
-	r.score = worth * done / t.Length.Seconds()
-	if mean > 0 && r.tasks >= clearTasks {
-		r.ownSpeed = 1 / mean
+	if r.tasks > 0 && t.Tasks.Total > 0 {
+		// Tasks of one length end in waves, which makes a count coarse. So the more
+		// alike they are, the more the parts of running tasks count too.
+		parts := (t.BusyTime - t.Tasks.Total).Seconds() / t.Tasks.Mean().Seconds()
+		alike := max(0, 1-math.Sqrt(max(f.variation(), t.Served.Variation())))
+		most := min(r.busy(), float64(t.Completions))
+		r.tasks *= 1 + alike*min(max(parts, -most), most)/float64(t.Completions)
 	}
 	return r
 }
 
-// speed is the single-worker throughput.
-func (r result) speed() float64 { return r.score / r.busy }
-
-// bestSpeed is the single-worker throughput at its most flattering, so that
-// tasks which fail, or hold a worker for ever, are not taken for a collapse.
-func (r result) bestSpeed() float64 { return max(r.speed(), r.ownSpeed) }
+func (f *Finder) ripe() bool {
+	tasks := float64(f.trial.Completions)
+	return tasks >= ripeTurnovers*f.turnover(f.trial.MeanBusy()) && f.chance(tasks) <= ripeError*ripeError
+}
 
 // change is the relative difference from a to b. It is close to ln(b/a), and stays finite at 0.
 func change(a, b float64) float64 {
@@ -86,7 +124,3 @@ func change(a, b float64) float64 {
 	}
 	return 2 * (b - a) / (a + b)
 }
-
-// elasticity is the relative change in score for each relative change in
-// concurrency: 1 without contention, 0 at a hard capacity, negative in a collapse.
-func elasticity(a, b result) float64 { return change(a.score, b.score) / change(a.busy, b.busy) }

@@ -27,6 +27,11 @@ const (
 	// coldStrides is how long after its start, in strides and task lengths, a pool
 	// has had the chance to grow. Misses before that say nothing about the plan.
 	coldStrides = 3
+	// keepFor is how long, and up to twice how long, a peak is kept. It is the one
+	// constant in real time, because quick workers give no time scale of their own:
+	// it spares connections a reopening between bursts, and is well below the minute
+	// for which thread pools commonly keep theirs.
+	keepFor = 10 * time.Second
 )
 
 // A Goal is the wait that tasks should keep to, and how often the planner hears of them.
@@ -36,17 +41,18 @@ type Goal struct {
 	Interval    time.Duration
 }
 
-// Figures are the workings of the latest plan. The estimator's SizeReason documents them.
+// Figures are the workings of the latest plan. docs/how-it-works.md says how each follows from the others.
 type Figures struct {
-	StartDelay       time.Duration
-	WorkerThroughput float64
-	Forecast         float64
-	Expected         float64
-	Spread           float64
-	ArrivalRate      float64
-	MissPrice        float64
-	Target           float64
-	OnDemand         bool
+	WorkerThroughput float64 // completions a busy second, smoothed
+	Expected         float64 // the demand that an arrival will find by the time a new worker is of use
+	Spread           float64 // further workers that cut misses by a factor of e
+	ArrivalRate      float64 // expected then, in tasks a second
+	MissPrice        float64 // worker-seconds worth paying to prevent a miss
+	Target           float64 // the size that those figures call for, which the suggestion follows loosely
+
+	// OnDemand means that workers start within the target wait, or that none has
+	// started yet. The suggestion is then the recent peak of busy workers.
+	OnDemand bool
 }
 
 // A Planner follows one pool.
@@ -61,19 +67,21 @@ type Planner struct {
 	history    history
 	budget     budget
 	hold       hold
-	keep       keep
+	recent     window.Peak // of busy workers, if they start within the target wait
+	kept       int         // its value
+	begun      bool
 	silence    silence
 	figures    Figures
 }
 
 // New returns a planner that has seen nothing yet.
 func New(goal Goal) *Planner {
-	return &Planner{Goal: goal, pace: newPace(), forecaster: newForecaster(), history: newHistory(), figures: Figures{OnDemand: true}}
+	return &Planner{Goal: goal, recent: window.Peak{Span: keepFor}, pace: newPace(), forecaster: newForecaster(), history: newHistory(), figures: Figures{OnDemand: true}}
 }
 
 // Size is the number of workers to keep warm, whatever the bounds.
 func (p *Planner) Size() int {
-	return max(p.keep.workers(), int(min(p.hold.workers, math.MaxInt32)))
+	return max(p.kept, int(min(p.hold.workers, math.MaxInt32)))
 }
 
 // Load is the number of workers that the work arriving of late would keep
@@ -96,13 +104,26 @@ func (p *Planner) Update(sample *window.Sample) {
 		lead:       max(0, p.pace.startDelay-p.Goal.TargetWait).Seconds(),
 		taskLength: p.pace.taskLength(),
 	}
-	p.keep.update(&s)
+	p.keep(&s)
 	if p.now == 0 && s.Arrivals == 0 && s.PeakDemand == 0 {
 		return // the wait for the first task is no evidence of a low load
 	}
 	p.learn(&s)
 	p.now += s.seconds
 	p.plan(&s)
+}
+
+// keep sizes a pool whose workers start within the target wait. No task misses
+// for want of one, so there is nothing to forecast, only churn to avoid.
+func (p *Planner) keep(s *step) {
+	var workers int
+	if s.onDemand() {
+		workers = s.PeakBusy
+	}
+	if !p.begun { // one sample is no reason to shrink the pool that was found
+		workers, p.begun = max(workers, s.Workers), true
+	}
+	p.kept = p.recent.Observe(s.End, workers)
 }
 
 // learn compares the step with what was foretold of it.
@@ -142,8 +163,8 @@ func (p *Planner) plan(s *step) {
 		p.hold.follow(s, target, spread, next.forecast)
 	}
 	p.figures = Figures{
-		StartDelay: p.pace.startDelay, WorkerThroughput: p.pace.workerThroughput(),
-		Forecast: next.forecast, Expected: next.expected, Spread: spread, ArrivalRate: next.arrivalRate,
+		WorkerThroughput: p.pace.workerThroughput(),
+		Expected:         next.expected, Spread: spread, ArrivalRate: next.arrivalRate,
 		MissPrice: price, Target: target, OnDemand: s.onDemand(),
 	}
 }

@@ -1,4 +1,4 @@
-package ceiling_test
+package scenarios_test
 
 import (
 	"slices"
@@ -22,6 +22,8 @@ const (
 )
 
 var adaptive = sim.Adaptive(controller.Config{Min: 1, Max: 1000})
+
+func upTo(n int) sim.Policy { return sim.Adaptive(controller.Config{Max: n}) }
 
 // overSeeds returns what measure gives for each seed, in ascending order.
 func overSeeds(t *testing.T, measure func(seed uint64) float64) []float64 {

@@ -1,0 +1,88 @@
+package ceiling
+
+import (
+	"math"
+
+	"github.com/tidepool/tidepool/window"
+)
+
+// clearSlowdown is how many times slower tasks must be, with more of them
+// running, for an experiment to be made without waiting for the budget.
+const clearSlowdown = 3
+
+// remember keeps r if it is the best, even allowing for luck.
+func (o *open) remember(r result) {
+	r.tasks -= math.Sqrt(r.tasks)
+	if r.tasks > 0 && r.refusals == 0 && (o.best.tasks == 0 || r.rate()/r.length() > o.best.rate()/o.best.length()) {
+		o.best = r
+	}
+}
+
+// answerCollapse tries a lower limit at once if more tasks run than at the best of
+// times, each is far slower, and either the pool is full or most of their work is wasted.
+func (f *Finder) answerCollapse(r result, s *window.Sample) move {
+	t, best := &f.trial, f.open.best
+	counted := r.work // the parts of running tasks mislead while lengths grow
+	counted.tasks = float64(t.Completions - t.wasted())
+	slowdown := min(r.quick/best.quick, counted.length()/best.length())
+	if best.tasks == 0 || t.Completions < fewTasks || slowdown < clearSlowdown || r.busy() < 2*max(best.busy(), float64(f.lowest())) {
+		return move{}
+	}
+	// It now takes very long to replace the running tasks even once, so this neither waits
+	// for that nor goes by halves. The square root stops well short of the worst case.
+	limit := r.busy() / (2 * math.Sqrt(min(slowdown, r.busy())))
+	switch {
+	case mostlyTimedOut(s), t.wasted() > max(fewTasks, t.Completions/2) && t.accepted() < r.busy()/2:
+		return f.cure(counted, min(limit, best.busy()))
+	case !t.full() || max(float64(t.Arrivals)-counted.tasks, float64(t.Queued)) < r.busy(): // it may yet keep up
+	case counted.tasks == 0 || r.seconds < ripeTurnovers*best.length(): // after a stall they may all be about to end
+	case f.open.failures == 0:
+		m := f.lower(counted, limit)
+		f.lowering.collapsed = true
+		// The first tasks to end are the shortest, so to be twice as quick as those is no accident.
+		f.lowering.bar = max(f.lowering.bar, 2*limit*counted.tasks/t.Tasks.Total.Seconds())
+		return m
+	case f.ripe():
+		return f.lower(r.work, r.busy()/2)
+	}
+	return move{}
+}
+
+func mostlyTimedOut(s *window.Sample) bool { return s.Timeouts > max(fewTasks, s.Completions/2) }
+
+// quickAsEver reports whether r shows none of the slowdown of a collapse.
+func (f *Finder) quickAsEver(r result) bool { return r.quick < clearSlowdown*f.open.best.quick }
+
+// passed reports whether the collapse may have ended by itself, as a stall or an outage does: tasks
+// are quick again, and the load is one that was served well with more running than there are now.
+func (f *Finder) passed(r result) bool {
+	best := f.open.best
+	return f.lowering.collapsed && r.tasks >= max(fewTasks, r.busy()) && f.quickAsEver(r) &&
+		f.trial.ArrivalRate() < shortestStep*best.rate() && r.busy() < 2*best.busy()
+}
+
+// cure begins a trial of whether limit stops work from being wasted.
+func (f *Finder) cure(r work, limit float64) move {
+	m := f.lower(r, limit)
+	f.fits, f.lowering.collapsed, f.lowering.curing, f.lowering.resume = false, true, true, 0
+	return m
+}
+
+// awaitCure judges such a trial. Throughput would mislead: it was falling to
+// nothing, and the downstream may still be working for callers who have left.
+func (f *Finder) awaitCure(r result, s *window.Sample) move {
+	l, t := &f.lowering, &f.trial
+	mostlyServed := float64(t.wasted()) < r.tasks/2
+	switch {
+	case t.Completions < max(fewTasks, int64(f.limit)) && t.age < l.patience:
+		return move{}
+	case mostlyServed && f.quickAsEver(r):
+		f.pace.restart(t)
+		f.proven = true
+		return f.compare(float64(f.limit), s)
+	case t.Completions == 0 || l.waited > l.patience || l.served:
+		return f.goBack(s)
+	}
+	l.waited, l.served = l.waited+r.seconds, mostlyServed
+	return move{Lowering, float64(f.limit)}
+}

@@ -1,0 +1,149 @@
+package ceiling
+
+import (
+	"math"
+
+	"github.com/tidepool/tidepool/window"
+)
+
+const (
+	// spread is the ratio of the two limits. Straddling a peak so widely costs about 2% of
+	// it, and a narrower pair drowns in noise. It never varies: a replica with a wider
+	// pair than its neighbours would see a gain that is their loss.
+	spread = 1.4
+	// The pair moves by the factor shortestStep after a turn. While the verdict
+	// repeats, the factor is squared, up to longestStep.
+	shortestStep = 1.2
+	longestStep  = 4
+	// sureUp is how many standard errors move the pair up. A wrong step down shows at once, and a wrong step up may not.
+	sureUp = 3
+	// memory is how many phases the noise covers, and how many without a verdict show that the curve is flat.
+	memory = 8
+)
+
+// comparing weighs two limits that take turns, so that a downstream whose speed drifts is as often kind to either.
+type comparing struct {
+	high   int
+	sum    [2]work // at the low limit and the high, since they moved
+	last   [2]work // the latest phase at each
+	phases float64
+
+	// Kept when the limits move.
+	gain  float64 // in throughput, from the low limit to the high
+	step  float64 // of the last move, as a factor
+	usual float64 // the throughput of recent phases
+	noise average // the variance of one phase's throughput
+}
+
+// compare begins to compare high with the limit below it.
+func (f *Finder) compare(high float64, s *window.Sample) move {
+	c := &f.comparing
+	c.high = f.bounded(max(high, float64(f.lowest()+1)))
+	c.sum, c.last, c.phases = [2]work{}, [2]work{}, 0
+	return f.nextPhase(s)
+}
+
+func (f *Finder) nextPhase(s *window.Sample) move {
+	if f.highPhase(s.End) {
+		return move{Comparing, float64(f.comparing.high)}
+	}
+	return move{Comparing, float64(f.low())}
+}
+
+// low is one task further from high than spread makes it. That widens a small
+// pair, and so favours the replica that has least.
+func (f *Finder) low() int { return f.bounded(math.Ceil(float64(f.comparing.high-1) / spread)) }
+
+// stepComparing measures a phase, until the clock says that it is the other limit's turn.
+func (f *Finder) stepComparing(s *window.Sample) move {
+	c, t := &f.comparing, &f.trial
+	length := f.pace.recent.length()
+	if t.settles(s, length, length/2) {
+		t.add(s)
+	}
+	atHigh := f.limit == c.high
+	if f.highPhase(s.End) == atHigh {
+		return move{}
+	}
+	switch {
+	case !atHigh && !t.full() && !holdsBack(s): // the load has fallen, and cannot show that the limit helps
+		if f.bounds.Initial > 0 {
+			return move{Initial, float64(c.high)}
+		}
+		return f.toMax()
+	case t.ended == 0 && holdsBack(s) && t.age > f.turnover(length):
+		return f.shift(2, s)
+	case t.Completions == 0:
+		return f.nextPhase(s)
+	}
+	return f.endPhase(atHigh, s)
+}
+
+// endPhase weighs a phase in which tasks ended.
+func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
+	c, t, r := &f.comparing, &f.trial, f.result()
+	f.pace.recent = f.pace.recent.scaled(fade).plus(work{float64(t.Completions), 0, r.busySeconds})
+	switch {
+	case !atHigh && mostlyTimedOut(&t.Sample) && !f.quickAsEver(r):
+		return f.cure(r.work, r.busy()/2)
+	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
+		return f.shift(2, s)
+	case r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate()) < c.usual/2 && r.rate() < c.usual/2:
+		f.pace.restart(t)
+		c.usual = 0
+		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far
+	}
+	c.add(r.work, atHigh)
+	if step := f.verdict(); step != 1 {
+		return f.shift(step, s)
+	}
+	if atHigh && c.phases >= memory && f.chance(c.sum[0].tasks) < fineError*fineError && f.low() > f.lowest() {
+		return f.lower(c.sum[0], float64(c.high)/2) // a flat curve gives no reason to move, and so may go on for long
+	}
+	return f.nextPhase(s)
+}
+
+func (c *comparing) add(w work, atHigh bool) {
+	side := 0
+	if atHigh {
+		side = 1
+	}
+	if last := c.last[side]; last.tasks > 0 {
+		c.noise.add(math.Pow(change(last.length(), w.length()), 2)/2, 1, 2*memory)
+	}
+	c.last[side], c.sum[side], c.phases = w, c.sum[side].plus(w), c.phases+1
+	c.usual += (w.rate() - c.usual) / memory
+}
+
+// verdict returns the factor by which to move the pair: 1 until the evidence outweighs the noise.
+func (f *Finder) verdict() float64 {
+	c := &f.comparing
+	low, high := c.sum[0], c.sum[1]
+	if low.seconds == 0 || high.seconds == 0 {
+		return 1
+	}
+	c.gain = change(low.rate(), high.rate())
+	excess := c.gain - worthwhile*change(low.busy(), high.busy())
+	stdError := 2 * math.Sqrt(max(f.chance(low.tasks+high.tasks), c.noise.value/c.phases))
+	switch {
+	case excess > sureUp*stdError:
+		return min(max(c.step*c.step, shortestStep), longestStep)
+	case excess < -sure*stdError && c.phases > 2: // one in each order, so that a trend cancels
+		return max(min(c.step*c.step, 1/shortestStep), 0.5)
+	}
+	return 1
+}
+
+// shift moves the pair by a factor, and by one task at least.
+func (f *Finder) shift(by float64, s *window.Sample) move {
+	c := &f.comparing
+	high := float64(c.high)
+	switch c.step = by; {
+	case by < 1:
+		f.proven = true
+		return f.compare(min(high-1, high*by), s)
+	case c.high < f.bounds.Max:
+		return f.compare(max(high+1, high*by), s)
+	}
+	return f.giveUp()
+}

@@ -1,0 +1,61 @@
+package ceiling
+
+import (
+	"math"
+
+	"github.com/tidepool/tidepool/window"
+)
+
+// leastRise is the first step, in tasks, after a rise was refused. It doubles
+// with each trial, so the edge is touched in one trial of six.
+const leastRise = 1.0 / 32
+
+// holding keeps the limit at an edge above which the downstream refuses tasks.
+// Taking turns with a limit far past it would fail a great many.
+type holding struct {
+	clean    int     // the last limit that had no refusals
+	refusals float64 // before the last cut, or 0 if there have been none since
+	lag      float64 // seconds for which refusals from before a cut may come in
+	rise     float64 // the next step up
+}
+
+// avoid cuts the limit to the number of tasks that the downstream accepted in the trial.
+func (f *Finder) avoid(r result) move {
+	h, t := &f.holding, &f.trial
+	limit := max(t.accepted(), r.busy()/longestStep)
+	raised := f.state == Holding && h.refusals == 0
+	h.refusals, h.lag = r.refusals, 2*(t.Tasks.Total-t.Served.Total).Seconds()/float64(t.Overloads)
+	switch {
+	case f.state == Open:
+		h.rise, f.fits = (longestStep-1)*limit, !t.full() // refusals may also stop by themselves, as when an outage ends
+	case raised:
+		if h.rise = leastRise; limit < float64(h.clean) && h.clean < f.limit {
+			limit, h.refusals = float64(h.clean), 0
+		}
+	}
+	return move{Holding, limit}
+}
+
+// stepHolding cuts the limit while that halves the refusals, and raises it while there are none.
+func (f *Finder) stepHolding(s *window.Sample) move {
+	h, t := &f.holding, &f.trial
+	if t.age-s.Length.Seconds() < h.lag {
+		return move{}
+	}
+	t.add(s)
+	r := f.result()
+	tasks := max(r.busy(), 4*fewTasks)
+	enough := float64(t.Completions) >= tasks || r.seconds > phaseLengths*f.pace.recent.length()*tasks/float64(f.limit)
+	switch {
+	case r.refusals > 0 && (h.refusals == 0 || enough && r.refusals < h.refusals/2) && f.bounded(t.accepted()) < f.limit:
+		return f.avoid(r)
+	case !enough:
+		return move{}
+	case float64(t.Overloads) > refusedShare*float64(t.Completions) && !f.proven, r.refusals > 0, !t.full(), f.limit == f.bounds.Max:
+		return f.giveUp()
+	}
+	f.pace.restart(t)
+	f.open.failures = 0
+	*h, f.proven = holding{clean: f.limit, rise: 2 * h.rise}, true
+	return move{Holding, float64(f.limit) + math.Floor(h.rise/2)}
+}

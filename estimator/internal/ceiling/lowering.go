@@ -1,0 +1,95 @@
+package ceiling
+
+import (
+	"math"
+
+	"github.com/tidepool/tidepool/window"
+)
+
+// lowering is the trial of a lower limit.
+type lowering struct {
+	before    work    // at the limit that it must do as well as
+	bar       float64 // the throughput to reach
+	patience  float64 // seconds for the tasks above the limit to end
+	curing    bool    // it is judged by the work wasted, in place of the bar
+	collapsed bool    // it answers a collapse
+	waited    float64 // while curing: seconds in earlier trials
+	served    bool    // while curing: most tasks of the last trial were served, though slowly
+	resume    float64 // the limit to compare if it fails; 0 for Max
+}
+
+// lower begins a trial of limit against r, the work at a higher one.
+func (f *Finder) lower(r work, limit float64) move {
+	if f.state == Open {
+		f.fits = !f.trial.full()
+	}
+	resume := spread * r.busy()
+	switch {
+	case f.state == Open, f.state == Comparing && f.comparing.high == f.bounds.Max:
+		resume = 0
+	case f.state == Comparing:
+		resume = float64(f.comparing.high)
+	}
+	length := f.trial.BusyTime.Seconds() / float64(max(1, f.trial.Completions))
+	patience := ripeTurnovers*f.turnover(length)*max(1, math.Log2(r.busy()/limit)) + f.interval.Seconds()
+	f.lowering = lowering{before: r, bar: r.rate(), patience: patience, resume: resume}
+	return move{Lowering, limit}
+}
+
+// stepLowering goes on down while as much gets done.
+func (f *Finder) stepLowering(s *window.Sample) move {
+	t, before := &f.trial, f.lowering.before
+	if !t.settles(s, before.length(), 0) {
+		if t.settled == 0 && t.age > f.lowering.patience {
+			return f.goBack(s)
+		}
+		return move{}
+	}
+	t.add(s)
+	r := f.result()
+	switch {
+	case f.passed(r):
+		needed := f.open.best.busy()
+		f.open.best = r // if that collapses too, do not try it again
+		f.pace.restart(t)
+		return f.compare(2*spread*needed, s)
+	case f.lowering.curing:
+		return f.awaitCure(r, s)
+	}
+	expected := f.lowering.bar * r.seconds
+	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
+	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
+	margin += float64(f.limit) / 4 / tasks // those that happen to end just outside the trial
+	if f.chance(tasks) < fineError*fineError {
+		margin = 0
+	}
+	switch turnover := f.turnover(float64(f.limit)); {
+	case excess < -margin && expected > turnover && (t.Completions > 0 || expected > ripeTurnovers*turnover):
+		return f.goBack(s)
+	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):
+		return f.goOn(r, s)
+	}
+	return move{}
+}
+
+// goOn follows a lower limit that passed.
+func (f *Finder) goOn(r result, s *window.Sample) move {
+	f.pace.restart(&f.trial)
+	f.open.failures, f.proven = 0, true
+	lowEnough := f.open.best.busy() <= r.busy() && f.quickAsEver(r)
+	if f.trial.full() && !lowEnough && f.limit > f.lowest() {
+		return f.lower(r.work, r.busy()/2)
+	}
+	return f.compare(spread*float64(f.limit), s)
+}
+
+// goBack follows a lower limit that failed, or gave no verdict.
+func (f *Finder) goBack(s *window.Sample) move {
+	if f.lowering.resume > 0 {
+		return f.compare(f.lowering.resume, s)
+	}
+	if r := f.result(); r.tasks > 0 || !f.lowering.curing {
+		f.open.best = r // tasks that are as slow here are simply slow
+	}
+	return f.giveUp()
+}
