@@ -40,7 +40,7 @@ func byCallers(name string) []workload {
 }
 
 // ctx can end, as a program's would, which costs those who watch it.
-var ctx, _ = context.WithCancel(context.Background()) //nolint:govet // it lasts as long as the process
+var ctx, _ = context.WithCancel(context.Background())
 
 func newPool(size int) (p *pool.Pool, stop func()) {
 	p, err := pool.New(pool.Config{Max: size})

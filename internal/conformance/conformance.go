@@ -416,22 +416,26 @@ func whateverHappens(t trial) {
 			random := rand.New(rand.NewPCG(i, 0))
 			for range 200 {
 				call(random)
-				switch limit := 1 + random.IntN(most); random.IntN(30) {
-				case 0:
-					assert.NoError(t, s.SetBounds(0, limit))
-				case 1:
-					err := s.Pause()
-					time.Sleep(millis(random))
-					assert.NoError(t, errors.Join(err, s.Resume()))
-				case 2:
-					if s.Resize != nil {
-						assert.NoError(t, s.Resize(controller.Size{Max: most, Limit: limit, Tentative: true}))
-					}
-				}
+				assert.NoError(t, s.disturb(random, most))
 			}
 		})
 	}
 	callers.Wait()
 	assert.LessOrEqual(t, running.Peak(), most)
 	assert.EqualValues(t, running.Total(), s.Stats().Completed)
+}
+
+// disturb now and then changes the bounds, pauses, or tries a limit.
+func (s Subject) disturb(random *rand.Rand, most int) error {
+	switch limit, chance := 1+random.IntN(most), random.IntN(30); {
+	case chance == 0:
+		return s.SetBounds(0, limit)
+	case chance == 1:
+		err := s.Pause()
+		time.Sleep(2 * time.Millisecond)
+		return errors.Join(err, s.Resume())
+	case chance == 2 && s.Resize != nil:
+		return s.Resize(controller.Size{Max: most, Limit: limit, Tentative: true})
+	}
+	return nil
 }
