@@ -13,8 +13,14 @@ const clearSlowdown = 3
 // remember keeps r if it is the best, even allowing for luck.
 func (o *open) remember(r result) {
 	r.tasks -= math.Sqrt(r.tasks)
-	if r.tasks > 0 && r.refusals == 0 && (o.best.tasks == 0 || r.rate()/r.length() > o.best.rate()/o.best.length()) {
-		o.best = r
+	if r.tasks > 0 && r.refusals == 0 && r.rate()/r.length() > o.merit {
+		o.replace(r)
+	}
+}
+
+func (o *open) replace(r result) {
+	if o.best, o.merit = r, 0; r.tasks > 0 {
+		o.merit = r.rate() / r.length()
 	}
 }
 
@@ -56,9 +62,9 @@ func (f *Finder) quickAsEver(r result) bool { return r.quick < clearSlowdown*f.o
 // passed reports whether the collapse may have ended by itself, as a stall or an outage does: tasks
 // are quick again, and the load is one that was served well with more running than there are now.
 func (f *Finder) passed(r result) bool {
-	best := f.open.best
+	before := f.open.keptUp
 	return f.lowering.collapsed && r.tasks >= max(fewTasks, r.busy()) && f.quickAsEver(r) &&
-		f.trial.ArrivalRate() < shortestStep*best.rate() && r.busy() < 2*best.busy()
+		f.trial.ArrivalRate() < spread*before.rate() && r.busy() < 2*before.busy()
 }
 
 // cure begins a trial of whether limit stops work from being wasted.

@@ -84,7 +84,7 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	c, t, r := &f.comparing, &f.trial, f.result()
 	f.pace.recent = f.pace.recent.scaled(fade).plus(work{float64(t.Completions), 0, r.busySeconds})
 	switch {
-	case !atHigh && mostlyTimedOut(&t.Sample) && !f.quickAsEver(r):
+	case !atHigh && mostlyTimedOut(&t.Sample):
 		return f.cure(r.work, r.busy()/2)
 	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
 		return f.shift(2, s)

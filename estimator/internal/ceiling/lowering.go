@@ -49,8 +49,8 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	r := f.result()
 	switch {
 	case f.passed(r):
-		needed := f.open.best.busy()
-		f.open.best = r // if that collapses too, do not try it again
+		needed := f.open.keptUp.busy()
+		f.open.keptUp = work{} // if that collapses too, do not try it again
 		f.pace.restart(t)
 		return f.compare(2*spread*needed, s)
 	case f.lowering.curing:
@@ -89,7 +89,7 @@ func (f *Finder) goBack(s *window.Sample) move {
 		return f.compare(f.lowering.resume, s)
 	}
 	if r := f.result(); r.tasks > 0 || !f.lowering.curing {
-		f.open.best = r // tasks that are as slow here are simply slow
+		f.open.replace(r) // tasks that are as slow here are simply slow
 	}
 	return f.giveUp()
 }

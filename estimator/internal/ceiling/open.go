@@ -22,6 +22,8 @@ const (
 // open is what the finder remembers of running at Max.
 type open struct {
 	best     result         // the recent trial with the most throughput for its tasks' length
+	merit    float64        // that ratio, faded since
+	keptUp   work           // the last trial that was quick, and served what arrived
 	demand   window.Moments // at the ticks
 	lastRate float64        // of the last ripe trial
 	earned   float64        // seconds under pressure since the last experiment
@@ -56,6 +58,9 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
 	}
+	if f.quickAsEver(r) && change(float64(t.Completions-t.wasted()), float64(t.Arrivals)) < ripeError {
+		o.keptUp = r.work
+	}
 	o.learn(t, r, crowded)
 	return f.toMax()
 }
@@ -89,9 +94,10 @@ func (o *open) learn(t *trial, r result, crowded bool) {
 		o.earned += t.age
 	}
 	if t.wasted() <= t.Completions/2 { // while most tasks fail, the best trial is the way back
-		o.best.tasks *= math.Sqrt(fade)
+		o.merit *= fade
 		if crowded && r.rate() < o.best.rate()/clearSlowdown {
-			o.best, o.failures = r, 0 // the downstream has changed, so what failed before may not now
+			o.replace(r)
+			o.failures = 0 // the downstream has changed, so what failed before may not now
 		}
 	}
 	o.lastRate, o.demand = r.rate(), o.demand.Scaled(fade)

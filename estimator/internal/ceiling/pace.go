@@ -25,7 +25,7 @@ type pace struct {
 }
 
 func (p *pace) learn(t *trial) {
-	p.variation.add(t.Served.Variation(), float64(t.Served.Count-1), variationTasks)
+	p.variation.add(t.Tasks.Variation(), float64(t.Tasks.Count-1), variationTasks)
 }
 
 func (p *pace) restart(t *trial) { p.recent = work{float64(t.Completions), 0, t.BusyTime.Seconds()} }

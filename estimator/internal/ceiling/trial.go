@@ -105,7 +105,7 @@ func (f *Finder) result() result {
 		// Tasks of one length end in waves, which makes a count coarse. So the more
 		// alike they are, the more the parts of running tasks count too.
 		parts := (t.BusyTime - t.Tasks.Total).Seconds() / t.Tasks.Mean().Seconds()
-		alike := max(0, 1-math.Sqrt(max(f.variation(), t.Served.Variation())))
+		alike := max(0, 1-math.Sqrt(max(f.variation(), t.Tasks.Variation())))
 		most := min(r.busy(), float64(t.Completions))
 		r.tasks *= 1 + alike*min(max(parts, -most), most)/float64(t.Completions)
 	}
