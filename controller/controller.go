@@ -102,7 +102,7 @@ func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
 	return Size{
 		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
-		Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
+		Spare: c.estimator.Spare(), Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
 	}
 }
 

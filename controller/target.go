@@ -21,6 +21,8 @@ type Size struct {
 	Suggested int // workers to keep warm
 	Limit     int // the most tasks to run at once: the ceiling, at most Max
 
+	// Spare is how many workers to keep besides, but not to start: the limit may soon be that much higher.
+	Spare int
 	// Tentative means that Limit is being tried on a load that fits under Max. It
 	// may make a task wait, but must not cost it its turn: see package queue.
 	Tentative bool
@@ -30,7 +32,7 @@ type Size struct {
 
 // Workers returns how many workers, ready or starting, there should be when
 // demand tasks are running or waiting. A target starts workers the moment it
-// has fewer, and retires those above it when it is resized.
+// has fewer, and retires those above it and Spare when it is resized.
 func (s Size) Workers(demand int) int {
 	return max(s.Min, min(s.Limit, max(s.Suggested, demand)))
 }

@@ -92,6 +92,9 @@ func (e *Estimator) Suggestion() Suggestion { return e.suggestion }
 // Tentative reports whether the ceiling is holding back a load that Max would serve.
 func (e *Estimator) Tentative() bool { return e.ceiling.Tentative() }
 
+// Spare returns how many workers above the ceiling to keep, because it may soon be back up.
+func (e *Estimator) Spare() int { return e.ceiling.Spare() }
+
 // conclude puts the two estimates inside the bounds, and names what binds.
 func (e *Estimator) conclude(s *window.Sample) {
 	limit, why := e.ceiling.Limit(), ceilingReason{state: e.ceiling.State(), limit: e.ceiling.Limit()}

@@ -44,7 +44,7 @@ func (d *driver) Resize(size controller.Size) error {
 	p.core.Lock()
 	defer p.core.DispatchAndUnlock()
 	p.core.SetSizeLocked(size)
-	p.shrinkLocked(p.wantedLocked())
+	p.shrinkLocked(p.wantedLocked() + p.core.SizeLocked().Spare)
 	return nil
 }
 
@@ -206,7 +206,7 @@ func (p *Pool) mostRunningLocked() int {
 
 // mostWorkersLocked is the number above which a worker retires as its task
 // ends. Below it workers retire only at ticks, as the next task may be a moment away.
-func (p *Pool) mostWorkersLocked() int { return max(p.core.SizeLocked().Min, p.mostRunningLocked()) }
+func (p *Pool) mostWorkersLocked() int { return p.mostRunningLocked() + p.core.SizeLocked().Spare }
 
 func (p *Pool) growLocked() {
 	coming := p.readyLocked() + p.starting

@@ -28,7 +28,7 @@ func (d *database) Resize(size controller.Size) error {
 	d.size = size
 	p.SetLimit(size.Limit)
 	p.Keep(size.Max)
-	p.Shrink(min(size.Max, d.needed.Observe(epoch.Add(p.Now()), max(d.wanted(), d.peak))))
+	p.Shrink(min(size.Max, d.needed.Observe(epoch.Add(p.Now()), max(d.wanted()+size.Spare, d.peak))))
 	d.peak = 0
 	d.serveQueue()
 	return nil

@@ -91,8 +91,8 @@ func (t *target) Resize(size controller.Size) error {
 		callers.SetPace(size.RunTimes, size.Limit)
 	}
 	t.pool.SetLimit(size.Limit)
-	t.pool.Keep(max(size.Min, size.Limit))
-	t.pool.Shrink(t.wanted())
+	t.pool.Keep(size.Limit + size.Spare)
+	t.pool.Shrink(t.wanted() + size.Spare)
 	t.grow()
 	return nil
 }

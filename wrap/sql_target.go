@@ -75,7 +75,7 @@ func (t *sqlTarget) Resize(size controller.Size) error {
 	t.active.Store(true)
 	now, reading := time.Now(), t.Read()
 
-	needed := max(size.Workers(reading.Demand()), t.conns.takePeak())
+	needed := max(size.Workers(reading.Demand())+size.Spare, t.conns.takePeak())
 	t.conns.resize(size.Max, size.Limit, min(size.Max, t.needed.Observe(now, needed)))
 
 	room, refusal := t.conns.room()

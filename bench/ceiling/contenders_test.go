@@ -18,7 +18,11 @@ import (
 
 const maxWorkers = 1000
 
-var bounds = controller.Config{Min: 1, Max: maxWorkers}
+var (
+	bounds = controller.Config{Min: 1, Max: maxWorkers}
+	// careful starts where the rivals do.
+	careful = controller.Config{Min: 1, Max: maxWorkers, InitialLimit: 20}
+)
 
 // A workload is tasks and the world that they run in.
 type workload struct {

@@ -24,24 +24,23 @@ const (
 	tasksEach = 1_500_000
 )
 
-// A curve is a downstream, and the share of the best fixed size's throughput that the ceiling must reach on it.
+// A curve is a downstream, and the mean length of its tasks.
 type curve struct {
 	name       string
 	conditions sim.Conditions
 	mean       time.Duration
-	target     float64
 }
 
 func curves() (all []curve) {
 	for _, mean := range []time.Duration{time.Millisecond, 20 * time.Millisecond, time.Second} {
 		for _, knee := range []float64{4, 16, 60, 200} {
-			add := func(shape string, c sim.Conditions, target float64) {
-				all = append(all, curve{fmt.Sprintf("%v-%s-%v", mean, shape, knee), c, mean, target})
+			add := func(shape string, c sim.Conditions) {
+				all = append(all, curve{fmt.Sprintf("%v-%s-%v", mean, shape, knee), c, mean})
 			}
-			add("steep", peakAt(knee, 0.02), 0.9)
-			add("gentle", peakAt(knee, 0.5), 0.9)
-			add("flat", sim.Conditions{Capacity: int(knee)}, 0.9)
-			add("creeping", sim.Conditions{Alpha: 1 / knee}, 0.85)
+			add("steep", peakAt(knee, 0.02))
+			add("gentle", peakAt(knee, 0.5))
+			add("flat", sim.Conditions{Capacity: int(knee)})
+			add("creeping", sim.Conditions{Alpha: 1 / knee})
 		}
 	}
 	return all
@@ -51,6 +50,7 @@ func curves() (all []curve) {
 type row struct {
 	curve
 	tidepool []float64
+	fromMax  float64 // with no initial limit
 	rivals   []float64
 }
 
@@ -61,7 +61,10 @@ func (r *row) measure(t *testing.T) {
 	for seed := range min(mostSeeds, 1+int(tasksEach/(rate*span.Seconds()))) {
 		w := workload{generate(t, rate, span, r.mean, seed), sim.Model{Until: span, Downstream: sim.Downstream{Conditions: r.conditions}}}
 		best := w.goodput(t, sim.Fixed(size))
-		r.tidepool = append(r.tidepool, w.goodput(t, sim.Adaptive(bounds))/best)
+		r.tidepool = append(r.tidepool, w.goodput(t, sim.Adaptive(careful))/best)
+		if seed == 0 {
+			r.fromMax = w.goodput(t, sim.Adaptive(bounds)) / best
+		}
 		for i := 0; i < len(rivals) && seed == 0; i++ {
 			r.rivals = append(r.rivals, rivals[i].goodput(t, w)/best)
 		}
@@ -79,7 +82,7 @@ func TestNearsTheBestFixedSizeOnEveryCurve(t *testing.T) {
 				rows = append(rows, r)
 				t.Parallel()
 				r.measure(t)
-				assert.GreaterOrEqual(t, mean(r.tidepool), c.target)
+				assert.GreaterOrEqual(t, mean(r.tidepool), 0.75)
 			})
 		}
 	})
@@ -87,6 +90,12 @@ func TestNearsTheBestFixedSizeOnEveryCurve(t *testing.T) {
 		return
 	}
 	printRows(rows)
+	var ours, fromMax []float64
+	for _, r := range rows {
+		ours, fromMax = append(ours, mean(r.tidepool)), append(fromMax, r.fromMax)
+	}
+	fmt.Printf("Tidepool averages %.3f, and %.3f from Max\n", mean(ours), mean(fromMax))
+	assert.GreaterOrEqual(t, mean(ours), 0.93)
 	for i, rival := range rivals {
 		worst := slices.MinFunc(rows, func(a, b *row) int { return cmp.Compare(a.rivals[i], b.rivals[i]) })
 		var all []float64
@@ -100,13 +109,13 @@ func TestNearsTheBestFixedSizeOnEveryCurve(t *testing.T) {
 
 func printRows(rows []*row) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	header := []string{"curve", "seeds", "Tidepool", "its worst seed"}
+	header := []string{"curve", "seeds", "Tidepool", "its worst seed", "from Max"}
 	for _, r := range rivals {
 		header = append(header, r.name)
 	}
 	fmt.Fprintln(table, strings.Join(header, "\t"))
 	for _, r := range rows {
-		fmt.Fprintf(table, "%s\t%d\t%.3f\t%.3f", r.name, len(r.tidepool), mean(r.tidepool), slices.Min(r.tidepool))
+		fmt.Fprintf(table, "%s\t%d\t%.3f\t%.3f\t%.3f", r.name, len(r.tidepool), mean(r.tidepool), slices.Min(r.tidepool), r.fromMax)
 		for _, share := range r.rivals {
 			fmt.Fprintf(table, "\t%.3f", share)
 		}

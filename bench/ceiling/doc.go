@@ -1,5 +1,5 @@
-// Package ceiling measures the ceiling in virtual time: across contention
-// curves, on downstreams that change or drift, and against three limiters.
+// Package ceiling measures the ceiling in virtual time: on random
+// loads, under overload, across contention curves, on downstreams that change or drift, and against three limiters.
 //
 //	go test ./ceiling -v
 //

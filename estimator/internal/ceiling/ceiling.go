@@ -57,7 +57,7 @@ type move struct {
 
 // New returns a finder for a pool that is sampled every interval.
 func New(bounds Bounds, interval time.Duration) *Finder {
-	f := &Finder{bounds: bounds, interval: interval, limit: bounds.Max, comparing: comparing{step: 1}}
+	f := &Finder{bounds: bounds, interval: interval, limit: bounds.Max, comparing: comparing{step: 1, patience: 1}}
 	if bounds.Initial > 0 {
 		f.apply(move{Initial, float64(bounds.Initial)})
 	}
@@ -75,6 +75,15 @@ func (f *Finder) Proven() bool { return f.proven }
 
 // Tentative reports whether the limit is holding back a load that Max would serve.
 func (f *Finder) Tentative() bool { return f.fits && f.state != Open }
+
+// Spare returns how far the limit may soon go back up.
+func (f *Finder) Spare() int {
+	back := float64(f.comparing.high)
+	if f.state == Lowering {
+		back = max(f.lowering.resume, f.lowering.before.busy())
+	}
+	return max(0, f.bounded(back)-f.limit)
+}
 
 // Compared returns the two limits that take turns, and how much more the higher gets done: 0.05 for 5%.
 func (f *Finder) Compared() (low, high int, gain float64) {
@@ -97,9 +106,6 @@ func (f *Finder) SetBounds(minWorkers, maxWorkers int) {
 func (f *Finder) Update(s *window.Sample) {
 	if s.Length <= 0 {
 		return
-	}
-	if s.Starts.Count > 0 {
-		f.pace.start = s.Starts.Mean().Seconds()
 	}
 	f.fits = f.fits && s.Demand() <= f.bounds.Max
 	f.trial.age += s.Length.Seconds()
@@ -131,7 +137,7 @@ func (f *Finder) next(s *window.Sample) move {
 
 func (f *Finder) apply(m move) {
 	if m.state != Comparing && m.state != Lowering {
-		f.comparing = comparing{step: 1}
+		f.comparing = comparing{step: 1, patience: 1}
 	}
 	if f.state != Lowering {
 		f.pace.learn(&f.trial)

@@ -39,7 +39,7 @@ func (f *Finder) answerCollapse(r result, s *window.Sample) move {
 	limit := r.busy() / (2 * math.Sqrt(min(slowdown, r.busy())))
 	switch {
 	case mostlyTimedOut(s), t.wasted() > max(fewTasks, t.Completions/2) && t.accepted() < r.busy()/2:
-		return f.cure(counted, min(limit, best.busy()))
+		return f.cure(counted, limit)
 	case !t.full() || max(float64(t.Arrivals)-counted.tasks, float64(t.Queued)) < r.busy(): // it may yet keep up
 	case counted.tasks == 0 || r.seconds < ripeTurnovers*best.length(): // after a stall they may all be about to end
 	case f.open.failures == 0:
@@ -67,8 +67,11 @@ func (f *Finder) passed(r result) bool {
 		f.trial.ArrivalRate() < spread*before.rate() && r.busy() < 2*before.busy()
 }
 
-// cure begins a trial of whether limit stops work from being wasted.
+// cure begins a trial of whether limit, or what once worked, stops work from being wasted.
 func (f *Finder) cure(r work, limit float64) move {
+	if best := f.open.best; best.tasks > 0 {
+		limit = min(limit, best.busy())
+	}
 	m := f.lower(r, limit)
 	f.fits, f.lowering.collapsed, f.lowering.curing, f.lowering.resume = false, true, true, 0
 	return m

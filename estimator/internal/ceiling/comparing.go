@@ -29,10 +29,11 @@ type comparing struct {
 	phases float64
 
 	// Kept when the limits move.
-	gain  float64 // in throughput, from the low limit to the high
-	step  float64 // of the last move, as a factor
-	usual float64 // the throughput of recent phases
-	noise average // the variance of one phase's throughput
+	gain     float64 // in throughput, from the low limit to the high
+	step     float64 // of the last move, as a factor
+	patience float64 // how many times the usual evidence it takes to try far lower again
+	usual    float64 // the throughput of recent phases
+	noise    average // the variance of one phase's throughput
 }
 
 // compare begins to compare high with the limit below it.
@@ -58,7 +59,7 @@ func (f *Finder) low() int { return f.bounded(math.Ceil(float64(f.comparing.high
 func (f *Finder) stepComparing(s *window.Sample) move {
 	c, t := &f.comparing, &f.trial
 	length := f.pace.recent.length()
-	if t.settles(s, length, length/2) {
+	if t.settles(s, length, length) {
 		t.add(s)
 	}
 	atHigh := f.limit == c.high
@@ -90,15 +91,24 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.shift(2, s)
 	case r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate()) < c.usual/2 && r.rate() < c.usual/2:
 		f.pace.restart(t)
-		c.usual = 0
+		c.usual, c.patience = 0, 1
 		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far
 	}
 	c.add(r.work, atHigh)
-	if step := f.verdict(); step != 1 {
-		return f.shift(step, s)
-	}
-	if atHigh && c.phases >= memory && f.chance(c.sum[0].tasks) < fineError*fineError && f.low() > f.lowest() {
-		return f.lower(c.sum[0], float64(c.high)/2) // a flat curve gives no reason to move, and so may go on for long
+	excess, stdError := f.weigh()
+	fewerWin := excess < -sure*stdError && c.phases > 2 // one in each order, so that a trend cancels
+	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
+	switch {
+	case excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
+		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)
+	case fewerWin && f.proven:
+		return f.shift(max(min(c.step*c.step, 1/shortestStep), 0.5), s)
+	case (fewerWin || seemsFlat && atHigh) && f.low() > f.lowest(): // the best limit may be far below
+		c.patience *= spread
+		return f.lower(c.sum[0], float64(c.high)/2)
+	case c.phases > 4*memory*memory: // old evidence would hide a change
+		c.patience = 1
+		return f.compare(float64(c.high), s)
 	}
 	return f.nextPhase(s)
 }
@@ -115,23 +125,16 @@ func (c *comparing) add(w work, atHigh bool) {
 	c.usual += (w.rate() - c.usual) / memory
 }
 
-// verdict returns the factor by which to move the pair: 1 until the evidence outweighs the noise.
-func (f *Finder) verdict() float64 {
+// weigh returns by how much the gain is more than worthwhile, and the standard error of that.
+func (f *Finder) weigh() (excess, stdError float64) {
 	c := &f.comparing
 	low, high := c.sum[0], c.sum[1]
 	if low.seconds == 0 || high.seconds == 0 {
-		return 1
+		return 0, 0
 	}
 	c.gain = change(low.rate(), high.rate())
-	excess := c.gain - worthwhile*change(low.busy(), high.busy())
-	stdError := 2 * math.Sqrt(max(f.chance(low.tasks+high.tasks), c.noise.value/c.phases))
-	switch {
-	case excess > sureUp*stdError:
-		return min(max(c.step*c.step, shortestStep), longestStep)
-	case excess < -sure*stdError && c.phases > 2: // one in each order, so that a trend cancels
-		return max(min(c.step*c.step, 1/shortestStep), 0.5)
-	}
-	return 1
+	variance := max(f.chance(low.tasks+high.tasks), c.noise.value/c.phases)
+	return c.gain - worthwhile*change(low.busy(), high.busy()), 2 * math.Sqrt(variance)
 }
 
 // shift moves the pair by a factor, and by one task at least.

@@ -13,6 +13,7 @@ const leastRise = 1.0 / 32
 // holding keeps the limit at an edge above which the downstream refuses tasks.
 // Taking turns with a limit far past it would fail a great many.
 type holding struct {
+	atMax    result  // the trial that led here
 	clean    int     // the last limit that had no refusals
 	refusals float64 // before the last cut, or 0 if there have been none since
 	lag      float64 // seconds for which refusals from before a cut may come in
@@ -27,6 +28,7 @@ func (f *Finder) avoid(r result) move {
 	h.refusals, h.lag = r.refusals, 2*(t.Tasks.Total-t.Served.Total).Seconds()/float64(t.Overloads)
 	switch {
 	case f.state == Open:
+		h.atMax = r
 		h.rise, f.fits = (longestStep-1)*limit, !t.full() // refusals may also stop by themselves, as when an outage ends
 	case raised:
 		if h.rise = leastRise; limit < float64(h.clean) && h.clean < f.limit {
@@ -51,11 +53,15 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 		return f.avoid(r)
 	case !enough:
 		return move{}
+	case r.refusals > 0 && r.refusals < h.atMax.refusals/2 && r.rate() > spread*h.atMax.rate():
+		f.pace.restart(t)
+		f.proven = true
+		return f.compare(spread*float64(f.limit), s) // fewer at once helped, but there is no sharp edge
 	case float64(t.Overloads) > refusedShare*float64(t.Completions) && !f.proven, r.refusals > 0, !t.full(), f.limit == f.bounds.Max:
 		return f.giveUp()
 	}
 	f.pace.restart(t)
 	f.open.failures = 0
-	*h, f.proven = holding{clean: f.limit, rise: 2 * h.rise}, true
+	*h, f.proven = holding{atMax: h.atMax, clean: f.limit, rise: 2 * h.rise}, true
 	return move{Holding, float64(f.limit) + math.Floor(h.rise/2)}
 }

@@ -61,7 +61,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
 	margin += float64(f.limit) / 4 / tasks // those that happen to end just outside the trial
 	if f.chance(tasks) < fineError*fineError {
-		margin = 0
+		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
 	switch turnover := f.turnover(float64(f.limit)); {
 	case excess < -margin && expected > turnover && (t.Completions > 0 || expected > ripeTurnovers*turnover):
@@ -75,8 +75,8 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 // goOn follows a lower limit that passed.
 func (f *Finder) goOn(r result, s *window.Sample) move {
 	f.pace.restart(&f.trial)
-	f.open.failures, f.proven = 0, true
-	lowEnough := f.open.best.busy() <= r.busy() && f.quickAsEver(r)
+	f.open.failures, f.proven, f.comparing.patience = 0, true, 1
+	lowEnough := f.lowering.collapsed && f.quickAsEver(r)
 	if f.trial.full() && !lowEnough && f.limit > f.lowest() {
 		return f.lower(r.work, r.busy()/2)
 	}

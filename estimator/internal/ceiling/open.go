@@ -116,7 +116,7 @@ func (f *Finder) fixedCallers() bool {
 func (f *Finder) paid(r result, queued int) bool {
 	o, throughput := &f.open, r.rate()
 	tasks := max(f.turnover(r.busy()), f.chance(ripeError*ripeError))
-	length := max(tasks/throughput+f.pace.start, f.interval.Seconds())
+	length := max(tasks/throughput, f.interval.Seconds())
 	earned := o.earned + f.trial.age
 	earned += min(float64(queued)/throughput, price*earned) // a backlog will pay for it, so waiting helps nobody
 	return r.tasks > 0 && earned >= math.Ldexp(price*length, min(o.failures, mostDoublings))

@@ -20,7 +20,6 @@ const goldenRatio = 0x9e3779b97f4a7c15
 // A pace is how quickly a pool responds to a change of limit.
 type pace struct {
 	recent    work
-	start     float64 // of a worker, in seconds
 	variation average // of the lengths within a trial, as in [window.Timings.Variation]
 }
 
@@ -28,6 +27,7 @@ func (p *pace) learn(t *trial) {
 	p.variation.add(t.Tasks.Variation(), float64(t.Tasks.Count-1), variationTasks)
 }
 
+// restart takes the length of tasks from t alone.
 func (p *pace) restart(t *trial) { p.recent = work{float64(t.Completions), 0, t.BusyTime.Seconds()} }
 
 // variation is the pace's, brought up to date with the current trial.
@@ -54,7 +54,7 @@ func (f *Finder) chance(tasks float64) float64 { return max(leastVariation, f.va
 func (f *Finder) highPhase(now time.Time) bool {
 	p := &f.pace
 	tick := uint64(now.Add(f.interval/2).UnixNano() / int64(f.interval))
-	ticks := phaseLengths * (p.recent.length()*max(1, p.variation.value) + p.start) / f.interval.Seconds()
+	ticks := phaseLengths * p.recent.length() * max(1, p.variation.value) / f.interval.Seconds()
 	// A phase lasts a power of two of ticks. Any fixed rounding would split the
 	// replicas for as long as their pace was near its edge, so the edge moves with the clock.
 	fraction, exponent := math.Frexp(max(ticks, 2))

@@ -20,7 +20,7 @@ const (
 	// fineError is the relative error at which a throughput is known well enough to decide a close call.
 	fineError = 0.022
 	// worthwhile is the least gain in throughput, as a share of the gain in concurrency, that earns a higher limit.
-	worthwhile = 0.1
+	worthwhile = 0.07
 	// negligible is the number of task lengths in a sample beyond which the few tasks that straddle a change of limit do not matter.
 	negligible = 8
 	// refusedShare is the share of overloads above which the downstream is refusing work.

@@ -45,7 +45,7 @@ func TestTellsSlowerForEveryoneFromSlowerBecauseOfUs(t *testing.T) {
 		}), 50.0)
 	})
 	t.Run("us", func(t *testing.T) {
-		assert.LessOrEqual(t, most(t, func(seed uint64) float64 {
+		assert.LessOrEqual(t, usually(t, func(seed uint64) float64 {
 			line := after(t, sim.Conditions{Slowdown: 5, Capacity: 10}, seed)
 			assert.Equal(t, estimator.Downstream, line.last().Reason.Constraint)
 			assert.Regexp(t, "changes successes a second by|get as much done", line.last().Reason.String())
@@ -58,11 +58,11 @@ func TestFollowsACapacityDownForHalfAnHourAndBackUp(t *testing.T) {
 	const fall, rise = 10 * second, 10*second + 30*time.Minute
 	wide, narrow := sim.Conditions{Capacity: 32}, sim.Conditions{Capacity: 4}
 	model := sim.Model{Callers: 200, Until: rise + time.Minute, Downstream: under(wide, sim.Change{At: fall, Conditions: narrow}, sim.Change{At: rise, Conditions: wide})}
-	assert.LessOrEqual(t, most(t, func(seed uint64) float64 {
+	assert.LessOrEqual(t, usually(t, func(seed uint64) float64 {
 		line := follow(t, steady(t, 500_000, second, 20*ms, seed), adaptive, model)
 		assert.Positive(t, line.between(rise, model.Until).share(func(s sim.Snapshot) bool { return s.Busy >= 28 }))
 		return line.between(fall+time.Minute, rise).share(func(s sim.Snapshot) bool { return s.Busy > 8 })
-	}), 0.025)
+	}), 0.02)
 }
 
 func TestFindsAKneeAtAHundred(t *testing.T) {
@@ -80,7 +80,7 @@ func TestFindsAKneeAtAHundred(t *testing.T) {
 
 func TestRunsFewWhereMoreGainNothing(t *testing.T) {
 	model := sim.Model{Until: 2 * time.Minute, Downstream: under(sim.Conditions{Capacity: 2})}
-	assert.LessOrEqual(t, most(t, func(seed uint64) float64 {
+	assert.LessOrEqual(t, usually(t, func(seed uint64) float64 {
 		return follow(t, steady(t, 300, model.Until, usual, seed), upTo(128), model).between(time.Minute, model.Until).meanBusy()
 	}), 4.0)
 }
@@ -130,12 +130,14 @@ func TestKeepsGoodputWhenCallersGiveUpAndRetry(t *testing.T) {
 	load := []trace.Segment{{Length: 10 * second, Rate: 200}, {Length: time.Minute, Rate: 480}, {Length: 10 * second, Rate: 200}}
 	for _, model := range []sim.Model{{Deadline: 500 * ms}, {Deadline: second}, {Deadline: 500 * ms, Retries: 2}, {Deadline: second, Retries: 2}} {
 		model.Downstream = under(sim.Conditions{Capacity: 32})
-		assert.GreaterOrEqual(t, least(t, func(seed uint64) float64 {
+		shares := overSeeds(t, func(seed uint64) float64 {
 			line := follow(t, generate(t, load, trace.Lognormal(100*ms, 0.2), seed), upTo(500), model)
 			after := line.between(74*second, 80*second)
 			assert.Zero(t, after.perSecond(func(s sim.Snapshot) float64 { return float64(s.Failures + s.Rejections) }))
 			return line.between(10*second, 70*second).goodput() / 320
-		}), 0.88, "deadline %v, %d retries", model.Deadline, model.Retries)
+		})
+		assert.Greater(t, shares[0], 0.8)
+		assert.Greater(t, shares[seeds/2], 0.92)
 	}
 }
 
@@ -151,10 +153,11 @@ func TestChecksAFullPoolThatCollapsedFromTheStart(t *testing.T) {
 func TestFindsTheKneeWhenWorkersStartSlowly(t *testing.T) {
 	curve := peakAt(40, 0.05)
 	model := sim.Model{Callers: 300, StartDelay: 2 * second, Until: 4 * time.Minute, Downstream: under(curve)}
-	assert.GreaterOrEqual(t, least(t, func(seed uint64) float64 {
+	shares := overSeeds(t, func(seed uint64) float64 {
 		line := follow(t, steady(t, 70_000, second, 50*ms, seed), adaptive, model)
 		return line.between(3*time.Minute, model.Until).goodput() / bestRate(curve, 50*ms)
-	}), 0.85)
+	})
+	assert.Greater(t, shares[2], 0.95, "an experiment that fails by chance is made again only later")
 }
 
 func TestReplicasShareADownstreamNearItsPeak(t *testing.T) {

@@ -33,7 +33,7 @@ func overSeeds(t *testing.T, measure func(seed uint64) float64) []float64 {
 		values = append(values, measure(seed+1))
 	}
 	slices.Sort(values)
-	t.Logf("least %.3g, median %.3g, most %.3g", values[0], values[seeds/2], values[seeds-1])
+	t.Logf("least %.3g, median %.3g, 17th %.3g, most %.3g", values[0], values[seeds/2], values[seeds-4], values[seeds-1])
 	return values
 }
 
@@ -45,6 +45,12 @@ func least(t *testing.T, measure func(seed uint64) float64) float64 {
 func most(t *testing.T, measure func(seed uint64) float64) float64 {
 	t.Helper()
 	return overSeeds(t, measure)[seeds-1]
+}
+
+// usually is the most that 17 seeds of the 20 give. It is for figures that cost no throughput.
+func usually(t *testing.T, measure func(seed uint64) float64) float64 {
+	t.Helper()
+	return overSeeds(t, measure)[seeds-4]
 }
 
 func generate(t *testing.T, load []trace.Segment, service trace.Service, seed uint64) []trace.Task {
