@@ -75,13 +75,19 @@ func Run(t *testing.T, create New) {
 		"outlives an IsOverload that panics":    isOverloadPanics,
 		"lets no tentative limit cost a turn":   tentative,
 		"keeps its word whatever happens":       whateverHappens,
-		"serves a fixed set of callers in time": closedLoop,
+		"serves a fixed set of callers in time": closedLoop(0, 450*ms),
+		"serves them in time if run times vary": closedLoop(80*ms, 560*ms),
 	} {
 		bubble(t, name, create, test)
 	}
 	for _, o := range Overloads() {
 		bubble(t, fmt.Sprintf("keeps its goodput at a fixed limit with %v", o), create, o.test(exactly(45), 5*time.Second, 0.95))
 		bubble(t, fmt.Sprintf("keeps its goodput by default with %v", o), create, o.test(controller.Config{Max: 500}, 20*time.Second, 0.85))
+	}
+	for name, s := range spreads {
+		for _, timeout := range []time.Duration{3 * short, 5 * short} {
+			bubble(t, fmt.Sprintf("matches a rejecting limit with %s run times and %v", name, timeout), create, s.test(timeout))
+		}
 	}
 	for name, load := range harmlessLoads {
 		bubble(t, "refuses nothing with "+name, create, load.test)

@@ -72,14 +72,10 @@ type Overload struct {
 	Leaving string
 }
 
-// Overloads returns one of each kind.
+// Overloads returns each way of leaving, for hasty callers who retry and patient ones who do not.
 func Overloads() (all []Overload) {
-	for _, timeout := range []time.Duration{500 * time.Millisecond, time.Second} {
-		for _, retries := range []int{0, 2} {
-			for _, leaving := range []string{"stops", "goes on", "remotely"} {
-				all = append(all, Overload{timeout, retries, leaving})
-			}
-		}
+	for _, leaving := range []string{"stops", "goes on", "remotely"} {
+		all = append(all, Overload{500 * ms, 2, leaving}, Overload{time.Second, 0, leaving})
 	}
 	return all
 }
@@ -138,34 +134,37 @@ func (o Overload) test(cfg controller.Config, lasts time.Duration, least float64
 	}
 }
 
-// In order of arrival each caller waits 300 ms, runs for 100 and has 50 to spare.
-// Serving the newest first would starve some for good.
-func closedLoop(t trial) {
+// In order of arrival each caller waits about 300 ms, and runs for 100, give or take jitter.
+// The timeout just allows for that. Serving the newest first would starve some for good.
+func closedLoop(jitter, timeout time.Duration) func(trial) {
 	const (
-		timeout                = 450 * time.Millisecond
 		stallBegins, stallEnds = 3 * time.Second, 5 * time.Second
 		recovered              = stallEnds + 2*time.Second
 	)
-	s, began := t.subject(exactly(downstreamSlots)), time.Now()
-	work := func(ctx context.Context) error {
-		if time.Since(began) > stallBegins {
-			time.Sleep(stallEnds - time.Since(began))
-		}
-		time.Sleep(short)
-		return ctx.Err()
-	}
-	var failures atomic.Int64
-	var callers sync.WaitGroup
-	for i := range 4 * downstreamSlots {
-		callers.Go(func() {
-			time.Sleep(time.Duration(i) * time.Millisecond)
-			for now := time.Since(began); now < recovered+3*time.Second; now = time.Since(began) {
-				if !s.Do.attempt(timeout, work) && (now < stallBegins-timeout || now > recovered) {
-					failures.Add(1)
+	return func(t trial) {
+		s, began := t.subject(exactly(downstreamSlots)), time.Now()
+		var failures atomic.Int64
+		var callers sync.WaitGroup
+		for i := range 4 * downstreamSlots {
+			random := rand.New(rand.NewPCG(1, uint64(i)))
+			callers.Go(func() {
+				time.Sleep(time.Duration(i) * time.Millisecond)
+				for now := time.Since(began); now < recovered+3*time.Second; now = time.Since(began) {
+					length := short - jitter + time.Duration(random.Float64()*float64(2*jitter))
+					ok := s.Do.attempt(timeout, func(ctx context.Context) error {
+						if time.Since(began) > stallBegins {
+							time.Sleep(stallEnds - time.Since(began))
+						}
+						time.Sleep(length)
+						return ctx.Err()
+					})
+					if !ok && (now < stallBegins-timeout || now > recovered) {
+						failures.Add(1)
+					}
 				}
-			}
-		})
+			})
+		}
+		callers.Wait()
+		assert.Zero(t, failures.Load())
 	}
-	callers.Wait()
-	assert.Zero(t, failures.Load())
 }

@@ -6,11 +6,12 @@
 // its caller gives up, and no work is of use. Last in, first out would cure that,
 // but starves a fixed set of callers who could all have been served. So:
 //
-//   - A waiter whose turn comes with less than a mean run time left is passed over,
-//     and shows that the queue is overloaded. So do frequent timeouts.
-//   - While the queue is overloaded, so is each waiter that has used half of its time.
-//   - The overload ends when the queue is short enough to serve all in order and in time.
+//   - The queue is overloaded when a waiter's turn comes with half of its time used and
+//     too little left for a long task, or when timeouts are frequent.
+//   - While the queue is overloaded, every waiter that can give up is passed over.
 //   - Those passed over are served when nobody else waits, the newest first.
+//   - The overload ends when the queue is so short that, served in order, even a long
+//     task would end in time.
 //   - A waiter that can no longer finish is refused.
 //
 // A server is not told its clients' deadlines. If many leave while their task runs,
@@ -29,7 +30,7 @@ import (
 const Never = time.Duration(math.MaxInt64)
 
 const (
-	// Timeouts show overload where the mean run time does not, since that leaves out the
+	// Timeouts show overload where the run times do not, since those leave out the
 	// tasks that time out. This many do, after one is forgiven for so many tasks served.
 	tooManyTimeouts, servedPerTimeout = 8, 16
 	// mostTimeouts are remembered, so that the order is back soon after a stall.
@@ -75,8 +76,8 @@ type Queue[T any] struct {
 	late    list[T] // passed over for their deadline
 	guessed list[T] // passed over for the patience
 
-	mean, shortest time.Duration // of recent run times; 0 if unknown
-	limit          int
+	shortest, mean, long time.Duration // of recent run times; 0 if unknown
+	limit                int
 
 	// These are forgotten when the queue empties.
 	overloaded bool
@@ -88,6 +89,8 @@ type Queue[T any] struct {
 // SetPace tells the queue how long tasks run, and how many run at once.
 func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
 	q.mean, q.shortest, q.limit = runTimes.Mean(), 0, limit
+	// Two deviations above the mean cover about 19 tasks in 20, for the usual distributions.
+	q.long = min(runTimes.Max, time.Duration(float64(q.mean)*(1+2*math.Sqrt(runTimes.Variation()))))
 	if runTimes.Count >= enoughRunTimes {
 		q.shortest = runTimes.Min
 	}
@@ -143,7 +146,7 @@ func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
 		if allowed == 0 && w.Cancellable && !q.patient(w, now) {
 			to, allowed = &q.guessed, q.patience
 		}
-		if allowed == 0 || !q.passesOver(now-w.Arrived, allowed) || q.hopeless(w, now) {
+		if allowed == 0 || !q.checkOverload(now-w.Arrived, allowed) || q.hopeless(w, now) {
 			return w
 		}
 		q.waiting.remove(w)
@@ -155,17 +158,17 @@ func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
 	return q.late.back
 }
 
-// passesOver judges a waiter at its turn, and by it whether the queue is overloaded.
-func (q *Queue[T]) passesOver(waited, allowed time.Duration) bool {
-	left, half := allowed-waited, allowed/2
+// checkOverload judges the queue by a waiter whose turn it is, and reports whether it is overloaded.
+func (q *Queue[T]) checkOverload(waited, allowed time.Duration) bool {
+	left := allowed - waited
 	// One that was allowed less than any task has taken is evidently of a quicker kind.
-	if left <= min(q.mean, half) || left <= q.shortest && q.shortest < allowed {
+	if left <= min(q.long, allowed/2) || left <= q.shortest && q.shortest < allowed {
 		q.overloaded = true
 		return true
 	}
-	inOrder := float64(q.mean) * (float64(q.Len())/float64(max(1, q.limit)) + 1) // a newcomer's wait and run
+	inOrder := float64(q.mean)*float64(q.Len())/float64(max(1, q.limit)) + float64(q.long) // a newcomer's wait and run
 	q.overloaded = q.overloaded && inOrder > float64(allowed) || q.timingOut()
-	return q.overloaded && left < half
+	return q.overloaded
 }
 
 func (q *Queue[T]) hopeless(w *Waiter[T], now time.Duration) bool {

@@ -18,7 +18,7 @@ const ms = time.Millisecond
 type waiter = queue.Waiter[int]
 
 func runTimes(count int64, shortest, mean time.Duration) window.Timings {
-	return window.Timings{Count: count, Min: shortest, Total: mean * time.Duration(count)}
+	return window.Timings{Count: count, Min: shortest, Max: 2*mean - shortest, Total: mean * time.Duration(count)}
 }
 
 // fill returns a queue of waiters like w, named for the millisecond in which they arrive.
@@ -54,7 +54,7 @@ func TestOrder(t *testing.T) {
 		"all have time":             {timed, []int{610, 700, 800, 900, 950, 990}, []int{610, 700, 800, 900, 950, 990}, nil},
 		"no deadline":               {waiter{Cancellable: true}, []int{0, 1, 990}, []int{0, 1, 990}, nil},
 		"one is late":               {timed, []int{590, 700, 900}, []int{700, 900, 590}, nil},
-		"overloaded":                {timed, []int{590, 700, 740, 800, 900, 990}, []int{800, 900, 990, 740, 700, 590}, nil},
+		"overloaded":                {timed, []int{590, 700, 740, 800, 900, 990}, []int{990, 900, 800, 740, 700, 590}, nil},
 		"one cannot finish":         {timed, []int{540, 900}, []int{900}, []int{540}},
 		"quicker than any task yet": {waiter{Timeout: 40 * ms}, []int{985, 990}, []int{985, 990}, nil},
 	} {
@@ -64,6 +64,28 @@ func TestOrder(t *testing.T) {
 			assert.Equal(t, c.refused, refused)
 		})
 	}
+}
+
+func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
+	first := func(short, long, now time.Duration) int {
+		var at time.Duration
+		sampler := window.NewSampler(window.Clock{Elapsed: func() time.Duration { return at }}, 0)
+		for n, d := range append(slices.Repeat([]time.Duration{short}, 9), long) {
+			run := sampler.ArriveAndStart(uint64(n))
+			at += d
+			sampler.Finish(run, window.Succeeded)
+		}
+		var sample window.Sample
+		sampler.Collect(time.Time{}.Add(at), window.Reading{}, &sample)
+		q := fill(waiter{Timeout: time.Second}, 0, 500)
+		q.SetPace(sample.Served, 1)
+		w, _ := q.Next(now)
+		return w.Value
+	}
+	assert.Zero(t, first(100*ms, 100*ms, 890*ms))
+	// The mean is still 100 ms, and the deviation is 150.
+	assert.Zero(t, first(50*ms, 550*ms, 590*ms))
+	assert.Equal(t, 500, first(50*ms, 550*ms, 610*ms))
 }
 
 func TestAFewRunTimesRefuseNobody(t *testing.T) {

@@ -1,0 +1,74 @@
+package conformance
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/tidepool/tidepool/internal/core"
+)
+
+// A spread turns a uniform random number into a run time, as a multiple of the mean.
+type spread func(luck float64) float64
+
+var spreads = map[string]spread{
+	"constant":      func(float64) float64 { return 1 },
+	"lognormal 0.5": lognormal(0.5),
+	"lognormal 1.2": lognormal(1.2),
+	"exponential":   func(luck float64) float64 { return -math.Log(1 - luck) },
+}
+
+func lognormal(sigma float64) spread {
+	return func(luck float64) float64 {
+		return math.Exp(sigma*math.Sqrt2*math.Erfinv(2*luck-1) - sigma*sigma/2)
+	}
+}
+
+// rejecting is a limit with no queue, so each task that it admits has all of its time.
+func rejecting(limit int) Do {
+	slots := make(chan struct{}, limit)
+	return func(ctx context.Context, fn func(context.Context) error) error {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			return fn(ctx)
+		default:
+			return core.ErrQueueFull
+		}
+	}
+}
+
+// asServer hides the deadline: like a server, do sees only that the caller has left.
+func (do Do) asServer(ctx context.Context, fn func(context.Context) error) error {
+	hidden, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	defer context.AfterFunc(ctx, cancel)()
+	return do(hidden, fn)
+}
+
+// successes offers half as much again as the slots can do, in tasks that go on when their callers leave.
+func (s spread) successes(do Do, timeout time.Duration) float64 {
+	var n atomic.Int64
+	arrive(5*time.Second, func(time.Duration) float64 { return 1.5 * capacity }, func(_ time.Duration, luck float64) {
+		if do.attempt(timeout, func(ctx context.Context) error {
+			time.Sleep(time.Duration(s(luck) * float64(short)))
+			return ctx.Err()
+		}) {
+			n.Add(1)
+		}
+	})
+	return float64(n.Load())
+}
+
+func (s spread) test(timeout time.Duration) func(trial) {
+	return func(t trial) {
+		rival := s.successes(rejecting(downstreamSlots), timeout)
+		told := s.successes(t.subject(exactly(downstreamSlots)).Do, timeout) / rival
+		untold := s.successes(t.subject(exactly(downstreamSlots)).Do.asServer, timeout) / rival
+		t.Logf("of a rejecting limit's goodput: %.3f with a deadline, %.3f without", told, untold)
+		assert.GreaterOrEqual(t, min(told, untold), 0.95)
+	}
+}
