@@ -38,14 +38,14 @@ func (c *Core) Do(ctx context.Context, job Job, submit func(Work) error) error {
 
 // HasRoomLocked reports whether another task may be accepted. Tasks for which a slot
 // is free do not count against the queue's size, nor do those that a tentative limit holds back.
-func (c *Core) HasRoomLocked() bool { return c.blocked.len == 0 && c.roomLocked() }
+func (c *Core) HasRoomLocked() bool { return c.blocked.Len() == 0 && c.roomLocked() }
 
 func (c *Core) roomLocked() bool {
 	free := c.limit - c.held
 	if c.size.Tentative && !c.paused {
 		free = c.size.Max - c.held
 	}
-	return c.QueuedLocked()-c.blocked.len-max(0, free) < c.QueueSize
+	return c.QueuedLocked()-c.blocked.Len()-max(0, free) < c.QueueSize
 }
 
 // SubmitAndUnlock returns nil once t is accepted. If the queue is full it waits for
@@ -131,7 +131,7 @@ func (c *Core) enqueueLocked(t *Task, blocked bool) {
 	t.line = &c.waiting
 	c.waiting.Push(&t.place)
 	if t.blocked = blocked; blocked {
-		c.blocked.push(t)
+		c.blocked.Push(&t.link, t)
 	} else if t.caller == nil {
 		c.watchLocked(t)
 	}
@@ -168,7 +168,7 @@ func (c *Core) dequeueLocked(t *Task) *caller {
 		c.plain--
 	}
 	if t.blocked {
-		c.blocked.remove(t)
+		t.link.Remove()
 	} else if t.caller == nil {
 		c.unwatchLocked(t)
 	}
@@ -193,13 +193,13 @@ func (c *Core) dropLocked(t *Task, err error) {
 
 // acceptBlockedLocked accepts the tasks of blocked submitters while there is room.
 func (c *Core) acceptBlockedLocked() {
-	for c.blocked.len > 0 && c.roomLocked() {
-		c.acceptLocked(c.blocked.front)
+	for c.blocked.Len() > 0 && c.roomLocked() {
+		c.acceptLocked(c.blocked.Front())
 	}
 }
 
 func (c *Core) acceptLocked(t *Task) {
-	c.blocked.remove(t)
+	t.link.Remove()
 	t.blocked = false
 	if w := t.caller; t.Owner != w {
 		t.caller = nil

@@ -95,8 +95,8 @@ func (c *Core) Close(ctx context.Context, abandonLocked func()) error {
 	wasPaused := c.paused
 	c.closed = true
 	c.setPausedLocked(false)
-	for c.blocked.len > 0 {
-		c.dropLocked(c.blocked.front, ErrClosed)
+	for c.blocked.Len() > 0 {
+		c.dropLocked(c.blocked.Front(), ErrClosed)
 	}
 	droppedBefore, running := c.counts.dropped, c.runningLocked()
 	c.DispatchAndUnlock()

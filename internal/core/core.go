@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/internal/stack"
 	"github.com/tidepool/tidepool/record"
@@ -107,13 +108,13 @@ type Core struct {
 
 	waiting   queue.Queue[*Task]
 	overdue   queue.Queue[*Task] // may start above a tentative limit
-	blocked   list               // those of the waiting for which there is no room yet
+	blocked   list.List[*Task]   // those of the waiting for which there is no room yet
 	timed     int                // those of the waiting whose turn depends on the time
 	plain     int                // those of the waiting that are plain functions
 	dueTimer  *time.Timer
 	dueAt     time.Duration // when dueTimer fires; 0 if it is not set
 	lastWatch *Watch
-	spare     list
+	spare     list.List[*Task]
 	noYields  int // callers who are to queue at a full gate without yielding first
 	nesting   nesting
 	counts    counts
@@ -224,7 +225,7 @@ func (c *Core) QueuedLocked() int {
 }
 
 // BlockedLocked is how many submitters wait for room.
-func (c *Core) BlockedLocked() int { return c.blocked.len }
+func (c *Core) BlockedLocked() int { return c.blocked.Len() }
 
 // ClosedLocked reports whether Close has been called.
 func (c *Core) ClosedLocked() bool { return c.closed }

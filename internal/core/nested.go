@@ -141,8 +141,8 @@ func (c *Core) AwaitTask(ctx context.Context, done <-chan struct{}, t *Task, own
 // AwaitGroup waits until done is closed. It may run the jobs of w meanwhile.
 func (c *Core) AwaitGroup(done <-chan struct{}, w *Watch) {
 	c.await(context.Background(), done, func() (*Task, bool) {
-		w.wanted = w.wanted || w.jobs.len == 0
-		return w.jobs.front, true
+		w.wanted = w.wanted || w.jobs.Len() == 0
+		return w.jobs.Front(), true
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/window"
@@ -44,12 +45,12 @@ type Task struct {
 	Pass
 	Err error // how it ended
 
-	place      queue.Waiter[*Task]
-	line       *queue.Queue[*Task] // nil unless it waits
-	caller     *caller             // set while a goroutine is blocked for it
-	blocked    bool                // it is in Core.blocked; otherwise it may be in its watch's list
-	reserves   bool                // at a gate, it does not start as soon as it has a slot
-	prev, next *Task
+	place    queue.Waiter[*Task]
+	line     *queue.Queue[*Task] // nil unless it waits
+	caller   *caller             // set while a goroutine is blocked for it
+	blocked  bool                // there is no room for it yet
+	reserves bool                // at a gate, it does not start as soon as it has a slot
+	link     list.Link[*Task]    // in Core.blocked, its watch's jobs or Core.spare
 }
 
 // A Pass is what a task carries from its arrival to its end, to be measured by.
@@ -86,11 +87,11 @@ func OrBackground(ctx context.Context) context.Context {
 
 // NewTaskLocked counts the arrival of w. Direct says that it is about to start.
 func (c *Core) NewTaskLocked(w *Work, direct bool) *Task {
-	t := c.spare.front
+	t := c.spare.Front()
 	if t == nil {
 		t = new(Task)
 	} else {
-		c.spare.remove(t)
+		t.link.Remove()
 	}
 	t.Work = *w
 	c.arriveLocked(&t.Pass, direct)
@@ -100,8 +101,8 @@ func (c *Core) NewTaskLocked(w *Work, direct bool) *Task {
 // freeLocked keeps t for reuse. A sync.Pool would cost more than the rest of a submit.
 func (c *Core) freeLocked(t *Task) {
 	*t = Task{}
-	if c.spare.len < 2*DefaultQueueSize { // enough for a full queue and the tasks that run
-		c.spare.push(t)
+	if c.spare.Len() < 2*DefaultQueueSize { // enough for a full queue and the tasks that run
+		c.spare.Push(&t.link, t)
 	}
 }
 
@@ -324,35 +325,4 @@ func (c *Core) record(p *Pass, ran time.Duration, outcome record.Outcome) {
 		Outcome:     outcome,
 		Concurrency: p.concurrency,
 	})
-}
-
-// A list links tasks through their own fields, so that it allocates nothing. A task is in one at most.
-type list struct {
-	front, back *Task
-	len         int
-}
-
-func (l *list) push(t *Task) {
-	t.prev, t.next = l.back, nil
-	if l.back == nil {
-		l.front = t
-	} else {
-		l.back.next = t
-	}
-	l.back = t
-	l.len++
-}
-
-func (l *list) remove(t *Task) {
-	if t.prev == nil {
-		l.front = t.next
-	} else {
-		t.prev.next = t.next
-	}
-	if t.next == nil {
-		l.back = t.prev
-	} else {
-		t.next.prev = t.prev
-	}
-	l.len--
 }

@@ -1,12 +1,16 @@
 package core
 
-import "context"
+import (
+	"context"
+
+	"github.com/tidepool/tidepool/internal/list"
+)
 
 // A Watch drops the waiting jobs of one context when it ends. Jobs that follow each other
 // with one context share a watch, since setting one up costs more than the rest of a
 // submit. A group has a watch of its own, which is also how its jobs are found.
 type Watch struct {
-	jobs   list
+	jobs   list.List[*Task]
 	done   <-chan struct{} // of the context, unless the watch is a group's
 	stop   func() bool
 	wanted bool // a task may be waiting to run the next job that joins
@@ -27,7 +31,7 @@ func (c *Core) watchLocked(t *Task) {
 	if w.stop == nil {
 		c.startWatchLocked(t.Ctx, w)
 	}
-	w.jobs.push(t)
+	w.jobs.Push(&t.link, t)
 	if w.wanted {
 		w.wanted = false
 		c.nesting.wake()
@@ -38,8 +42,8 @@ func (c *Core) startWatchLocked(ctx context.Context, w *Watch) {
 	w.stop = context.AfterFunc(ctx, func() {
 		c.Lock()
 		defer c.DispatchAndUnlock()
-		for w.jobs.len > 0 {
-			c.dropLocked(w.jobs.front, ctx.Err())
+		for w.jobs.Len() > 0 {
+			c.dropLocked(w.jobs.Front(), ctx.Err())
 		}
 		w.stop = nil
 	})
@@ -47,7 +51,7 @@ func (c *Core) startWatchLocked(ctx context.Context, w *Watch) {
 
 func (c *Core) unwatchLocked(t *Task) {
 	if w := t.Watch; w != nil {
-		if w.jobs.remove(t); w != c.lastWatch {
+		if t.link.Remove(); w != c.lastWatch {
 			w.stopIfEmpty()
 		}
 	}
@@ -62,7 +66,7 @@ func (c *Core) setLastWatchLocked(w *Watch) {
 }
 
 func (w *Watch) stopIfEmpty() {
-	if w.jobs.len == 0 && w.stop != nil {
+	if w.jobs.Len() == 0 && w.stop != nil {
 		w.stop()
 		w.stop = nil
 	}

@@ -23,6 +23,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -51,12 +52,11 @@ type Waiter[T any] struct {
 	MaxWait     time.Duration // the longest it may wait to start; 0 if there is no bound
 	Cancellable bool          // its caller may leave without having stated a deadline
 
-	list       *list[T]
-	prev, next *Waiter[T]
+	link list.Link[*Waiter[T]]
 }
 
 // Queued reports whether w is in a queue.
-func (w *Waiter[T]) Queued() bool { return w.list != nil }
+func (w *Waiter[T]) Queued() bool { return w.link.Listed() }
 
 // due is when w has used a quarter of its time.
 func (w *Waiter[T]) due() time.Duration {
@@ -72,9 +72,9 @@ func (w *Waiter[T]) due() time.Duration {
 
 // A Queue holds waiting tasks. The zero value is empty, and must not be copied after use.
 type Queue[T any] struct {
-	waiting list[T] // not passed over
-	late    list[T] // passed over for their deadline
-	guessed list[T] // passed over for the patience
+	waiting list.List[*Waiter[T]] // not passed over
+	late    list.List[*Waiter[T]] // passed over for their deadline
+	guessed list.List[*Waiter[T]] // passed over for the patience
 
 	shortest, mean, long time.Duration // of recent run times; 0 if unknown
 	limit                int
@@ -97,7 +97,7 @@ func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
 }
 
 // Len returns the number of waiters.
-func (q *Queue[T]) Len() int { return q.waiting.len + q.late.len + q.guessed.len }
+func (q *Queue[T]) Len() int { return q.waiting.Len() + q.late.Len() + q.guessed.Len() }
 
 // Push adds w, which arrived no earlier than any other waiter.
 func (q *Queue[T]) Push(w *Waiter[T]) {
@@ -105,12 +105,12 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 		q.due = Never
 	}
 	q.due = min(q.due, w.due())
-	q.waiting.push(w)
+	q.waiting.Push(&w.link, w)
 }
 
 // Remove takes out w, which must be in the queue.
 func (q *Queue[T]) Remove(w *Waiter[T]) {
-	w.list.remove(w)
+	w.link.Remove()
 	if q.Len() == 0 {
 		q.overloaded, q.timeouts, q.patience = false, 0, 0
 	}
@@ -118,10 +118,10 @@ func (q *Queue[T]) Remove(w *Waiter[T]) {
 
 // Oldest returns the waiter that came first, or nil. It stays in the queue.
 func (q *Queue[T]) Oldest() *Waiter[T] {
-	if w := q.guessed.front; w != nil && (q.late.front == nil || w.Arrived < q.late.front.Arrived) {
+	if w := q.guessed.Front(); w != nil && (q.late.Front() == nil || w.Arrived < q.late.Front().Arrived) {
 		return w
 	}
-	return cmp.Or(q.late.front, q.waiting.front)
+	return cmp.Or(q.late.Front(), q.waiting.Front())
 }
 
 // Next removes and returns the waiter whose turn it is, or nil if there is none. If
@@ -135,13 +135,13 @@ func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
 }
 
 func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
-	if w := q.late.front; w != nil && q.hopeless(w, now) {
+	if w := q.late.Front(); w != nil && q.hopeless(w, now) {
 		return w
 	}
-	if w := q.guessed.front; w != nil && q.patient(w, now) {
+	if w := q.guessed.Front(); w != nil && q.patient(w, now) {
 		return w
 	}
-	for w := q.waiting.front; w != nil; w = q.waiting.front {
+	for w := q.waiting.Front(); w != nil; w = q.waiting.Front() {
 		to, allowed := &q.late, w.Timeout
 		if allowed == 0 && w.Cancellable && !q.patient(w, now) {
 			to, allowed = &q.guessed, q.patience
@@ -149,13 +149,13 @@ func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
 		if allowed == 0 || !q.checkOverload(now-w.Arrived, allowed) || q.hopeless(w, now) {
 			return w
 		}
-		q.waiting.remove(w)
-		to.push(w)
+		w.link.Remove()
+		to.Push(&w.link, w)
 	}
-	if w := q.guessed.back; w != nil && (q.late.back == nil || w.Arrived > q.late.back.Arrived) {
+	if w := q.guessed.Back(); w != nil && (q.late.Back() == nil || w.Arrived > q.late.Back().Arrived) {
 		return w
 	}
-	return q.late.back
+	return q.late.Back()
 }
 
 // checkOverload judges the queue by a waiter whose turn it is, and reports whether it is overloaded.
@@ -212,8 +212,8 @@ func (q *Queue[T]) Overdue(now time.Duration) *Waiter[T] {
 		return nil
 	}
 	earliest := Never
-	for _, l := range [...]*list[T]{&q.late, &q.guessed, &q.waiting} {
-		for w := l.front; w != nil; w = w.next {
+	for _, l := range [...]*list.List[*Waiter[T]]{&q.late, &q.guessed, &q.waiting} {
+		for w := l.Front(); w != nil; w = w.link.Next() {
 			if w.due() <= now {
 				q.Remove(w)
 				return w
@@ -231,36 +231,4 @@ func (q *Queue[T]) Due() time.Duration {
 		return Never
 	}
 	return q.due
-}
-
-// A list is in order of arrival. Unlike container/list, it allocates nothing.
-type list[T any] struct {
-	front, back *Waiter[T]
-	len         int
-}
-
-func (l *list[T]) push(w *Waiter[T]) {
-	w.list, w.prev = l, l.back
-	if l.back == nil {
-		l.front = w
-	} else {
-		l.back.next = w
-	}
-	l.back = w
-	l.len++
-}
-
-func (l *list[T]) remove(w *Waiter[T]) {
-	if w.prev == nil {
-		l.front = w.next
-	} else {
-		w.prev.next = w.next
-	}
-	if w.next == nil {
-		l.back = w.prev
-	} else {
-		w.next.prev = w.prev
-	}
-	w.list, w.prev, w.next = nil, nil, nil
-	l.len--
 }
