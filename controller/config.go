@@ -10,13 +10,6 @@ import (
 	"github.com/tidepool/tidepool/estimator"
 )
 
-// The values that a zero field of [Config] stands for.
-const (
-	DefaultTargetWait  = 10 * time.Millisecond
-	DefaultTargetShare = 0.99
-	DefaultInterval    = 100 * time.Millisecond
-)
-
 const (
 	// maxWorkers is the highest Max. It is far past what one process can use, and
 	// keeps sums of sizes clear of overflow.
@@ -70,9 +63,9 @@ type Config struct {
 
 // WithDefaults returns c with each zero field that has a default set to it.
 func (c Config) WithDefaults() Config {
-	c.TargetWait = cmp.Or(c.TargetWait, DefaultTargetWait)
-	c.TargetShare = cmp.Or(c.TargetShare, DefaultTargetShare)
-	c.Interval = cmp.Or(c.Interval, DefaultInterval)
+	c.TargetWait = cmp.Or(c.TargetWait, 10*time.Millisecond)
+	c.TargetShare = cmp.Or(c.TargetShare, 0.99)
+	c.Interval = cmp.Or(c.Interval, 100*time.Millisecond)
 	return c
 }
 

@@ -113,22 +113,6 @@ func (c *Controller) resizeLocked(s estimator.Suggestion) error {
 	return c.target.Resize(c.sizeLocked(s))
 }
 
-// SetBounds changes Min and Max together, and resizes the target at once.
-// Equal bounds fix the number of workers. Invalid bounds are refused, and the old ones stay.
-func (c *Controller) SetBounds(minWorkers, maxWorkers int) error {
-	return c.reconfigure(func(cfg *Config) { cfg.Min, cfg.Max = minWorkers, maxWorkers })
-}
-
-// SetTarget changes TargetWait and TargetShare together. Zero means the default.
-func (c *Controller) SetTarget(wait time.Duration, share float64) error {
-	return c.reconfigure(func(cfg *Config) { cfg.TargetWait, cfg.TargetShare = wait, share })
-}
-
-// SetObserveOnly stops or starts applying decisions. What was learnt is kept.
-func (c *Controller) SetObserveOnly(observe bool) error {
-	return c.reconfigure(func(cfg *Config) { cfg.ObserveOnly = observe })
-}
-
 // SetPaused says whether the target is starting no tasks on purpose. Nothing is learnt meanwhile.
 func (c *Controller) SetPaused(paused bool) {
 	c.mu.Lock()
@@ -137,11 +121,14 @@ func (c *Controller) SetPaused(paused bool) {
 	c.suspension.paused = paused
 }
 
-func (c *Controller) reconfigure(change func(*Config)) error {
+// Reconfigure takes the bounds, TargetWait, TargetShare and ObserveOnly from next, and resizes
+// the target at once. What was learnt is kept. If they are invalid, the old ones stay.
+func (c *Controller) Reconfigure(next Config) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	cfg := c.cfg
-	change(&cfg)
+	cfg.Min, cfg.Max, cfg.ObserveOnly = next.Min, next.Max, next.ObserveOnly
+	cfg.TargetWait, cfg.TargetShare = next.TargetWait, next.TargetShare
 	if err := cfg.Validate(); err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func (s *scripted) work(busy, intervals int) (last controller.Decision) {
 		s.reading.Arrivals += uint64(busy)
 		s.reading.Completions += uint64(s.reading.Busy)
 		s.reading.Busy, s.reading.Workers, s.reading.Limit = busy, max(busy, s.size.Suggested), s.size.Limit
-		last = s.stepAfter(controller.DefaultInterval)
+		last = s.stepAfter(s.Config().Interval)
 	}
 	return last
 }
@@ -96,7 +96,7 @@ func TestTheSizeNeverLeavesItsBoundsWhateverTheTargetSays(t *testing.T) {
 			"change the bounds": func(t *rapid.T) {
 				cfg.Min = rapid.IntRange(0, 50).Draw(t, "Min")
 				cfg.Max = rapid.IntRange(max(1, cfg.Min), 500).Draw(t, "Max")
-				require.NoError(t, s.SetBounds(cfg.Min, cfg.Max))
+				require.NoError(t, s.Reconfigure(cfg))
 			},
 			"step": func(t *rapid.T) {
 				s.reading.Arrivals += advance.Draw(t, "arrivals")
@@ -146,16 +146,16 @@ func TestAPoolThatWasFoundIsNotShrunkOnAnAlmostEmptyWindow(t *testing.T) {
 	s := newScripted(t, controller.Config{Max: 100})
 	s.reading.Workers = 40
 	for range 20 {
-		require.Equal(t, 40, s.stepAfter(controller.DefaultInterval).SuggestedNumberOfWorkerThreads)
+		require.Equal(t, 40, s.stepAfter(s.Config().Interval).SuggestedNumberOfWorkerThreads)
 	}
 }
 
 func TestBoundsChangeAtomicallyOrNotAtAll(t *testing.T) {
 	s := newScripted(t, controller.Config{Min: 10, Max: 10})
-	require.NoError(t, s.SetBounds(40, 60))
+	require.NoError(t, s.Reconfigure(controller.Config{Min: 40, Max: 60}))
 	assert.Equal(t, []int{40, 60, 40}, []int{s.size.Min, s.size.Max, s.size.Suggested})
 
-	require.ErrorIs(t, s.SetBounds(20, 5), controller.ErrInvalidConfig)
+	require.ErrorIs(t, s.Reconfigure(controller.Config{Min: 20, Max: 5}), controller.ErrInvalidConfig)
 	assert.Equal(t, []int{40, 60, 1}, []int{s.Config().Min, s.Config().Max, s.resizes})
 }
 
@@ -167,14 +167,16 @@ func TestObservingDecidesWithoutResizing(t *testing.T) {
 	require.NotEmpty(t, decisions)
 	assert.True(t, decisions[0].Observed)
 
-	require.NoError(t, s.SetObserveOnly(false))
+	applied := s.Config()
+	applied.ObserveOnly = false
+	require.NoError(t, s.Reconfigure(applied))
 	assert.Equal(t, 9, s.size.Suggested)
 }
 
 func TestAnObservedPoolIsNotSaidToBeHeldByTheCeiling(t *testing.T) {
 	s := newScripted(t, controller.Config{Max: 200, ObserveOnly: true})
 	s.reading.State = window.State{Workers: 20, Busy: 20, Limit: 50}
-	d := s.stepAfter(controller.DefaultInterval)
+	d := s.stepAfter(s.Config().Interval)
 	assert.Equal(t, 200, d.Ceiling)
 	assert.Equal(t, estimator.Demand, d.Reason.Constraint)
 }

@@ -63,7 +63,7 @@ func (c *Controller) rest(wake chan<- struct{}) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	retiring := c.slowStarts && c.estimator.Suggestion().SuggestedNumberOfWorkerThreads > c.cfg.Min
-	if retiring || !idle(c.window.Latest()) { // spares a working pool the sum, at every tick
+	if retiring || !idle(&c.sample) { // spares a working pool the sum, at every tick
 		return false
 	}
 	recent := c.window.Last(windowSamples)

@@ -89,6 +89,7 @@ func (c *Controller) Stats() Stats {
 
 	recent := c.window.Last(windowSamples)
 	s.ArrivalRate, s.Throughput, s.WorkerThroughput = recent.ArrivalRate(), recent.Throughput(), recent.WorkerThroughput()
-	s.MeanWait, s.Stalled = recent.Waits.Mean(), c.sample.Stalled()
+	s.MeanWait = recent.Waits.Mean()
+	s.Stalled = c.sample.Completions == 0 && c.sample.Busy > 0 && c.sample.Queued > 0
 	return s
 }

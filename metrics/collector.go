@@ -14,26 +14,21 @@ import (
 	"github.com/tidepool/tidepool/estimator"
 )
 
-// A Source is any pool or wrapper.
-type Source interface {
-	Stats() controller.Stats
-}
-
 type collector struct {
-	source     Source
+	stats      func() controller.Stats
 	descs      []*prometheus.Desc // one for each of allSeries
 	constraint *prometheus.Desc
 }
 
-// NewCollector returns a collector that takes one snapshot of source at each
-// scrape, and costs nothing in between.
+// NewCollector returns a collector that takes one snapshot of source, which is any
+// pool or wrapper, at each scrape, and costs nothing in between.
 //
 // Its series have the label pool, which is [controller.Config.Name] or else
 // "default". Register a collector for each source; their names must differ.
-func NewCollector(source Source) prometheus.Collector {
+func NewCollector(source interface{ Stats() controller.Stats }) prometheus.Collector {
 	pool := prometheus.Labels{"pool": strings.ToValidUTF8(cmp.Or(source.Stats().Name, "default"), "\uFFFD")}
 	c := &collector{
-		source: source,
+		stats: source.Stats,
 		constraint: prometheus.NewDesc("tidepool_constraint",
 			"1 for what decides the size at the moment, 0 for the others.", []string{"constraint"}, pool),
 	}
@@ -51,7 +46,7 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
-	stats := c.source.Stats()
+	stats := c.stats()
 	for i, s := range allSeries {
 		out <- prometheus.MustNewConstMetric(c.descs[i], s.kind(), s.value(&stats))
 	}

@@ -20,7 +20,7 @@ type snapshot controller.Stats
 func (s *snapshot) Stats() controller.Stats { return controller.Stats(*s) }
 
 // scrape returns each series's value, by its name and the values of its labels.
-func scrape(t *testing.T, sources ...metrics.Source) map[string]float64 {
+func scrape(t *testing.T, sources ...interface{ Stats() controller.Stats }) map[string]float64 {
 	t.Helper()
 	registry := prometheus.NewPedanticRegistry()
 	for _, source := range sources {

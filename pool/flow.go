@@ -36,7 +36,7 @@ func Source[T any](produce func(ctx context.Context, emit func(T) error) error) 
 // Stage passes each value of in through fn, on p's workers, and keeps their order.
 //
 // A stage holds as many values as p can run and queue (with an unbounded queue,
-// [DefaultQueueSize] beyond the limit), and then holds back the stage before it.
+// 1,024 beyond the limit), and then holds back the stage before it.
 // A finished value waits without its worker, so a stage that is held back does
 // not look busy, and only the slow stage's pool grows.
 func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out, error)) Flow[Out] {
@@ -153,7 +153,7 @@ func (s *stage[In, Out]) isFullLocked() bool {
 	c := &s.pool.core
 	queue := max(1, c.QueueSize)
 	if queue == core.Unlimited {
-		queue = DefaultQueueSize
+		queue = core.DefaultQueueSize
 	}
 	if s.held.Len() <= queue {
 		return false

@@ -7,9 +7,6 @@ import (
 	"github.com/tidepool/tidepool/record"
 )
 
-// DefaultQueueSize is how many tasks may wait, unless an option says otherwise.
-const DefaultQueueSize = core.DefaultQueueSize
-
 // An Option changes how [New] makes a pool.
 type Option func(*options)
 
@@ -25,7 +22,7 @@ const (
 	RunInCaller
 )
 
-// WithQueueSize lets size tasks wait, besides those that the limit lets run.
+// WithQueueSize lets size tasks wait, besides those that the limit lets run. The default is 1,024.
 // Zero is a direct hand-off: a task is accepted only if a worker is idle or may be started.
 func WithQueueSize(size int) Option { return func(o *options) { o.shared.QueueSize = size } }
 
@@ -76,7 +73,7 @@ type options struct {
 }
 
 func newOptions(opts []Option) (options, error) {
-	o := options{shared: core.Options{QueueSize: DefaultQueueSize}}
+	o := options{shared: core.Options{QueueSize: core.DefaultQueueSize}}
 	for _, apply := range opts {
 		if apply != nil {
 			apply(&o)

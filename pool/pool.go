@@ -94,7 +94,7 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	if err := p.reserveThreadsLocked(cfg.Max); err != nil {
 		return nil, err
 	}
-	p.ring.slots = newSlots(min(o.shared.QueueSize, DefaultQueueSize))
+	p.ring.slots = newSlots(min(o.shared.QueueSize, core.DefaultQueueSize))
 	p.opening, p.endOpening = context.WithCancel(context.Background())
 	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {
 		p.releaseThreadsLocked()

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/pool"
 )
 
@@ -99,7 +100,7 @@ func TestTasksStartInTheOrderTheyWereAccepted(t *testing.T) {
 
 func TestAFullQueue(t *testing.T) {
 	inBubble(t, "holds exactly its size, besides the tasks that can run", func(t *testing.T) {
-		for _, size := range []int{0, 1, 3, 8, pool.DefaultQueueSize, 1500} {
+		for _, size := range []int{0, 1, 3, 8, core.DefaultQueueSize, 1500} {
 			p := newPool(t, upTo(4), pool.WithQueueSize(size), pool.WithFullPolicy(pool.Reject))
 			hold(t, p, 4+size)
 			require.ErrorIs(t, p.Submit(t.Context(), nothing), pool.ErrQueueFull)
@@ -162,7 +163,7 @@ func TestAFullQueue(t *testing.T) {
 				_ = p.TrySubmit(func() { time.Sleep(100 * time.Millisecond) })
 			}
 			time.Sleep(100 * time.Millisecond)
-			require.LessOrEqual(t, p.Stats().Queued, pool.DefaultQueueSize+10)
+			require.LessOrEqual(t, p.Stats().Queued, core.DefaultQueueSize+10)
 		}
 		s := p.Stats()
 		assert.InEpsilon(t, 0.9, float64(s.Rejected)/float64(s.Submitted), 0.05)
@@ -172,7 +173,7 @@ func TestAFullQueue(t *testing.T) {
 }
 
 func TestSubmitDoesNotAllocate(t *testing.T) {
-	for _, size := range []int{0, 100, pool.DefaultQueueSize} {
+	for _, size := range []int{0, 100, core.DefaultQueueSize} {
 		p := newPool(t, controller.Config{Min: 4, Max: 4}, pool.WithQueueSize(size))
 		ctx := t.Context()
 		assert.Zero(t, testing.AllocsPerRun(5000, func() { _ = p.Submit(ctx, nothing) }), "queue size %d", size)

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/pool"
 	"github.com/tidepool/tidepool/record"
 )
@@ -252,7 +253,7 @@ func TestOutcomesReachTheStatisticsAndTheRecorder(t *testing.T) {
 
 		s := p.Stats()
 		assert.Equal(t, []uint64{3, 2, 1, 1}, []uint64{s.Completed, s.Failed, s.Overloaded, s.Rejected})
-		assert.Equal(t, record.Header+
+		assert.Equal(t, row.Header+
 			"946684800,0,0,rejected,0\n"+
 			"946684800,1,0,error,1\n"+
 			"946684800,1,1,ok,2\n"+

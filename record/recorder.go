@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidepool/tidepool/internal/row"
 )
 
 const (
@@ -99,7 +101,7 @@ func (r *Recorder) signal() {
 func (r *Recorder) run(w io.Writer) error {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
-	_, err := io.WriteString(w, Header)
+	_, err := io.WriteString(w, row.Header)
 	var batch []Task
 	var text []byte
 	for closed := false; !closed; {
@@ -123,8 +125,8 @@ func (r *Recorder) run(w io.Writer) error {
 
 func (r *Recorder) encode(text []byte, batch []Task) []byte {
 	for _, t := range batch {
-		t.Arrival = r.origin.Add(t.Arrival.Sub(r.origin))
-		text = AppendRow(text, t)
+		arrival := time.Duration(r.origin.Add(t.Arrival.Sub(r.origin)).UnixNano())
+		text = row.Append(text, arrival, t.Duration, t.Wait, t.Outcome.String(), t.Concurrency)
 	}
 	return text
 }

@@ -50,7 +50,7 @@ type Model struct {
 }
 
 func (m Model) withDefaults() Model {
-	m.TargetWait = cmp.Or(m.TargetWait, controller.DefaultTargetWait)
+	m.TargetWait = cmp.Or(m.TargetWait, controller.Config{}.WithDefaults().TargetWait)
 	m.Replicas = cmp.Or(m.Replicas, 1)
 	return m
 }

@@ -64,9 +64,6 @@ func (s *Sample) Throughput() float64 { return perSecond(float64(s.Completions),
 // WorkerThroughput is the number of tasks that a single worker completes in a busy second.
 func (s *Sample) WorkerThroughput() float64 { return perSecond(float64(s.Completions), s.BusyTime) }
 
-// Stalled reports whether tasks were waiting while none of those running ended.
-func (s *Sample) Stalled() bool { return s.Completions == 0 && s.Busy > 0 && s.Queued > 0 }
-
 // Limited reports whether the limit on running tasks made any wait, or turned any away.
 func (s *Sample) Limited() bool {
 	return s.Limit > 0 && s.PeakBusy >= s.Limit && (s.PeakDemand > s.Limit || s.Rejections > 0)

@@ -104,10 +104,10 @@ func TestASampleDescribesItsInterval(t *testing.T) {
 		Arrivals: 3, Completions: 2, Failures: 2, Overloads: 1, Late: 1,
 		BusyTime: 80 * ms, PeakBusy: 2, PeakDemand: 3,
 		Found:  window.Moments{Weight: 3, Sum: 1 + 2 + 3, Squares: 1 + 4 + 9},
-		Waits:  window.Timings{Count: 2, Total: 15 * ms, Max: 15 * ms, Squares: 15e6 * 15e6},
-		Tasks:  window.Timings{Count: 2, Total: 80 * ms, Min: 40 * ms, Max: 40 * ms, Squares: 2 * 40e6 * 40e6},
-		Served: window.Timings{Count: 1, Total: 40 * ms, Min: 40 * ms, Max: 40 * ms, Squares: 1.6e15},
-		Starts: window.Timings{Count: 1, Total: 15 * ms, Min: 15 * ms, Max: 15 * ms, Squares: 15e6 * 15e6},
+		Waits:  window.Timings{Count: 2, Total: 15 * ms, Max: 15 * ms}.WithSquares(15e6 * 15e6),
+		Tasks:  window.Timings{Count: 2, Total: 80 * ms, Min: 40 * ms, Max: 40 * ms}.WithSquares(2 * 40e6 * 40e6),
+		Served: window.Timings{Count: 1, Total: 40 * ms, Min: 40 * ms, Max: 40 * ms}.WithSquares(1.6e15),
+		Starts: window.Timings{Count: 1, Total: 15 * ms, Min: 15 * ms, Max: 15 * ms}.WithSquares(15e6 * 15e6),
 		State:  window.State{Queued: 1},
 	}, *s)
 	assert.InDelta(t, 0.8, s.MeanBusy(), 1e-9)
@@ -124,7 +124,8 @@ func TestWorkInFlightCountsAndShowsAStall(t *testing.T) {
 	r.arrive(150 * ms)
 	s := r.collect(200 * ms)
 	assert.Equal(t, 100*ms, s.BusyTime)
-	assert.True(t, s.Stalled())
+	assert.Equal(t, window.State{Busy: 1, Queued: 1}, s.State)
+	assert.Zero(t, s.Completions)
 
 	r.finish(230*ms, stuck, window.Succeeded)
 	s = r.collect(300 * ms)

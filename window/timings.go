@@ -10,8 +10,7 @@ type Timings struct {
 	Count    int64
 	Total    time.Duration
 	Min, Max time.Duration
-	// Squares is the sum of the durations squared, in square nanoseconds.
-	Squares float64
+	squares  float64 // the sum of the durations squared, in square nanoseconds
 }
 
 // Mean is the average duration, or 0 if there is none.
@@ -28,13 +27,13 @@ func (t Timings) Variation() float64 {
 	if t.Total == 0 {
 		return 0
 	}
-	return max(0, t.Squares*float64(t.Count)/(float64(t.Total)*float64(t.Total))-1)
+	return max(0, t.squares*float64(t.Count)/(float64(t.Total)*float64(t.Total))-1)
 }
 
 // add counts d as the duration of weight tasks.
 func (t *Timings) add(d time.Duration, weight uint32) {
 	total := d * time.Duration(weight)
-	t.merge(Timings{Count: int64(weight), Total: total, Min: d, Max: d, Squares: float64(total) * float64(d)})
+	t.merge(Timings{Count: int64(weight), Total: total, Min: d, Max: d, squares: float64(total) * float64(d)})
 }
 
 func (t *Timings) merge(other Timings) {
@@ -44,7 +43,7 @@ func (t *Timings) merge(other Timings) {
 	t.Count += other.Count
 	t.Total = addSaturating(t.Total, other.Total)
 	t.Max = max(t.Max, other.Max)
-	t.Squares += other.Squares
+	t.squares += other.squares
 }
 
 // addSaturating stops at the longest duration, which ten thousand busy workers

@@ -37,10 +37,6 @@ func (w *Window) RunTimes() Timings {
 	return times
 }
 
-// Latest returns the newest sample, which is empty until one is pushed. It
-// points into the window: do not change it, or keep it past the next Push.
-func (w *Window) Latest() *Sample { return &w.ring[w.newest] }
-
 // Last returns the sum of the newest n samples, or of all if there are fewer.
 func (w *Window) Last(n int) Sample {
 	var sum Sample

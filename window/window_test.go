@@ -29,7 +29,6 @@ func TestAWindowSumsItsNewestSamples(t *testing.T) {
 			want.PeakBusy, want.Busy = max(want.PeakBusy, c), c
 		}
 		require.Equal(t, want, w.Last(n))
-		require.Equal(t, w.Last(1), *w.Latest())
 	})
 }
 

@@ -6,8 +6,8 @@ import (
 	"github.com/tidepool/tidepool/internal/core"
 )
 
-// AntsPool is what [Ants] needs of a *Pool or *MultiPool from github.com/panjf2000/ants/v2.
-type AntsPool interface {
+// antsPool is what [Ants] needs. Importing ants would add it to every build.
+type antsPool interface {
 	Submit(task func()) error
 	Cap() int
 	Tune(size int)
@@ -15,9 +15,9 @@ type AntsPool interface {
 	IsClosed() bool
 }
 
-// Ants sizes an ants pool. One made with PreAlloc ignores resizes, so it is
-// refused with [ErrNotResized] unless it holds at least Max workers.
-func Ants(p AntsPool, cfg Config, opts ...Option) (*Pool, error) {
+// Ants sizes a *Pool or *MultiPool from github.com/panjf2000/ants/v2. One made with PreAlloc
+// ignores resizes, so it is refused with [ErrNotResized] unless it holds at least Max workers.
+func Ants(p antsPool, cfg Config, opts ...Option) (*Pool, error) {
 	if isNil(p) {
 		return nil, core.Invalid("the ants pool is nil")
 	}
@@ -28,7 +28,7 @@ func Ants(p AntsPool, cfg Config, opts ...Option) (*Pool, error) {
 
 // subPools counts the parts of a MultiPool, whose Cap is their sum while Tune sizes
 // each. Each is sized to carry the whole limit, since a task may be sent to any.
-func subPools(p AntsPool) int {
+func subPools(p antsPool) int {
 	multi, isMulti := p.(interface{ RunningByIndex(int) (int, error) })
 	parts := 1
 	for ; isMulti; parts++ {
@@ -39,8 +39,8 @@ func subPools(p AntsPool) int {
 	return parts
 }
 
-// PondPool is what [Pond] needs of a Pool from github.com/alitto/pond/v2.
-type PondPool interface {
+// pondPool is what [Pond] needs.
+type pondPool interface {
 	Go(task func()) error
 	MaxConcurrency() int
 	Resize(maxConcurrency int)
@@ -48,8 +48,8 @@ type PondPool interface {
 	Stopped() bool
 }
 
-// Pond sizes a pond pool.
-func Pond(p PondPool, cfg Config, opts ...Option) (*Pool, error) {
+// Pond sizes a Pool from github.com/alitto/pond/v2.
+func Pond(p pondPool, cfg Config, opts ...Option) (*Pool, error) {
 	if isNil(p) {
 		return nil, core.Invalid("the pond pool is nil")
 	}

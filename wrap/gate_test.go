@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/gauge"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/wrap"
 )
@@ -155,7 +156,7 @@ func TestRecordingHasWaitsOutcomesAndRejections(t *testing.T) {
 		require.ErrorIs(t, g.Do(ctx, succeed), context.DeadlineExceeded)
 		require.Error(t, g.Do(t.Context(), func() error { return controller.ErrOverload }))
 		require.NoError(t, rec.Close())
-		assert.Equal(t, record.Header+"946684800,0,1,rejected,0\n946684800,3,0,ok,1\n946684801,0,2,overload,1\n", trace.String())
+		assert.Equal(t, row.Header+"946684800,0,1,rejected,0\n946684800,3,0,ok,1\n946684801,0,2,overload,1\n", trace.String())
 	})
 }
 

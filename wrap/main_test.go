@@ -33,7 +33,7 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-const tick = controller.DefaultInterval
+const tick = 100 * time.Millisecond
 
 // together runs fn on n goroutines, and returns a function that waits for them and counts their errors.
 func together(n int, fn func() error) (wait func() (failed int)) {

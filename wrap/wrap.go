@@ -9,7 +9,7 @@
 //   - [NewHandler] and [NewTransport] wrap an HTTP server and client.
 //
 // Callers are admitted in the order in which they came, unless so many wait that
-// each would start too late. Then those that can still finish go first.
+// each would start too late. Then the newest go first.
 //
 // With Config.ObserveOnly a wrapper measures and decides, but holds
 // nothing back and changes no setting until it is told SetObserveOnly(false).

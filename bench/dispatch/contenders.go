@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/pool"
 )
 
@@ -68,7 +69,7 @@ func tidepool(cfg controller.Config, opts ...pool.Option) func(int) (func(func()
 }
 
 func channel(size int) (submit func(func()), stop func()) {
-	tasks := make(chan func(), pool.DefaultQueueSize)
+	tasks := make(chan func(), core.DefaultQueueSize)
 	var workers sync.WaitGroup
 	for range size {
 		workers.Go(func() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/record"
 )
 
@@ -53,7 +54,7 @@ func addRecordedColumns(b *testing.B, from, to string) {
 	require.NoError(b, err)
 	lines, w := bufio.NewScanner(in), bufio.NewWriter(out)
 	lines.Scan() // the header
-	fmt.Fprint(w, record.Header)
+	fmt.Fprint(w, row.Header)
 	for n := 0; lines.Scan(); n++ {
 		outcome := record.OK
 		if n%1000 == 0 {

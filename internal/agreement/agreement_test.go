@@ -46,7 +46,7 @@ func replay(t *testing.T, p *pool.Pool, tasks []trace.Task) float64 {
 	for _, task := range tasks {
 		time.Sleep(task.Arrival - time.Since(began))
 		require.NoError(t, p.Submit(t.Context(), func() {
-			if time.Since(began)-task.Arrival <= controller.DefaultTargetWait {
+			if time.Since(began)-task.Arrival <= (controller.Config{}).WithDefaults().TargetWait {
 				inTime.Add(1)
 			}
 			time.Sleep(task.Duration)

@@ -21,17 +21,17 @@ func (c *Core) Stats() controller.Stats {
 
 // SetBounds changes Min and Max together.
 func (c *Core) SetBounds(minWorkers, maxWorkers int) error {
-	return c.change(func() error { return c.controller.SetBounds(minWorkers, maxWorkers) })
+	return c.reconfigure(func(cfg *controller.Config) { cfg.Min, cfg.Max = minWorkers, maxWorkers })
 }
 
 // SetTarget changes TargetWait and TargetShare together.
 func (c *Core) SetTarget(wait time.Duration, share float64) error {
-	return c.change(func() error { return c.controller.SetTarget(wait, share) })
+	return c.reconfigure(func(cfg *controller.Config) { cfg.TargetWait, cfg.TargetShare = wait, share })
 }
 
 // SetObserveOnly stops or starts applying decisions.
 func (c *Core) SetObserveOnly(observe bool) error {
-	return c.change(func() error { return c.controller.SetObserveOnly(observe) })
+	return c.reconfigure(func(cfg *controller.Config) { cfg.ObserveOnly = observe })
 }
 
 // SetPaused stops or resumes the starting of tasks.
@@ -48,6 +48,14 @@ func (c *Core) SetPaused(paused bool) error {
 func (c *Core) setPausedLocked(paused bool) {
 	c.paused = paused
 	c.SetSizeLocked(c.size)
+}
+
+func (c *Core) reconfigure(edit func(*controller.Config)) error {
+	return c.change(func() error {
+		cfg := c.controller.Config()
+		edit(&cfg)
+		return c.controller.Reconfigure(cfg)
+	})
 }
 
 func (c *Core) change(apply func() error) error {
@@ -79,9 +87,11 @@ func (c *Core) release() {
 		return
 	}
 	c.detached = true
-	_ = c.controller.SetObserveOnly(true) // resizes nothing, so cannot fail
+	cfg := c.controller.Config()
+	cfg.ObserveOnly = true
+	_ = c.controller.Reconfigure(cfg) // resizes nothing, so cannot fail
 	c.controller.SetPaused(false)
-	c.target.Release(c.controller.Config())
+	c.target.Release(cfg)
 	c.Lock()
 	defer c.DispatchAndUnlock()
 	c.setPausedLocked(false)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -34,11 +34,11 @@ type benchFormat struct {
 var benchOrigin = time.Date(2026, 3, 14, 10, 0, 0, 0, time.UTC)
 
 var benchFormats = []benchFormat{
-	{"native", record.PlainHeader, func(w io.Writer, at time.Time, d time.Duration) {
-		fmt.Fprintf(w, "%s", record.AppendPlainRow(nil, at.Sub(benchOrigin), d))
+	{"native", row.PlainHeader, func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, "%s", row.AppendPlain(nil, at.Sub(benchOrigin), d))
 	}},
-	{"recording", record.Header, func(w io.Writer, at time.Time, d time.Duration) {
-		fmt.Fprintf(w, "%s", record.AppendRow(nil, record.Task{Arrival: at.Add(-d), Duration: d, Wait: d / 100, Concurrency: 40}))
+	{"recording", row.Header, func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, "%s", row.Append(nil, time.Duration(at.Add(-d).UnixNano()), d, d/100, "ok", 40))
 	}},
 	{"csv", "start,path,duration_ms\n", func(w io.Writer, at time.Time, d time.Duration) {
 		fmt.Fprintf(w, "%s,/api/v1/items,%d\n", at.Format("2006-01-02 15:04:05.000"), d/ms)

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/record"
 )
 
@@ -138,9 +139,9 @@ func PeakConcurrency(tasks []Task) (peak int) {
 
 // Write writes the trace in the native form, with a recording's columns if it has them.
 func (t *Trace) Write(w io.Writer) error {
-	header := record.PlainHeader
+	header := row.PlainHeader
 	if t.Recorded != nil {
-		header = record.Header
+		header = row.Header
 	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	_, err := out.WriteString(header)
@@ -150,20 +151,14 @@ func (t *Trace) Write(w io.Writer) error {
 	return out.Flush() // repeats the error of any Write
 }
 
-func (t *Trace) appendRow(row []byte, i int) []byte {
+func (t *Trace) appendRow(line []byte, i int) []byte {
 	task := t.Tasks[i]
 	if t.Recorded == nil {
-		return record.AppendPlainRow(row, task.Arrival, task.Duration)
+		return row.AppendPlain(line, task.Arrival, task.Duration)
 	}
 	seen := t.Recorded[i]
 	if seen.Outcome == record.Rejected {
 		task.Duration = 0 // it was drawn, not measured
 	}
-	return record.AppendRow(row, record.Task{
-		Arrival:     time.Unix(0, int64(task.Arrival)),
-		Wait:        seen.Wait,
-		Duration:    task.Duration,
-		Outcome:     seen.Outcome,
-		Concurrency: int(seen.Concurrency),
-	})
+	return row.Append(line, task.Arrival, task.Duration, seen.Wait, seen.Outcome.String(), int(seen.Concurrency))
 }

@@ -19,7 +19,7 @@ const (
 // suitableInterval lengthens the default for a long, sparse trace. There nearly
 // every sample would be empty, and stepping through them would take minutes.
 func (r replay) suitableInterval() time.Duration {
-	interval, longest := controller.DefaultInterval, max(safeInterval, r.meanDuration())
+	interval, longest := controller.Config{}.WithDefaults().Interval, max(safeInterval, r.meanDuration())
 	for r.steps(interval) > max(affordableSteps, len(r.tasks)) && roundDuration(interval+1) <= longest {
 		interval = roundDuration(interval + 1)
 	}

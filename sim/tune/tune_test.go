@@ -203,7 +203,7 @@ func TestALongSparseTraceGetsALongerInterval(t *testing.T) {
 
 	gap := tracetest.Metronome()
 	gap.Tasks = append(gap.Tasks, trace.Task{Arrival: 365 * 24 * time.Hour})
-	assert.Equal(t, controller.DefaultInterval, mustTune(t, gap, opts).Goal.Interval, "a silence is not sparseness")
+	assert.Equal(t, 100*time.Millisecond, mustTune(t, gap, opts).Goal.Interval, "a silence is not sparseness")
 }
 
 func TestTuningStopsWhenItsContextEnds(t *testing.T) {

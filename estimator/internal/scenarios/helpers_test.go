@@ -15,7 +15,7 @@ import (
 const (
 	ms       = time.Millisecond
 	second   = time.Second
-	interval = controller.DefaultInterval
+	interval = 100 * time.Millisecond
 	// usual is the mean length of a task alone, unless a test says otherwise.
 	usual = 15 * ms
 	seeds = 20

@@ -33,7 +33,7 @@ func evenly(length time.Duration, periods []time.Duration, needs ...int) (tasks 
 func snapshots(t *testing.T, tasks []trace.Task, cfg controller.Config, model sim.Model) func(time.Duration) sim.Snapshot {
 	t.Helper()
 	var all []sim.Snapshot
-	observer := sim.Observer{Every: controller.DefaultInterval, Snapshot: func(s sim.Snapshot) { all = append(all, s) }}
+	observer := sim.Observer{Every: interval, Snapshot: func(s sim.Snapshot) { all = append(all, s) }}
 	_, err := sim.Watch(t.Context(), tasks, sim.Adaptive(cfg), model, observer)
 	require.NoError(t, err)
 	return func(at time.Duration) sim.Snapshot {
@@ -48,7 +48,7 @@ func TestAPeakIsMetAtOnceAndGivenBack(t *testing.T) {
 			t.Run(fmt.Sprintf("starts of %v, tasks of %v", delay, length), func(t *testing.T) {
 				tasks := evenly(length, []time.Duration{rise, fall - rise, 6 * time.Minute}, 6, 50, 6)
 				at := snapshots(t, tasks, controller.Config{Min: 1, Max: 1000}, sim.Model{StartDelay: delay})
-				assert.GreaterOrEqual(t, at(rise+length+delay+3*controller.DefaultInterval).Workers, 50)
+				assert.GreaterOrEqual(t, at(rise+length+delay+3*interval).Workers, 50)
 				assert.InDelta(t, 55, at(fall-30*time.Second).Suggested, 5)
 				assert.InDelta(t, 9, at(fall+5*time.Minute).Workers, 3)
 			})

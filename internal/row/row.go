@@ -1,4 +1,5 @@
-package record
+// Package row writes the lines of a native trace, for the recorder and the simulator alike.
+package row
 
 import (
 	"bytes"
@@ -12,17 +13,17 @@ const (
 	Header      = "arrival,duration,wait,outcome,concurrency\n"
 )
 
-// AppendPlainRow appends one line of the kind that follows [PlainHeader].
-func AppendPlainRow(b []byte, arrival, duration time.Duration) []byte {
+// AppendPlain appends one line of the kind that follows [PlainHeader].
+func AppendPlain(b []byte, arrival, duration time.Duration) []byte {
 	return append(appendTimes(b, arrival, duration), '\n')
 }
 
-// AppendRow appends one line of the kind that follows [Header].
-func AppendRow(b []byte, t Task) []byte {
-	b = appendTimes(b, time.Duration(t.Arrival.UnixNano()), t.Duration)
-	b = appendSeconds(append(b, ','), t.Wait)
-	b = append(append(b, ','), t.Outcome.String()...)
-	b = strconv.AppendInt(append(b, ','), int64(t.Concurrency), 10)
+// Append appends one line of the kind that follows [Header].
+func Append(b []byte, arrival, duration, wait time.Duration, outcome string, concurrency int) []byte {
+	b = appendTimes(b, arrival, duration)
+	b = appendSeconds(append(b, ','), wait)
+	b = append(append(b, ','), outcome...)
+	b = strconv.AppendInt(append(b, ','), int64(concurrency), 10)
 	return append(b, '\n')
 }
 
