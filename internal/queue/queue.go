@@ -75,6 +75,7 @@ type Queue[T any] struct {
 	waiting list.List[*Waiter[T]] // not passed over
 	late    list.List[*Waiter[T]] // passed over for their deadline
 	guessed list.List[*Waiter[T]] // passed over for the patience
+	len     int                   // of all three; cheaper than their sum, which each dispatch needs many times
 
 	shortest, mean, long time.Duration // of recent run times; 0 if unknown
 	limit                int
@@ -97,13 +98,14 @@ func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
 }
 
 // Len returns the number of waiters.
-func (q *Queue[T]) Len() int { return q.waiting.Len() + q.late.Len() + q.guessed.Len() }
+func (q *Queue[T]) Len() int { return q.len }
 
 // Push adds w, which arrived no earlier than any other waiter.
 func (q *Queue[T]) Push(w *Waiter[T]) {
 	if q.Len() == 0 {
 		q.due = Never
 	}
+	q.len++
 	q.due = min(q.due, w.due())
 	q.waiting.Push(&w.link, w)
 }
@@ -111,7 +113,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 // Remove takes out w, which must be in the queue.
 func (q *Queue[T]) Remove(w *Waiter[T]) {
 	w.link.Remove()
-	if q.Len() == 0 {
+	if q.len--; q.len == 0 {
 		q.overloaded, q.timeouts, q.patience = false, 0, 0
 	}
 }
