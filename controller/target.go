@@ -26,7 +26,7 @@ type Size struct {
 	// Tentative means that Limit is being tried on a load that fits under Max. It
 	// may make a task wait, but must not cost it its turn: see package queue.
 	Tentative bool
-	// RunTimes are those of recent tasks, overloads and timeouts left out.
+	// RunTimes are those of recent tasks that succeeded.
 	RunTimes window.Timings
 }
 

@@ -25,6 +25,8 @@ type Sample struct {
 	Served Timings // the same, without overloads and timeouts
 	Starts Timings // of the workers that became ready
 
+	Successes Timings // Served, without the other failures
+
 	Lengths Histogram // of Tasks
 
 	State // at End
@@ -48,6 +50,7 @@ func (s *Sample) Add(next *Sample) {
 	s.Waits.merge(next.Waits)
 	s.Tasks.merge(next.Tasks)
 	s.Served.merge(next.Served)
+	s.Successes.merge(next.Successes)
 	s.Lengths.merge(&next.Lengths)
 	s.Starts.merge(next.Starts)
 }

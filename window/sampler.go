@@ -165,6 +165,9 @@ func (s *Sampler) timeFinish(run Ticket, outcome Outcome) {
 		if outcome == Succeeded || outcome == Failed {
 			s.sample.Served.add(ran, run.weight)
 		}
+		if outcome == Succeeded {
+			s.sample.Successes.add(ran, run.weight)
+		}
 	}
 	switch {
 	case run.interval != s.interval.Load():

@@ -25,12 +25,12 @@ func (w *Window) Push(s *Sample) {
 	}
 	w.ring[w.newest] = *s
 	w.filled = min(w.filled+1, len(w.ring))
-	if w.runTimes.merge(s.Served); w.runTimes.Count >= recentTasks {
+	if w.runTimes.merge(s.Successes); w.runTimes.Count >= recentTasks {
 		w.runTimes, w.earlierRunTimes = Timings{}, w.runTimes
 	}
 }
 
-// RunTimes returns the run times of at least the last hundred tasks served, however long ago.
+// RunTimes returns the run times of at least the last hundred successes, however long ago.
 func (w *Window) RunTimes() Timings {
 	times := w.earlierRunTimes
 	times.merge(w.runTimes)

@@ -36,7 +36,7 @@ func TestRunTimesOutlastTheSamplesAndThenFollowNewTasks(t *testing.T) {
 	w := window.New(2)
 	serve := func(tasks int, each time.Duration) {
 		for range tasks {
-			w.Push(&window.Sample{Served: window.Timings{Count: 1, Total: each, Min: each, Max: each}})
+			w.Push(&window.Sample{Successes: window.Timings{Count: 1, Total: each, Min: each, Max: each}})
 			w.Push(&window.Sample{})
 		}
 	}

@@ -72,3 +72,46 @@ func (s spread) test(timeout time.Duration) func(trial) {
 		assert.GreaterOrEqual(t, min(told, untold), 0.95)
 	}
 }
+
+// semaphore is a limit that serves in order of arrival, whatever happens.
+func semaphore(limit int) Do {
+	slots := make(chan struct{}, limit)
+	return func(ctx context.Context, fn func(context.Context) error) error {
+		select {
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
+			return fn(ctx)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// In a hang, a share of the calls last until their callers leave, and the others take 10 ms.
+// The slots are enough only if those that hang have spent most of their time in the queue.
+type hang struct {
+	share float64
+	rate  float64 // a second
+}
+
+var hangs = []hang{{0.05, 600}, {0.2, 200}, {0.6, 100}}
+
+func (h hang) successes(do Do) float64 {
+	length := mix(10*ms, time.Hour, 0, h.share)
+	var n atomic.Int64
+	arrive(10*time.Second, func(time.Duration) float64 { return h.rate }, func(now time.Duration, luck float64) {
+		if do.attempt(time.Second, func(ctx context.Context) error { return sleep(ctx, length(now, luck)) }) {
+			n.Add(1)
+		}
+	})
+	return float64(n.Load())
+}
+
+func (h hang) test(t trial) {
+	const slots = 8
+	rival := h.successes(semaphore(slots))
+	told := h.successes(t.subject(exactly(slots)).Do) / rival
+	untold := h.successes(t.subject(exactly(slots)).Do.asServer) / rival
+	t.Logf("of a semaphore's successes: %.3f with a deadline, %.3f without", told, untold)
+	assert.GreaterOrEqual(t, min(told, untold), 0.97)
+}

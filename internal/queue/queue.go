@@ -7,12 +7,15 @@
 // but starves a fixed set of callers who could all have been served. So:
 //
 //   - The queue is overloaded when a waiter's turn comes with half of its time used and
-//     too little left for a long task, or when timeouts are frequent.
+//     too little left for a long task, or when callers often time out because of their wait.
 //   - While the queue is overloaded, every waiter that can give up is passed over.
 //   - Those passed over are served when nobody else waits, the newest first.
 //   - The overload ends when the queue is so short that, served in order, even a long
 //     task would end in time.
 //   - A waiter that can no longer finish is refused.
+//
+// A task that hangs would time out in any order, so it is no sign of overload. Arrival
+// order is then the best one: it leaves such a task the least time to hold its slot.
 //
 // A server is not told its clients' deadlines. If many leave while their task runs,
 // it learns how long they wait, and uses that patience in place of a deadline.
@@ -36,6 +39,13 @@ const (
 	tooManyTimeouts, servedPerTimeout = 8, 16
 	// mostTimeouts are remembered, so that the order is back soon after a stall.
 	mostTimeouts = 10
+	// hangFactor times a long task's run time is more than a success needs. It is well
+	// above 1 because, where time is short, the longest successes end just before the
+	// timeouts do. Only a gap between the two shows that more time would not help.
+	hangFactor = 1.5
+	// mostHangsInARow are believed. If nothing ends in time, the tasks may have become
+	// slower than the known run times, and arrival order has nothing left to lose.
+	mostHangsInARow = 64
 	// enoughRunTimes must be known before their shortest is a reason to refuse a waiter.
 	enoughRunTimes = 20
 	// patienceDecay is the part of the patience that each shorter one takes off, so
@@ -77,17 +87,18 @@ type Queue[T any] struct {
 	guessed list.List[*Waiter[T]] // passed over for the patience
 	len     int                   // of all three; cheaper than their sum, which each dispatch needs many times
 
-	shortest, mean, long time.Duration // of recent run times; 0 if unknown
+	shortest, mean, long time.Duration // of recent successes; 0 if unknown
 	limit                int
 
 	// These are forgotten when the queue empties.
 	overloaded bool
 	timeouts   int           // recent ones, times servedPerTimeout
+	hangs      int           // since a task last ended in time
 	patience   time.Duration // how long callers wait before they leave; 0 if unknown
 	due        time.Duration // no waiter is due before this
 }
 
-// SetPace tells the queue how long tasks run, and how many run at once.
+// SetPace tells the queue how long tasks take to succeed, and how many run at once.
 func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
 	q.mean, q.shortest, q.limit = runTimes.Mean(), 0, limit
 	// Two deviations above the mean cover about 19 tasks in 20, for the usual distributions.
@@ -114,7 +125,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 func (q *Queue[T]) Remove(w *Waiter[T]) {
 	w.link.Remove()
 	if q.len--; q.len == 0 {
-		q.overloaded, q.timeouts, q.patience = false, 0, 0
+		q.overloaded, q.timeouts, q.hangs, q.patience = false, 0, 0, 0
 	}
 }
 
@@ -183,13 +194,18 @@ func (q *Queue[T]) patient(w *Waiter[T], now time.Duration) bool {
 }
 
 // Served notes that a task which had waited ended in time.
-func (q *Queue[T]) Served() { q.timeouts = max(0, q.timeouts-1) }
+func (q *Queue[T]) Served() { q.timeouts, q.hangs = max(0, q.timeouts-1), 0 }
 
-// Abandoned notes that a task which had waited ended after its caller had left,
-// or its deadline had passed. One that ran longer than it waited says nothing about the queue.
+// Abandoned notes that a task which had waited ended after its caller had left, or its deadline
+// had passed. The wait is not to blame if the task ran longer than it waited, or if it hung.
 func (q *Queue[T]) Abandoned(waited, ran time.Duration) {
 	if waited <= ran || q.Len() == 0 {
 		return
+	}
+	if q.long > 0 && float64(ran) > hangFactor*float64(q.long) {
+		if q.hangs++; q.hangs <= mostHangsInARow {
+			return
+		}
 	}
 	q.timeouts = min(q.timeouts+servedPerTimeout, mostTimeouts*servedPerTimeout)
 	if q.patience > 0 || q.timingOut() { // a few who leave are no reason to change the order

@@ -78,7 +78,7 @@ func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
 		var sample window.Sample
 		sampler.Collect(time.Time{}.Add(at), window.Reading{}, &sample)
 		q := fill(waiter{Timeout: time.Second}, 0, 500)
-		q.SetPace(sample.Served, 1)
+		q.SetPace(sample.Successes, 1)
 		w, _ := q.Next(now)
 		return w.Value
 	}
@@ -120,6 +120,24 @@ func TestFrequentTimeoutsShowOverload(t *testing.T) {
 	assert.True(t, overloaded(100, 1, 9), "one in ten")
 	assert.False(t, overloaded(100, 1, 19), "one in twenty")
 	assert.False(t, overloaded(1, 1000, 40), "after a stall")
+}
+
+func TestOnlyTimeoutsThatTheWaitCausedShowOverload(t *testing.T) {
+	overloaded := func(ran time.Duration, timeouts, served int) bool {
+		q := fill(waiter{Timeout: time.Second}, 0, 200) // a long task takes 100 ms
+		for range 10 {
+			history(q, 0, 0, served)
+			for range timeouts {
+				q.Abandoned(time.Second-ran, ran)
+			}
+		}
+		w, _ := q.Next(300 * ms)
+		return w.Value != 0
+	}
+	assert.True(t, overloaded(140*ms, 1, 2), "cut off soon after the longest successes")
+	assert.False(t, overloaded(160*ms, 1, 2), "cut off long after them")
+	assert.False(t, overloaded(160*ms, 50, 1), "most hang")
+	assert.True(t, overloaded(160*ms, 8, 0), "none ends in time, so the run times may be out of date")
 }
 
 func TestPatience(t *testing.T) {
