@@ -18,15 +18,16 @@ import (
 )
 
 const (
-	// defaultHandlerWait rides out a burst, and sheds before most clients give up.
-	defaultHandlerWait = time.Second
+	// hastyClientWait is how soon a client may give up. A server is not told, and
+	// a limit that is only being tried must not cost a request its answer.
+	hastyClientWait = time.Second
 	// mostReadAhead is the longest body that is read while its request waits. A full queue of them is 64 MB.
 	mostReadAhead = 64 << 10
 )
 
 // A Handler is server middleware. It serves as many requests at once as the
 // limit allows and queues the rest. A request that finds the queue full, or has
-// waited too long, gets 503 and Retry-After.
+// waited as long as [WithMaxWait] allows, gets 503 and Retry-After.
 //
 // A response of 429 or 503 counts as an overload, any other 5xx or a panic as a failure,
 // and one whose client has gone as a timeout. A request gives its slot back early if it
@@ -43,11 +44,11 @@ func NewHandler(next http.Handler, cfg Config, opts ...Option) (*Handler, error)
 	if next == nil {
 		return nil, core.Invalid("the handler is nil")
 	}
-	c, err := core.NewGate(cfg, options{QueueSize: core.DefaultQueueSize, MaxWait: defaultHandlerWait}.with(opts))
+	c, err := core.NewGate(cfg, options{QueueSize: core.DefaultQueueSize, AssumedWait: hastyClientWait}.with(opts))
 	if err != nil {
 		return nil, err
 	}
-	// Whoever is queued now has been served or shed by then.
+	// With a MaxWait, whoever is queued now has been served or shed by then.
 	seconds := max(1, int((c.MaxWait+time.Second-1)/time.Second))
 	return &Handler{wrapper: wrapper{c}, core: c, next: next, retryAfter: strconv.Itoa(seconds)}, nil
 }

@@ -41,7 +41,8 @@ func serve(h http.Handler) *httptest.ResponseRecorder {
 func TestHandlerQueuesThenSheds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		running := new(gauge.Gauge)
-		h := newHandler(t, 2, func(http.ResponseWriter, *http.Request) { running.Work(600 * time.Millisecond) }, wrap.WithQueueSize(5))
+		h := newHandler(t, 2, func(http.ResponseWriter, *http.Request) { running.Work(600 * time.Millisecond) },
+			wrap.WithQueueSize(5), wrap.WithMaxWait(time.Second))
 		wait := together(7, func() error {
 			if serve(h).Code != http.StatusOK {
 				return errFull
@@ -54,6 +55,17 @@ func TestHandlerQueuesThenSheds(t *testing.T) {
 		assert.Equal(t, "1", shed.Header().Get("Retry-After"))
 		assert.Equal(t, 3, wait(), "two ran at once, two after 600 ms, and the rest would have waited over a second")
 		assert.Equal(t, 2, running.Peak())
+	})
+}
+
+func TestHandlerServesABurstForAsLongAsItsClientsWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHandler(t, 20, func(http.ResponseWriter, *http.Request) { time.Sleep(2 * time.Second) })
+		wait := together(200, func() error {
+			assert.Equal(t, http.StatusOK, serve(h).Code)
+			return nil
+		})
+		wait()
 	})
 }
 
@@ -275,7 +287,7 @@ func TestQueuedPostIsServedWholeUnlessItsClientLeaves(t *testing.T) {
 		body := make([]byte, r.ContentLength)
 		assert.NoError(t, second(io.ReadFull(r.Body, body)))
 		bodies <- string(body)
-	}, wrap.WithMaxWait(0))
+	})
 	server := httptest.NewServer(h)
 	defer server.Close()
 	defer h.Close() //nolint:errcheck // first, so that a failure leaves no request queued

@@ -80,8 +80,7 @@ func WithQueueSize(n int) Option {
 }
 
 // WithMaxWait refuses, with [ErrQueueFull], a caller that has been blocked for d.
-// Zero leaves it to the caller's context, which is the default except for a
-// [Handler], where it is a second.
+// Zero, the default, leaves it to the caller's context.
 func WithMaxWait(d time.Duration) Option {
 	return func(o *options) { o.MaxWait = d }
 }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -143,7 +144,7 @@ func (c *Core) timeLocked(t *Task) {
 	// When a group is cancelled, that says nothing about how long callers wait.
 	t.place.Cancellable = t.Watch == nil && t.Ctx.Done() != nil
 	if t.caller != nil {
-		t.place.MaxWait = c.MaxWait
+		t.place.MaxWait = cmp.Or(c.MaxWait, c.AssumedWait)
 	}
 	if t.timed = hasDeadline || t.place.Cancellable || t.place.MaxWait > 0; !t.timed {
 		return

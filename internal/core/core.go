@@ -34,6 +34,8 @@ type Options struct {
 	QueueSize int
 	MaxWait   time.Duration // the longest that a caller is blocked before its task starts; 0 is for ever
 	Recorder  *record.Recorder
+	// AssumedWait stands in for a MaxWait of 0 when a tentative limit must let a waiter in. It refuses nobody.
+	AssumedWait time.Duration
 	// OwnWorkers says that each task uses something of its worker, such as a connection.
 	OwnWorkers bool
 
