@@ -137,7 +137,7 @@ func (f *Finder) next(s *window.Sample) move {
 
 func (f *Finder) apply(m move) {
 	if m.state != Comparing && m.state != Lowering {
-		f.comparing = comparing{step: 1, patience: 1}
+		f.lowering, f.comparing = lowering{}, comparing{step: 1, patience: 1}
 	}
 	if f.state != Lowering {
 		f.pace.learn(&f.trial)

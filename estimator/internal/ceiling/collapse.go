@@ -67,6 +67,14 @@ func (f *Finder) passed(r result) bool {
 		f.trial.ArrivalRate() < spread*before.rate() && r.busy() < 2*before.busy()
 }
 
+// restore goes back to a limit with room for the load that was served well.
+func (f *Finder) restore(s *window.Sample) move {
+	needed := f.open.keptUp.busy()
+	f.open.keptUp = work{} // if that collapses too, do not try it again
+	f.pace.restart(&f.trial)
+	return f.compare(2*spread*needed, s)
+}
+
 // cure begins a trial of whether limit, or what once worked, stops work from being wasted.
 func (f *Finder) cure(r work, limit float64) move {
 	if best := f.open.best; best.tasks > 0 {

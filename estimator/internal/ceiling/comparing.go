@@ -85,6 +85,8 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	c, t, r := &f.comparing, &f.trial, f.result()
 	f.pace.recent = f.pace.recent.scaled(fade).plus(work{float64(t.Completions), 0, r.busySeconds})
 	switch {
+	case f.passed(r):
+		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
 		return f.cure(r.work, r.busy()/2)
 	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
@@ -119,7 +121,7 @@ func (c *comparing) add(w work, atHigh bool) {
 		side = 1
 	}
 	if last := c.last[side]; last.tasks > 0 {
-		c.noise.add(math.Pow(change(last.length(), w.length()), 2)/2, 1, 2*memory)
+		c.noise.add(math.Pow(change(last.length(), w.length()), 2)/2, min(last.tasks, w.tasks), 2*memory*w.tasks)
 	}
 	c.last[side], c.sum[side], c.phases = w, c.sum[side].plus(w), c.phases+1
 	c.usual += (w.rate() - c.usual) / memory

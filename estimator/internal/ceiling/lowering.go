@@ -32,6 +32,7 @@ func (f *Finder) lower(r work, limit float64) move {
 	}
 	length := f.trial.BusyTime.Seconds() / float64(max(1, f.trial.Completions))
 	patience := ripeTurnovers*f.turnover(length)*max(1, math.Log2(r.busy()/limit)) + f.interval.Seconds()
+	f.comparing.step = min(f.comparing.step, 1) // a climb ends here
 	f.lowering = lowering{before: r, bar: r.rate(), patience: patience, resume: resume}
 	return move{Lowering, limit}
 }
@@ -49,10 +50,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	r := f.result()
 	switch {
 	case f.passed(r):
-		needed := f.open.keptUp.busy()
-		f.open.keptUp = work{} // if that collapses too, do not try it again
-		f.pace.restart(t)
-		return f.compare(2*spread*needed, s)
+		return f.restore(s)
 	case f.lowering.curing:
 		return f.awaitCure(r, s)
 	}
