@@ -34,6 +34,8 @@ var harmless = []struct {
 	{"hang, with deadlines", (*draft).hang},
 	{"drifting speed", (*draft).drift},
 	{"slow starts", (*draft).slowStarts},
+	{"slow spells", (*draft).spells},
+	{"batch in runs", (*draft).runs},
 }
 
 // Harmless returns the load of the given seed. Seeds in a row take each kind in turn.
@@ -209,6 +211,30 @@ func (d *draft) drift() {
 		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{Slowdown: math.Exp(level)}})
 	}
 	d.either(span)
+}
+
+// spells switch between tasks of the mean length and far quicker ones, at random times.
+func (d *draft) spells() {
+	span, spell, factor := d.lengths(400), d.logUniform(1, 30), d.step()
+	d.note("for %.1f lengths", spell)
+	for at, slowdown := time.Duration(0), 1.0; at < span; at += d.lengths(spell * d.random.ExpFloat64()) {
+		slowdown = 1 / factor / slowdown
+		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{Slowdown: slowdown}})
+	}
+	d.either(span)
+}
+
+// runs is a batch in which each run of tasks has a length of its own, as one tenant's might.
+func (d *draft) runs() {
+	run, factor := int(d.logUniform(2, 50)*float64(d.Max)), d.step()
+	d.note("of %d", run)
+	d.batch(0, 500*float64(d.Max))
+	for tasks := range slices.Chunk(d.Tasks, run) {
+		share := 1 / d.logUniform(1, factor)
+		for i := range tasks {
+			tasks[i].Duration = time.Duration(share * float64(tasks[i].Duration))
+		}
+	}
 }
 
 func (d *draft) slowStarts() {
