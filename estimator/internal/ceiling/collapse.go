@@ -41,6 +41,7 @@ func (f *Finder) answerCollapse(r result, s *window.Sample) move {
 	case mostlyTimedOut(s), t.wasted() > max(fewTasks, t.Completions/2) && t.accepted() < r.busy()/2:
 		return f.cure(counted, limit)
 	case !t.full() || max(float64(t.Arrivals)-counted.tasks, float64(t.Queued)) < r.busy(): // it may yet keep up
+	case f.pace.wary > 0:
 	case counted.tasks == 0 || r.seconds < ripeTurnovers*best.length(): // after a stall they may all be about to end
 	case f.open.failures == 0:
 		m := f.lower(counted, limit)

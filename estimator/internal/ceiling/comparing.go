@@ -91,12 +91,14 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.cure(r.work, r.busy()/2)
 	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
 		return f.shift(2, s)
-	case r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate()) < c.usual/2 && r.rate() < c.usual/2:
+	case f.quickened(c.last[side(atHigh)], r.work):
+		return f.shift(2, s)
+	case f.pace.wary == 0 && r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate()) < c.usual/2 && r.rate() < c.usual/2:
 		f.pace.restart(t)
 		c.usual, c.patience = 0, 1
 		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far
 	}
-	c.add(r.work, atHigh)
+	c.add(r.work, side(atHigh))
 	excess, stdError := f.weigh()
 	fewerWin := excess < -sure*stdError && c.phases > 2 // one in each order, so that a trend cancels
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
@@ -106,6 +108,7 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	switch {
 	case unseen, excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
 		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)
+	case f.pace.wary > 0:
 	case fewerWin && f.proven:
 		return f.shift(max(min(c.step*c.step, 1/shortestStep), 0.5), s)
 	case (fewerWin || seemsFlat && atHigh) && f.low() > f.lowest(): // the best limit may be far below
@@ -118,11 +121,14 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	return f.nextPhase(s)
 }
 
-func (c *comparing) add(w work, atHigh bool) {
-	side := 0
+func side(atHigh bool) int {
 	if atHigh {
-		side = 1
+		return 1
 	}
+	return 0
+}
+
+func (c *comparing) add(w work, side int) {
 	if last := c.last[side]; last.tasks > 0 {
 		c.noise.add(math.Pow(change(last.length(), w.length()), 2)/2, min(last.tasks, w.tasks), 2*memory*w.tasks)
 	}

@@ -66,6 +66,9 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 		return f.goBack(s)
 	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):
 		return f.goOn(r, s)
+	case t.age > memory*f.lowering.patience: // the bar is too old to settle it
+		f.pace.restart(t)
+		return f.compare(2*float64(f.limit), s)
 	}
 	return move{}
 }

@@ -25,7 +25,7 @@ type open struct {
 	merit    float64        // that ratio, faded since
 	keptUp   work           // the last trial that was quick, and served what arrived
 	demand   window.Moments // at the ticks
-	lastRate float64        // of the last ripe trial
+	last     work           // the last ripe trial
 	earned   float64        // seconds under pressure since the last experiment
 	failures int            // experiments in a row that found nothing
 }
@@ -54,6 +54,7 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 		return m
 	}
 	f.pace.restart(t)
+	f.quickened(o.last, r.work)
 	crowded := t.full() || f.fixedCallers()
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
@@ -75,8 +76,8 @@ func (f *Finder) experiment(r result, crowded bool, s *window.Sample) (m move, d
 		return f.avoid(r), true
 	case refused && paid && (!crowded || o.failures%2 == 0): // if there is no edge, halving gets the next turn
 		return f.avoid(r), true
-	case !paid || !crowded:
-	case change(o.lastRate, r.rate()) > ripeError: // while throughput is rising, any limit seems as good as the last
+	case !paid || !crowded || f.pace.wary > 0:
+	case o.last.tasks == 0, change(o.last.rate(), r.rate()) > ripeError: // while throughput is rising, any limit seems as good as the last
 	case f.highPhase(s.End.Add(-f.interval)) && !f.highPhase(s.End):
 		return f.lower(r.work, r.busy()/2), true
 	default:
@@ -100,7 +101,7 @@ func (o *open) learn(t *trial, r result, crowded bool) {
 			o.failures = 0 // the downstream has changed, so what failed before may not now
 		}
 	}
-	o.lastRate, o.demand = r.rate(), o.demand.Scaled(fade)
+	o.last, o.demand = r.work, o.demand.Scaled(fade)
 }
 
 // fixedCallers reports whether each arrival seems to wait for a completion, because the
