@@ -102,11 +102,8 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	excess, stdError := f.weigh()
 	fewerWin := excess < -sure*stdError && c.phases > 2 // one in each order, so that a trend cancels
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
-	// The low limit has to be seen to cost less than its share. Tasks whose lengths change by themselves never show that.
-	share := change(c.sum[0].busy(), c.sum[1].busy())
-	unseen := c.phases > 2 && c.gain+sure*stdError > share && 2*sure*2*math.Sqrt(f.chance(c.sum[0].tasks+c.sum[1].tasks)) < share
 	switch {
-	case unseen, excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
+	case excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
 		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)
 	case f.pace.wary > 0:
 	case fewerWin && f.proven:
