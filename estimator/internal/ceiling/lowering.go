@@ -58,7 +58,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
 	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
 	margin += float64(f.limit) / 4 / tasks // those that happen to end just outside the trial
-	if f.chance(tasks) < fineError*fineError {
+	if f.chance(tasks) < fineError*fineError || t.age > 2*memory*f.lowering.patience { // or the bar is growing old
 		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
 	switch turnover := f.turnover(float64(f.limit)); {
@@ -66,9 +66,6 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 		return f.goBack(s)
 	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):
 		return f.goOn(r, s)
-	case t.age > memory*f.lowering.patience: // the bar is too old to settle it
-		f.pace.restart(t)
-		return f.compare(2*float64(f.limit), s)
 	}
 	return move{}
 }
