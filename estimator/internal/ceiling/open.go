@@ -55,7 +55,9 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 	}
 	f.pace.restart(t)
 	f.quickened(o.last, r.work)
-	crowded := t.full() || f.fixedCallers()
+	// A full pool whose queue comes and goes is keeping up, and has no slack to make up for an experiment.
+	keepsUp := t.Rejections == 0 && float64(s.Queued) < min(r.busy(), 2*sure*math.Sqrt(o.demand.Variance()))
+	crowded := t.full() && !keepsUp || f.fixedCallers()
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
 	}
