@@ -126,7 +126,7 @@ func TestAnySamplesGiveALimitWithinBoundsAndAFiniteReason(t *testing.T) {
 			f.Update(&s)
 			require.True(t, f.Limit() >= 1 && f.Limit() <= most, "limit %d", f.Limit())
 			_, _, gain := f.Compared()
-			require.False(t, math.IsNaN(gain) || math.IsInf(gain, 0))
+			require.True(t, gain >= -1 && !math.IsInf(gain, 0), gain)
 		}
 	})
 }

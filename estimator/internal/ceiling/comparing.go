@@ -140,9 +140,9 @@ func (f *Finder) weigh() (excess, stdError float64) {
 	if low.seconds == 0 || high.seconds == 0 {
 		return 0, 0
 	}
-	c.gain = change(low.rate(), high.rate())
+	c.gain = high.rate()*low.seconds/max(1, low.tasks) - 1
 	variance := max(f.chance(low.tasks+high.tasks), c.noise.value/c.phases)
-	return c.gain - worthwhile*change(low.busy(), high.busy()), 2 * math.Sqrt(variance)
+	return change(low.rate(), high.rate()) - worthwhile*change(low.busy(), high.busy()), 2 * math.Sqrt(variance)
 }
 
 // shift moves the pair by a factor, and by one task at least.
