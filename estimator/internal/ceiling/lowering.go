@@ -57,7 +57,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	expected := f.lowering.bar * r.seconds
 	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
 	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
-	margin += float64(f.limit) / 4 / tasks // those that happen to end just outside the trial
+	margin += float64(f.limit) / 4 / tasks                                             // those that happen to end just outside the trial
 	if f.chance(tasks) < fineError*fineError || t.age > 2*memory*f.lowering.patience { // or the bar is growing old
 		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
