@@ -146,3 +146,15 @@ func BenchmarkUpdate(b *testing.B) {
 		})
 	}
 }
+
+func TestAClimbAtMostQuadruplesTheLimitInAStep(t *testing.T) {
+	const most = 100_000
+	f, pool := ceiling.New(ceiling.Bounds{Max: most, Initial: 100}, interval), saturated{capacity: most}
+	longest := 0.0
+	for before := 100; f.State() != ceiling.Open; pool.drive(f, 1) {
+		if _, high, _ := f.Compared(); high > 0 {
+			longest, before = max(longest, float64(high)/float64(before)), high
+		}
+	}
+	assert.InDelta(t, 4, longest, 0.01)
+}

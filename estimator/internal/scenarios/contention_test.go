@@ -208,3 +208,10 @@ func TestMaximisesSuccessesWhenOverloadsRiseWithConcurrency(t *testing.T) {
 		})
 	}
 }
+
+func TestFiveCallersAreEnoughToBeTried(t *testing.T) {
+	model := sim.Model{Callers: 5, Until: 30 * second, Downstream: under(peakAt(1, 0.5))}
+	assert.Less(t, most(t, func(seed uint64) float64 {
+		return follow(t, steady(t, 5000, second, usual, seed), upTo(64), model).between(20*second, model.Until).meanBusy()
+	}), 3.0)
+}

@@ -226,3 +226,25 @@ func TestAFullPoolOfHeavyTailedTasksKeepsItsPace(t *testing.T) {
 		assert.Greater(t, line.between(5*second, time.Minute).meanBusy(), 0.95*128, "%v", service)
 	}
 }
+
+func TestASmallPoolOfEvenTasksIsTriedAfterFourHundredOfThem(t *testing.T) {
+	line := follow(t, slices.Repeat([]trace.Task{{Duration: second}}, 2000), upTo(4), sim.Model{Callers: 5, Until: 300 * second})
+	times := line.experiments(4)
+	require.NotEmpty(t, times)
+	assert.InDelta(t, 110, times[0].Seconds(), 30)
+}
+
+func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
+	// Ten workers' worth of arrivals turn into more than Max can serve. Only a collapse cuts the limit by over half.
+	lowest := func(slowedOfThree int, by time.Duration) int {
+		tasks := generate(t, trace.Steady(500, 12*second), trace.Lognormal(20*ms, 0.1), 1)
+		for i := range tasks {
+			if tasks[i].Arrival > 10*second && i%3 < slowedOfThree {
+				tasks[i].Duration *= by
+			}
+		}
+		return slices.MinFunc(follow(t, tasks, upTo(32), sim.Model{}), func(a, b sim.Snapshot) int { return a.Limit - b.Limit }).Limit
+	}
+	assert.Less(t, lowest(3, 5), 16)
+	assert.GreaterOrEqual(t, lowest(2, 10), 16)
+}
