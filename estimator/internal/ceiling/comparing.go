@@ -67,7 +67,7 @@ func (f *Finder) stepComparing(s *window.Sample) move {
 		return move{}
 	}
 	switch {
-	case !atHigh && !t.full() && s.Queued == 0 && s.Rejections == 0: // the load has fallen, and cannot show that the limit helps
+	case (!atHigh || c.high == f.bounds.Max) && !t.full() && s.Queued == 0 && s.Rejections == 0: // the load has fallen, and cannot show that the limit helps
 		if f.bounds.Initial > 0 {
 			return move{Initial, float64(c.high)}
 		}

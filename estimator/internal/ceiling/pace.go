@@ -30,7 +30,7 @@ func (f *Finder) quickened(before, after work) bool {
 	p := &f.pace
 	p.wary = max(0, p.wary-1)
 	gain := min(change(after.length(), before.length()), change(before.rate(), after.rate()))
-	if before.tasks == 0 || after.tasks == 0 || gain-sure*math.Sqrt(f.chance(before.tasks)+f.chance(after.tasks)) < change(1, spread) {
+	if before.tasks == 0 || after.tasks == 0 || gain-sure*math.Sqrt(f.chance(before.tasks)+f.chance(after.tasks)) < change(1, 2) {
 		return false
 	}
 	p.wary = 2 * memory

@@ -228,10 +228,11 @@ func TestAFullPoolOfHeavyTailedTasksKeepsItsPace(t *testing.T) {
 }
 
 func TestASmallPoolOfEvenTasksIsTriedAfterFourHundredOfThem(t *testing.T) {
-	line := follow(t, slices.Repeat([]trace.Task{{Duration: second}}, 2000), upTo(4), sim.Model{Callers: 5, Until: 300 * second})
+	const length = 253 * ms
+	line := follow(t, slices.Repeat([]trace.Task{{Duration: length}}, 2000), upTo(4), sim.Model{Callers: 8, Until: 300 * length})
 	times := line.experiments(4)
 	require.NotEmpty(t, times)
-	assert.InDelta(t, 110, times[0].Seconds(), 30)
+	assert.InDelta(t, 110, float64(times[0]/length), 30)
 }
 
 func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
