@@ -24,7 +24,7 @@ type pace struct {
 	wary      int     // measurements to go before a speed-up can be put down to a lower limit
 }
 
-// quickened reports whether tasks became clearly quicker between two measurements under one limit.
+// quickened reports whether tasks became twice as quick between two measurements under one limit, which is more than ordinary drift.
 // A lower limit would get the credit if that happened again, so none is tried for a while.
 func (f *Finder) quickened(before, after work) bool {
 	p := &f.pace
