@@ -97,7 +97,8 @@ func (e *Estimator) Spare() int { return e.ceiling.Spare() }
 
 // conclude puts the two estimates inside the bounds, and names what binds.
 func (e *Estimator) conclude(s *window.Sample) {
-	limit, why := e.ceiling.Limit(), ceilingReason{state: e.ceiling.State(), limit: e.ceiling.Limit()}
+	limit := e.ceiling.Limit()
+	why := ceilingReason{state: e.ceiling.State(), limit: limit}
 	why.low, why.high, why.gain = e.ceiling.Compared()
 	warm, need := e.size.Size(), e.need(s)
 

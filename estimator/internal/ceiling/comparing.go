@@ -83,17 +83,15 @@ func (f *Finder) stepComparing(s *window.Sample) move {
 // endPhase weighs a phase in which tasks ended.
 func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	c, t, r := &f.comparing, &f.trial, f.result()
-	f.pace.recent = f.pace.recent.scaled(fade).plus(work{float64(t.Completions), 0, r.busySeconds})
+	f.pace.follow(t)
 	switch {
 	case f.passed(r):
 		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
 		return f.cure(r.work, r.busy()/2)
-	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
+	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0), f.quickened(c.last[side(atHigh)], r.work):
 		return f.shift(2, s)
-	case f.quickened(c.last[side(atHigh)], r.work):
-		return f.shift(2, s)
-	case f.pace.wary == 0 && r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate()) < c.usual/2 && r.rate() < c.usual/2:
+	case f.pace.wary == 0 && r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate(), r.rate()) < c.usual/2:
 		f.pace.restart(t)
 		c.usual, c.patience = 0, 1
 		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far

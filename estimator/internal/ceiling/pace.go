@@ -41,8 +41,16 @@ func (p *pace) learn(t *trial) {
 	p.variation.add(t.Tasks.Variation(), float64(t.Tasks.Count-1), variationTasks)
 }
 
+// follow brings the length of tasks up to date with t.
+func (p *pace) follow(t *trial) {
+	p.recent = p.recent.scaled(fade).plus(work{float64(t.Completions), 0, t.BusyTime.Seconds()})
+}
+
 // restart takes the length of tasks from t alone.
-func (p *pace) restart(t *trial) { p.recent = work{float64(t.Completions), 0, t.BusyTime.Seconds()} }
+func (p *pace) restart(t *trial) {
+	p.recent = work{}
+	p.follow(t)
+}
 
 // variation is the pace's, brought up to date with the current trial.
 func (f *Finder) variation() float64 {
