@@ -16,9 +16,6 @@ const MaxReplicas = 1000
 type Model struct {
 	// StartDelay is how long a new worker takes to become ready.
 	StartDelay time.Duration
-	// WrappedDB makes the adaptive policy size workers as package wrap sizes a sql.DB's connections,
-	// which open only for a caller that needs one and close seconds after they become surplus.
-	WrappedDB bool
 	// TargetWait is the longest wait that counts as within target. Zero means 10 ms.
 	TargetWait time.Duration
 	// Warmup is the time at the beginning that is not scored.

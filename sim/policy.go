@@ -27,7 +27,7 @@ func Fixed(size int) Policy {
 func Adaptive(cfg controller.Config) Policy {
 	return func(p *Pool) error {
 		clock := window.Clock{Origin: epoch.Add(p.skew), Elapsed: p.Now}
-		target := newTarget(p)
+		target := &target{pool: p}
 		c, err := controller.New(cfg, target, clock)
 		if err != nil {
 			return err
@@ -51,19 +51,7 @@ type target struct {
 	excusing bool // a timer is set for it
 }
 
-type attachable interface {
-	controller.Target
-	// attach readies the workers of time 0, and hooks into the pool.
-	attach(minWorkers int)
-}
-
-func newTarget(p *Pool) attachable {
-	if p.engine.model.WrappedDB {
-		return &database{target: target{pool: p}}
-	}
-	return &target{pool: p}
-}
-
+// attach readies the workers of time 0, and hooks into the pool.
 func (t *target) attach(minWorkers int) {
 	t.pool.Prestart(minWorkers)
 	t.pool.OnQueued = t.grow

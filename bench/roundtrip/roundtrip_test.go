@@ -47,17 +47,16 @@ func BenchmarkRoundTrip(b *testing.B) {
 	recording, startDelay := recordDay(b, m, connection)
 
 	for _, c := range []struct {
-		name  string
-		model sim.Model
-		open  func(*testing.B, *pgx.ConnConfig, controller.Config) query
+		name string
+		open func(*testing.B, *pgx.ConnConfig, controller.Config) query
 	}{
-		{"wrapped", sim.Model{StartDelay: startDelay, WrappedDB: true}, openWrapped},
-		{"pool", sim.Model{StartDelay: startDelay}, openPool},
+		{"wrapped", openWrapped},
+		{"pool", openPool},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			result, err := tune.Tune(b.Context(), recording, tune.Options{
 				Config:  controller.Config{Min: 1, TargetWait: targetWait},
-				Model:   c.model,
+				Model:   sim.Model{StartDelay: startDelay},
 				Current: &baseline.Fixed{Size: currentSize},
 			})
 			require.NoError(b, err)

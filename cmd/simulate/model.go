@@ -18,7 +18,6 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	m := &modelFlags{set: pflag.NewFlagSet("model", pflag.ContinueOnError), spec: sim.Model{Replicas: 1}}
 	m.set.SortFlags = false
 	m.set.Var(timeValue(&m.spec.StartDelay, 0), "start-delay", "`time` that a new worker takes to become ready")
-	m.set.BoolVar(&m.spec.WrappedDB, "wrapped-db", false, "size as a wrapped database/sql does: connect only on demand, and close surplus connections after seconds")
 	m.set.Var(timeValue(&m.spec.Warmup, 0), "warmup", "`time` at the beginning that is not scored")
 	m.set.Var(timeValue(&m.spec.Until, 1), "until", "end the run at this `time`, whatever work is left")
 	m.set.Var(countValue(&m.spec.QueueLimit, 1, maxCount), "queue-limit", "reject a task when this `number` already wait")

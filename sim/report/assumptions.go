@@ -33,7 +33,6 @@ func (r Report) aboutModel() []string {
 		}
 	}
 	model := res.Model
-	add(model.WrappedDB, "Tidepool wraps a database, so it opens a connection only for a caller that needs one, and closes a surplus one seconds later.")
 	add(model.QueueLimit == 0, "Tasks wait their turn in a queue with no limit.")
 	add(model.QueueLimit > 0, "At most %s may wait. A rejected task counts as late.", plural(model.QueueLimit, "task"))
 	add(model.Retries > 0, "A task that is rejected, overloaded or late is retried up to %d times.", model.Retries)
