@@ -78,11 +78,28 @@ func (c *Controller) Step(now time.Time) Decision {
 	return d
 }
 
+// StepSample is [Controller.Step] for a target that cannot report each task to
+// the sampler, and so makes its own samples.
+func (c *Controller) StepSample(s *window.Sample) Decision {
+	c.mu.Lock()
+	c.sample = *s
+	d, changed := c.decideLocked()
+	c.mu.Unlock()
+	if changed {
+		c.listeners.announce(d)
+	}
+	return d
+}
+
 // step also reports whether the decision differs from the last one.
 func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.sampler.Collect(now, c.target.Read(), &c.sample)
+	return c.decideLocked()
+}
+
+func (c *Controller) decideLocked() (d Decision, changed bool) {
 	c.slowStarts = c.slowStarts || c.sample.Starts.Max > 0
 	c.totals.add(&c.sample)
 	if c.suspension.spannedBy(&c.sample, c.cfg.Interval) {
@@ -91,7 +108,7 @@ func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 		c.window.Push(&c.sample)
 		c.estimator.Update(&c.sample)
 	}
-	d = Decision{Time: now, State: c.sample.State, Suggestion: c.estimator.Suggestion(), Observed: c.cfg.ObserveOnly}
+	d = Decision{Time: c.sample.End, State: c.sample.State, Suggestion: c.estimator.Suggestion(), Observed: c.cfg.ObserveOnly}
 	d.Err = c.resizeLocked(d.Suggestion)
 	if changed = d.differsFrom(&c.announced); changed {
 		c.announced = d
