@@ -1,0 +1,111 @@
+package scaling
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// MaxAge is how old totals may be before they are stale: two of Prometheus's default scrape intervals.
+	MaxAge = 2 * time.Minute
+	// learningLeads is how many leads a loop must have seen before it scales down.
+	learningLeads = 3
+	// wakeFor is how long a replica is kept that was started for lack of metrics. If
+	// the queue's metric comes from the pods, the workload is blind again without it.
+	wakeFor = time.Hour
+	// mostTasks is beyond any real gauge, and any real count in one interval.
+	mostTasks = math.MaxInt32
+)
+
+// A Hold is a reason not to scale down.
+type Hold uint8
+
+// The holds. Those from Partial on mean that the metrics are at fault.
+const (
+	NoHold Hold = iota
+	Learning
+	Unscraped
+	Woken
+	Partial
+	Stale
+	Missing
+)
+
+var holds = [...]struct{ name, explanation string }{
+	NoHold:    {},
+	Learning:  {"learning", "too little load has been seen yet"},
+	Unscraped: {"unscraped", "the metrics have not been scraped since the last decision"},
+	Woken:     {"woken", "the metrics were missing while there was no replica"},
+	Partial:   {"partial", "some ready pods are not in the metrics"},
+	Stale:     {"stale", "the metrics are over " + MaxAge.String() + " old"},
+	Missing:   {"missing", "a metric is missing, negative or not a number"},
+}
+
+func (h Hold) String() string  { return holds[h].name }
+func (h Hold) explain() string { return holds[h].explanation }
+
+// A guard keeps doubtful metrics from costing a workload its replicas.
+type guard struct {
+	scraped    time.Time // of the last totals
+	usableAt   time.Time // when totals were last usable, or else of the first step
+	wokenUntil time.Time
+}
+
+// check returns the hold, and the fewest replicas that it allows. Seen is how much load the loop has learnt from.
+func (g *guard) check(o Observation, seen, lead time.Duration) (hold Hold, least int) {
+	if o.usable() || g.usableAt.IsZero() {
+		g.usableAt = o.Time
+	}
+	if o.Replicas == 0 && o.Time.Sub(g.usableAt) >= min(lead, MaxAge) { // tasks may be waiting unseen
+		g.wokenUntil = o.Time.Add(wakeFor)
+	}
+	if o.Time.Before(g.wokenUntil) {
+		least = 1
+	}
+	fresh := o.Scraped.After(g.scraped)
+	g.scraped = o.Scraped
+
+	switch {
+	case !o.whole():
+		hold = Missing
+	case o.stale():
+		hold = Stale
+	case o.Silent > 0:
+		hold = Partial
+	case seen < learningLeads*lead:
+		hold = Learning
+	case !fresh:
+		hold = Unscraped
+	case least > 0 && o.Replicas <= least:
+		return Woken, least
+	default:
+		return NoHold, least
+	}
+	return hold, max(least, o.Replicas)
+}
+
+func (o Observation) usable() bool { return o.whole() && !o.stale() }
+func (o Observation) stale() bool  { return o.Time.Sub(o.Scraped) > MaxAge }
+
+func (t Totals) whole() bool     { return valid(t.Running) && valid(t.Waiting) && valid(t.Completed) }
+func (t Totals) demand() float64 { return t.Running + t.Waiting }
+
+// withoutReplicas fills in the totals that come from replicas, for a time when there may be none.
+func (t Totals) withoutReplicas() Totals {
+	if math.IsNaN(t.Running) {
+		t.Running = 0
+	}
+	if math.IsNaN(t.Completed) && t.Running == 0 {
+		t.Completed = 0
+	}
+	return t
+}
+
+func valid(tasks float64) bool { return tasks >= 0 && tasks <= mostTasks } // false for NaN
+
+func orZero(tasks float64) float64 {
+	if !valid(tasks) {
+		return 0
+	}
+	return tasks
+}

@@ -1,0 +1,219 @@
+// Package scaling turns totals that were scraped from a workload into a number of replicas.
+//
+// The scaler's daemon and the simulator both run its [Loop], which is why it
+// knows nothing of Kubernetes or Prometheus, and has no clock. A replica has
+// some slots, and each slot is one worker to the estimator.
+package scaling
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/window"
+)
+
+// DefaultInterval is how often the HPA decides, and Prometheus commonly scrapes.
+const DefaultInterval = 15 * time.Second
+
+const (
+	// startsRemembered is how many of the latest starts the start delay averages.
+	startsRemembered = 16
+	// overdueLeads is how many leads a pod may take to start before it is thought stuck.
+	overdueLeads = 3
+)
+
+// Settings are a workload's bounds and goal.
+type Settings struct {
+	Min, Max int // replicas
+	Slots    int // tasks that one replica runs at once
+
+	// As in [controller.Config], but Interval is required.
+	TargetWait  time.Duration
+	TargetShare float64
+	Interval    time.Duration
+
+	// StartDelay stands until a start has been measured.
+	StartDelay time.Duration
+	// ObserveOnly says that the loop's decisions may not be applied.
+	ObserveOnly bool
+}
+
+// Totals are what all replicas together were doing at one time. A figure that is missing is NaN.
+type Totals struct {
+	Time             time.Time
+	Running, Waiting float64
+	Completed        float64 // in the interval that ends at Time
+}
+
+// An Observation is all that is known of a workload at a tick.
+type Observation struct {
+	Totals
+	// Scraped is when the oldest part of the totals was measured.
+	Scraped time.Time
+	// Silent is how many of the ready replicas are not in the totals.
+	Silent int
+
+	Replicas int // asked for
+	Ready    int
+	// Starting is the age of the oldest replica that is not ready.
+	Starting time.Duration
+}
+
+// A Decision is the result of one step.
+type Decision struct {
+	Replicas int
+	// Hold says why there may be no fewer replicas than there are.
+	Hold Hold
+
+	plan    estimator.Reason
+	backlog int // tasks waiting, if they and not the plan decide
+}
+
+// Cause names what decided the replicas, in one word.
+func (d Decision) Cause() string {
+	switch {
+	case d.Hold != NoHold:
+		return d.Hold.String()
+	case d.backlog > 0:
+		return "backlog"
+	default:
+		return d.plan.Constraint.String()
+	}
+}
+
+// Reason explains the decision in one line.
+func (d Decision) Reason() string {
+	switch {
+	case d.Hold != NoHold:
+		return "not scaling down: " + d.Hold.explain()
+	case d.backlog > 0:
+		return fmt.Sprintf("working off a backlog of %d", d.backlog)
+	default:
+		return d.plan.String()
+	}
+}
+
+// A Loop follows one workload. It is not safe for concurrent use.
+type Loop struct {
+	settings   Settings
+	controller *controller.Controller
+	meter      meter
+	guard      guard
+	shadow     shadow
+
+	startDelay time.Duration
+	starts     int
+	age        time.Duration // of the latest totals, when they were read
+	workers    int           // wanted at the last step, before rounding to replicas
+	suggestion estimator.Suggestion
+}
+
+// New returns a loop that has seen nothing yet.
+func New(s Settings) (*Loop, error) {
+	c, err := controller.New(controller.Config{
+		Min: s.Min * s.Slots, Max: s.Max * s.Slots,
+		TargetWait: s.TargetWait, TargetShare: s.TargetShare, Interval: s.Interval,
+		NoCeiling:   true, // nothing here can hold a task back, so no limit can be tried
+		ObserveOnly: true, // the caller applies decisions, so the controller needs no target
+	}, nil, window.Clock{})
+	if err != nil {
+		return nil, err
+	}
+	s.TargetWait = c.Config().TargetWait
+	return &Loop{settings: s, controller: c, startDelay: s.StartDelay}, nil
+}
+
+// Started notes that a replica became ready, this long after it was asked for.
+func (l *Loop) Started(took time.Duration) {
+	l.starts = min(l.starts+1, startsRemembered)
+	l.startDelay += (took - l.startDelay) / time.Duration(l.starts)
+}
+
+// StartDelay is how long a replica takes to become ready.
+func (l *Loop) StartDelay() time.Duration { return l.startDelay }
+
+// Suggestion is the estimator's latest, in workers.
+func (l *Loop) Suggestion() estimator.Suggestion { return l.suggestion }
+
+// lead is how far ahead a decision must look. It rests on totals of some age,
+// and the replicas of the next decision are ready only an interval after its own.
+func (l *Loop) lead() time.Duration { return l.age + l.startDelay + l.settings.Interval }
+
+// Learn takes totals from the past, oldest first.
+func (l *Loop) Learn(t Totals) {
+	if l.settings.Min == 0 {
+		t = t.withoutReplicas()
+	}
+	if t.whole() {
+		l.learn(t, l.shadow.queue(t, l.startDelay))
+		l.decide(t, true)
+	}
+}
+
+// Step ends an interval, and decides on the replicas for the next.
+func (l *Loop) Step(o Observation) Decision {
+	if o.Ready == 0 {
+		o.Totals = o.withoutReplicas()
+	}
+	if o.Silent > 0 && o.Silent < o.Ready { // the silent are probably as busy as the others
+		share := float64(o.Ready-o.Silent) / float64(o.Ready)
+		o.Running, o.Completed = o.Running/share, o.Completed/share
+	}
+	if l.meter.seen == 0 { // the estimator begins from the workers that it finds
+		l.workers = o.Replicas * l.settings.Slots
+	}
+	if o.usable() {
+		l.age = max(0, o.Time.Sub(o.Scraped))
+		q := queue{slots: float64(o.Ready * l.settings.Slots), running: o.Running, waiting: o.Waiting}
+		if l.settings.ObserveOnly {
+			q = l.shadow.queue(o.Totals, l.startDelay)
+		}
+		l.learn(o.Totals, q)
+	}
+	// When most replicas do not come up, the backlog is their doing, and more of them would not help.
+	stuck := o.Starting > overdueLeads*l.lead() && 2*o.Ready < o.Replicas
+	d := l.decide(o.Totals, !stuck && !o.stale())
+
+	var least int
+	d.Hold, least = l.guard.check(o, l.meter.seen, l.lead())
+	d.Replicas = min(l.settings.Max, max(d.Replicas, least))
+	return d
+}
+
+func (l *Loop) learn(t Totals, q queue) {
+	s := l.meter.sample(t, q, l.settings)
+	// The estimator holds on to workers that it did not ask for, so it must not
+	// see those that only round a replica up, or that someone else asked for.
+	s.Workers, s.Limit = l.workers, l.settings.Max*l.settings.Slots
+	lead := l.lead()
+	s.Starts = window.Timings{Count: 1, Total: lead, Min: lead, Max: lead}
+	l.suggestion = l.controller.StepSample(&s).Suggestion
+}
+
+func (l *Loop) decide(t Totals, countBacklog bool) Decision {
+	d := Decision{plan: l.suggestion.Reason}
+	planned := max(l.settings.Min*l.settings.Slots, l.suggestion.SuggestedNumberOfWorkerThreads)
+	l.workers = planned
+	if needed := l.needed(t); countBacklog && needed > planned {
+		l.workers, d.backlog = min(needed, l.settings.Max*l.settings.Slots), int(orZero(t.Waiting))
+	}
+	if orZero(t.Running)+orZero(t.Waiting) > 0 {
+		l.workers = max(1, l.workers)
+	}
+	d.Replicas = (l.workers + l.settings.Slots - 1) / l.settings.Slots
+	l.shadow.ask(t.Time, d.Replicas*l.settings.Slots)
+	return d
+}
+
+// needed is the workers for the tasks that run and wait. One that takes a lead to
+// start is given that much work, so a queue of short tasks does not get a worker each.
+func (l *Loop) needed(t Totals) int {
+	if orZero(t.Waiting) == 0 {
+		return 0
+	}
+	share := min(1, l.meter.taskLength()/l.lead().Seconds())
+	return int(math.Ceil(orZero(t.Running) + share*t.Waiting))
+}
