@@ -16,6 +16,9 @@ const MaxReplicas = 1000
 type Model struct {
 	// StartDelay is how long a new worker takes to become ready.
 	StartDelay time.Duration
+	// Slots, if set, makes the pool a Kubernetes workload whose replicas each have this many
+	// workers. Sizes and bounds still count workers. A policy may then act only at ticks.
+	Slots int
 	// TargetWait is the longest wait that counts as within target. Zero means 10 ms.
 	TargetWait time.Duration
 	// Warmup is the time at the beginning that is not scored.
@@ -56,6 +59,7 @@ func (m Model) withDefaults() Model {
 func (m Model) Validate() error {
 	return cmp.Or(
 		inRange("StartDelay", m.StartDelay, horizon),
+		inRange("Slots", m.Slots, maxWorkers),
 		notNegative("TargetWait", m.TargetWait),
 		notNegative("Warmup", m.Warmup),
 		notNegative("Until", m.Until),

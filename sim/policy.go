@@ -23,9 +23,12 @@ func Fixed(size int) Policy {
 	}
 }
 
-// Adaptive sizes the pool as Tidepool does.
+// Adaptive sizes the pool as Tidepool does: as its scaler does, if the model has Slots.
 func Adaptive(cfg controller.Config) Policy {
 	return func(p *Pool) error {
+		if p.Scaled() {
+			return attachScaler(p, cfg)
+		}
 		clock := window.Clock{Origin: epoch.Add(p.skew), Elapsed: p.Now}
 		target := &target{pool: p}
 		c, err := controller.New(cfg, target, clock)

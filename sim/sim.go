@@ -6,6 +6,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tidepool/tidepool/sim/trace"
@@ -30,7 +31,7 @@ func Watch(ctx context.Context, tasks []trace.Task, policy Policy, model Model, 
 	}
 	e := newEngine(tasks, model, observer)
 	for _, p := range e.pools {
-		if err := policy(p); err != nil {
+		if err := cmp.Or(policy(p), p.checkScaler()); err != nil {
 			return Result{}, err
 		}
 	}

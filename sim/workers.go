@@ -4,7 +4,7 @@ import "time"
 
 // Prestart makes n workers ready at no cost in time. It is for time 0 only.
 func (p *Pool) Prestart(n int) {
-	if p.engine.admitWorkers(n) {
+	if n = p.whole(n); p.engine.admitWorkers(n) {
 		for range n {
 			p.idle.PushBack(0)
 		}
@@ -13,7 +13,7 @@ func (p *Pool) Prestart(n int) {
 
 // Grow starts workers until n are ready or starting.
 func (p *Pool) Grow(n int) {
-	missing := n - p.ready() - p.starting
+	missing := p.whole(n) - p.ready() - p.starting
 	if missing <= 0 || !p.engine.admitWorkers(missing) {
 		return
 	}
@@ -38,7 +38,7 @@ func (e *engine) admitWorkers(n int) bool {
 
 // Shrink retires idle workers, the longest idle first, until only n are ready.
 func (p *Pool) Shrink(n int) {
-	for p.ready() > n && p.idle.Len() > 0 {
+	for n = p.whole(n); p.ready() > n && p.idle.Len() > 0; {
 		p.account()
 		p.idle.PopFront()
 		p.engine.score.workersChanged(-1)
@@ -46,7 +46,7 @@ func (p *Pool) Shrink(n int) {
 }
 
 // Keep makes each worker that ends a task retire while more than n are ready.
-func (p *Pool) Keep(n int) { p.keep = n }
+func (p *Pool) Keep(n int) { p.keep = p.whole(n) }
 
 // Resize makes n the number of workers: it grows, shrinks, and retires busy workers as they finish.
 func (p *Pool) Resize(n int) {

@@ -48,6 +48,9 @@ func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Tri
 	bar := newProgress(cmd, "comparing")
 	defer bar.close()
 	all := policies()
+	if p.Model.Slots > 0 {
+		all = scalers()
+	}
 	searched, asTheyAre := all[1:2], slices.Concat(all[:1], all[2:]) // a fixed size has no stock setting
 	if tuned {
 		searched, asTheyAre = all[1:], all[:1]

@@ -7,17 +7,24 @@ import (
 	"github.com/tidepool/tidepool/sim"
 )
 
+// maxSlots is far more tasks than one replica runs at once.
+const maxSlots = 100_000
+
 // modelFlags are the flags that make a [sim.Model].
 type modelFlags struct {
 	set             *pflag.FlagSet
 	spec            sim.Model
+	scaler          bool
+	slots           int
 	changes, stalls []string
 }
 
 func addModelFlags(cmd *cobra.Command) *modelFlags {
-	m := &modelFlags{set: pflag.NewFlagSet("model", pflag.ContinueOnError), spec: sim.Model{Replicas: 1}}
+	m := &modelFlags{set: pflag.NewFlagSet("model", pflag.ContinueOnError), spec: sim.Model{Replicas: 1}, slots: 1}
 	m.set.SortFlags = false
 	m.set.Var(timeValue(&m.spec.StartDelay, 0), "start-delay", "`time` that a new worker takes to become ready")
+	m.set.BoolVar(&m.scaler, "scaler", false, "size a Kubernetes workload as the scaler does: from totals, at each --interval (15s), in whole replicas")
+	m.set.Var(countValue(&m.slots, 1, maxSlots), "slots", "`number` of workers in one replica, with --scaler; sizes and bounds still count workers")
 	m.set.Var(timeValue(&m.spec.Warmup, 0), "warmup", "`time` at the beginning that is not scored")
 	m.set.Var(timeValue(&m.spec.Until, 1), "until", "end the run at this `time`, whatever work is left")
 	m.set.Var(countValue(&m.spec.QueueLimit, 1, maxCount), "queue-limit", "reject a task when this `number` already wait")
@@ -37,6 +44,11 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 func (m *modelFlags) model(seed uint64) (model sim.Model, err error) {
 	model = m.spec
 	model.Seed = seed
+	if m.scaler {
+		model.Slots = m.slots
+	} else if m.set.Changed("slots") {
+		return model, usagef("--slots needs --scaler")
+	}
 	if model.Until > 0 && model.Until <= model.Warmup {
 		return model, usagef("--until (%v) must be later than --warmup (%v), or nothing is scored", model.Until, model.Warmup)
 	}

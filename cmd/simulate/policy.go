@@ -23,9 +23,14 @@ func policies() []baseline.Rival {
 	return append([]baseline.Rival{adaptive{}}, baseline.Catalogue()...)
 }
 
-func policyNames() string {
+// scalers are the policies that can run with --scaler.
+func scalers() []baseline.Rival {
+	return append([]baseline.Rival{adaptive{}}, baseline.Scalers()...)
+}
+
+func policyNames(policies []baseline.Rival) string {
 	var names []string
-	for _, p := range policies() {
+	for _, p := range policies {
 		names = append(names, p.Name())
 	}
 	return strings.Join(names, ", ")
@@ -40,7 +45,7 @@ type policyFlags struct {
 
 func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 	f := &policyFlags{knobs: pflag.NewFlagSet("knobs", pflag.ContinueOnError), owners: map[string][]string{}}
-	cmd.Flags().StringVar(&f.name, "policy", adaptive{}.Name(), "`name` of the policy: "+policyNames())
+	cmd.Flags().StringVar(&f.name, "policy", adaptive{}.Name(), "`name` of the policy: "+policyNames(policies()))
 	for _, p := range policies() {
 		for _, k := range baseline.Knobs(p) {
 			f.addKnob(p.Name(), pflag.PFlagFromGoFlag(k))
@@ -70,7 +75,7 @@ func (f *policyFlags) choose() (baseline.Rival, error) {
 	all := policies()
 	i := slices.IndexFunc(all, func(p baseline.Rival) bool { return p.Name() == f.name })
 	if i < 0 {
-		return nil, usagef("unknown --policy %q: choose from %s", f.name, policyNames())
+		return nil, usagef("unknown --policy %q: choose from %s", f.name, policyNames(all))
 	}
 	chosen := all[i]
 	var stray error

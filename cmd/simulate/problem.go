@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -38,6 +39,11 @@ func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Probl
 	if p.Model, err = f.model.model(f.input.seed()); err != nil {
 		return p, nil, err
 	}
+	if p.Model.Slots > 0 {
+		if err = fitToScaler(cmd, &p); err != nil {
+			return p, nil, err
+		}
+	}
 	if t, err = f.input.load(cmd, paths); err != nil {
 		return p, nil, err
 	}
@@ -46,6 +52,22 @@ func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Probl
 		return p, nil, usagef("--warmup (%v) leaves nothing to score: the last task arrives at %v", p.Model.Warmup, last)
 	}
 	return p, t, nil
+}
+
+// fitToScaler gives p the scaler's default interval, and refuses what the scaler could not do.
+func fitToScaler(cmd *cobra.Command, p *baseline.Problem) error {
+	flags := cmd.Flags()
+	switch _, most := scaling.Bounds(p.Config, p.Model.Slots); {
+	case flags.Changed("replicas"):
+		return usagef("--replicas does not go with --scaler, which chooses the replicas itself")
+	case flags.Changed("initial-limit"):
+		return usagef("--initial-limit does not go with --scaler, which sets no limit")
+	case most*p.Model.Slots > p.Config.Max:
+		return usagef("--min (%d) and --max (%d) count workers, and no whole replicas of --slots %d lie between them", p.Config.Min, p.Config.Max, p.Model.Slots)
+	case !flags.Changed("interval"):
+		p.Config.Interval = scaling.DefaultInterval
+	}
+	return nil
 }
 
 // checkPace says so when Tidepool would take very many steps, and refuses far too many.
@@ -80,6 +102,9 @@ func checkScored(r sim.Result) error {
 func nameFlags(err error) error {
 	if errors.Is(err, sim.ErrTooManyWorkers) {
 		return usagef("%w: lower --size, --min, --max or --replicas", err)
+	}
+	if errors.Is(err, sim.ErrNotAScaler) {
+		return usagef("%w: with --scaler, choose from %s", err, policyNames(scalers()))
 	}
 	return err
 }

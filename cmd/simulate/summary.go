@@ -56,6 +56,9 @@ func printSummary(w io.Writer, p baseline.Problem, t baseline.Trial) error {
 	facts.add("Tasks", "%d in %s: %d succeeded (%s a second), %d failed, %d rejected",
 		r.Tasks, formatTime(scored), r.Completed-r.Failed, format.Amount(r.Goodput), r.Failed, r.Rejected)
 	facts.add("Workers", "mean %.1f, peak %d, started %d", r.WorkerSeconds/max(scored, 1).Seconds(), r.PeakWorkers, r.WorkerStarts)
+	if slots := p.Model.Slots; slots > 1 {
+		facts.add("Replicas", "peak %d, for %s replica-seconds", r.PeakWorkers/slots, format.Amount(r.WorkerSeconds/float64(slots)))
+	}
 	facts.add("Worker-seconds", "%s, of which %s busy", format.Amount(r.WorkerSeconds), format.Amount(r.BusySeconds))
 	facts.add("Waste", "%.3f idle or starting seconds for each second of work", r.Waste())
 	return facts.print(w)

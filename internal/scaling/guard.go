@@ -10,6 +10,10 @@ const (
 	MaxAge = 2 * time.Minute
 	// learningLeads is how many leads a loop must have seen before it scales down.
 	learningLeads = 3
+	// stuckLeads is how many leads most replicas may be unready before they are thought stuck.
+	stuckLeads = 3
+	// spareReplicas may be added even then, since the fault may be one node's.
+	spareReplicas = 4
 	// wakeFor is how long a replica is kept that was started for lack of metrics. If
 	// the queue's metric comes from the pods, the workload is blind again without it.
 	wakeFor = time.Hour
@@ -44,11 +48,20 @@ var holds = [...]struct{ name, explanation string }{
 func (h Hold) String() string  { return holds[h].name }
 func (h Hold) explain() string { return holds[h].explanation }
 
-// A guard keeps doubtful metrics from costing a workload its replicas.
+// A guard keeps doubtful metrics from costing a workload its replicas, and broken pods from multiplying.
 type guard struct {
 	scraped    time.Time // of the last totals
 	usableAt   time.Time // when totals were last usable, or else of the first step
+	readyAt    time.Time // when half of the replicas were last ready, or else of the first step
 	wokenUntil time.Time
+}
+
+// stuck reports whether most replicas are not coming up, so that asking for more would not help.
+func (g *guard) stuck(o Observation, lead time.Duration) bool {
+	if 2*o.Ready >= o.Replicas || g.readyAt.IsZero() {
+		g.readyAt = o.Time
+	}
+	return o.Time.Sub(g.readyAt) > stuckLeads*lead
 }
 
 // check returns the hold, and the fewest replicas that it allows. Seen is how much load the loop has learnt from.

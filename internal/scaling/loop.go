@@ -15,31 +15,8 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
-// DefaultInterval is how often the HPA decides, and Prometheus commonly scrapes.
-const DefaultInterval = 15 * time.Second
-
-const (
-	// startsRemembered is how many of the latest starts the start delay averages.
-	startsRemembered = 16
-	// overdueLeads is how many leads a pod may take to start before it is thought stuck.
-	overdueLeads = 3
-)
-
-// Settings are a workload's bounds and goal.
-type Settings struct {
-	Min, Max int // replicas
-	Slots    int // tasks that one replica runs at once
-
-	// As in [controller.Config], but Interval is required.
-	TargetWait  time.Duration
-	TargetShare float64
-	Interval    time.Duration
-
-	// StartDelay stands until a start has been measured.
-	StartDelay time.Duration
-	// ObserveOnly says that the loop's decisions may not be applied.
-	ObserveOnly bool
-}
+// startsRemembered is how many of the latest starts the start delay averages.
+const startsRemembered = 16
 
 // Totals are what all replicas together were doing at one time. A figure that is missing is NaN.
 type Totals struct {
@@ -58,8 +35,6 @@ type Observation struct {
 
 	Replicas int // asked for
 	Ready    int
-	// Starting is the age of the oldest replica that is not ready.
-	Starting time.Duration
 }
 
 // A Decision is the result of one step.
@@ -70,6 +45,7 @@ type Decision struct {
 
 	plan    estimator.Reason
 	backlog int // tasks waiting, if they and not the plan decide
+	stuck   bool
 }
 
 // Cause names what decided the replicas, in one word.
@@ -77,6 +53,8 @@ func (d Decision) Cause() string {
 	switch {
 	case d.Hold != NoHold:
 		return d.Hold.String()
+	case d.stuck:
+		return "stuck"
 	case d.backlog > 0:
 		return "backlog"
 	default:
@@ -89,6 +67,8 @@ func (d Decision) Reason() string {
 	switch {
 	case d.Hold != NoHold:
 		return "not scaling down: " + d.Hold.explain()
+	case d.stuck:
+		return "not scaling up further: most replicas are not becoming ready"
 	case d.backlog > 0:
 		return fmt.Sprintf("working off a backlog of %d", d.backlog)
 	default:
@@ -113,12 +93,7 @@ type Loop struct {
 
 // New returns a loop that has seen nothing yet.
 func New(s Settings) (*Loop, error) {
-	c, err := controller.New(controller.Config{
-		Min: s.Min * s.Slots, Max: s.Max * s.Slots,
-		TargetWait: s.TargetWait, TargetShare: s.TargetShare, Interval: s.Interval,
-		NoCeiling:   true, // nothing here can hold a task back, so no limit can be tried
-		ObserveOnly: true, // the caller applies decisions, so the controller needs no target
-	}, nil, window.Clock{})
+	c, err := controller.New(s.config(), nil, window.Clock{})
 	if err != nil {
 		return nil, err
 	}
@@ -165,7 +140,8 @@ func (l *Loop) Step(o Observation) Decision {
 	if l.meter.seen == 0 { // the estimator begins from the workers that it finds
 		l.workers = o.Replicas * l.settings.Slots
 	}
-	if o.usable() {
+	stuck := l.guard.stuck(o, l.lead())
+	if o.usable() && (!stuck || o.Waiting == 0) { // a queue behind stuck replicas says nothing of the plan
 		l.age = max(0, o.Time.Sub(o.Scraped))
 		q := queue{slots: float64(o.Ready * l.settings.Slots), running: o.Running, waiting: o.Waiting}
 		if l.settings.ObserveOnly {
@@ -173,13 +149,13 @@ func (l *Loop) Step(o Observation) Decision {
 		}
 		l.learn(o.Totals, q)
 	}
-	// When most replicas do not come up, the backlog is their doing, and more of them would not help.
-	stuck := o.Starting > overdueLeads*l.lead() && 2*o.Ready < o.Replicas
-	d := l.decide(o.Totals, !stuck && !o.stale())
-
+	d := l.decide(o.Totals, !o.stale())
+	if most := max(o.Replicas, 2*o.Ready+spareReplicas); stuck && d.Replicas > most {
+		d.Replicas, d.stuck = most, true
+	}
 	var least int
 	d.Hold, least = l.guard.check(o, l.meter.seen, l.lead())
-	d.Replicas = min(l.settings.Max, max(d.Replicas, least))
+	d.Replicas = min(l.settings.Max, max(l.settings.Min, d.Replicas, least))
 	return d
 }
 
@@ -203,7 +179,7 @@ func (l *Loop) decide(t Totals, countBacklog bool) Decision {
 	if orZero(t.Running)+orZero(t.Waiting) > 0 {
 		l.workers = max(1, l.workers)
 	}
-	d.Replicas = (l.workers + l.settings.Slots - 1) / l.settings.Slots
+	d.Replicas = Replicas(l.workers, l.settings.Slots)
 	l.shadow.ask(t.Time, d.Replicas*l.settings.Slots)
 	return d
 }

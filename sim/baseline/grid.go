@@ -12,6 +12,7 @@ import (
 type scale struct {
 	size        int           // the smallest fixed size that meets the goal, or else the nearest
 	least, most int           // the sizes worth trying
+	slots       int           // the model's
 	interval    time.Duration // Tidepool's own; a tuned rival may decide as often
 	span        time.Duration // of the trace
 	thorough    bool          // asks for a wider grid

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/window"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	hpaStepPeriod = 15 * time.Second
 )
 
-// hpa is the Kubernetes Horizontal Pod Autoscaler, with a worker for a pod.
+// hpa is the Kubernetes Horizontal Pod Autoscaler, with a worker for a pod unless the model has Slots.
 type hpa struct {
 	// busyOnly follows the share of workers that are busy, as one would follow
 	// CPU. Otherwise it follows tasks running and waiting, as an external metric.
@@ -47,10 +47,12 @@ func (h *hpa) knobs() []knob {
 }
 
 func (h hpa) Policy(cfg controller.Config) sim.Policy {
-	floor := max(1, cfg.Min)
 	return checked(&h, cfg, func(p *sim.Pool) {
+		slots := p.Slots()
+		floor, ceiling := scaling.Bounds(cfg, slots)
+		floor = max(1, floor)
 		size := floor
-		p.Prestart(size)
+		p.Prestart(size * slots)
 		metric, held := trailingMean{span: h.tick}, trailingMax{span: h.hold}
 		negated := trailingMax{span: hpaStepPeriod} // of sizes, to find the smallest
 		held.add(0, size)
@@ -58,17 +60,17 @@ func (h hpa) Policy(cfg controller.Config) sim.Policy {
 			now, t := p.Now(), p.Totals()
 			var recommended int
 			if h.busyOnly {
-				recommended = h.fromBusy(metric.add(now, t.BusySeconds), size, p.State())
+				recommended = h.fromBusy(metric.add(now, t.BusySeconds)/float64(slots), size, p.State().Workers/slots, p.State().Starting/slots)
 			} else {
-				recommended = h.recommend(metric.add(now, t.BusySeconds+t.QueuedSeconds), size, size)
+				recommended = h.recommend(metric.add(now, t.BusySeconds+t.QueuedSeconds)/float64(slots), size, size)
 			}
 			want, most := held.add(now, recommended), max(2*size, hpaStepPods)
 			if h.behavior {
 				base := -negated.add(now, -size)
 				want, most = min(want, max(size, recommended)), max(size, 2*base, base+hpaStepPods)
 			}
-			size = clamp(want, floor, min(most, cfg.Max))
-			p.Resize(size)
+			size = clamp(want, floor, min(most, ceiling))
+			p.Resize(size * slots)
 		})
 	})
 }
@@ -81,12 +83,12 @@ func (h *hpa) recommend(load float64, pods, size int) int {
 	return roundUp(load / h.utilization)
 }
 
-func (h *hpa) fromBusy(busy float64, size int, s window.State) int {
-	ready := clamp(s.Workers, 1, size) // any above size are terminating
+func (h *hpa) fromBusy(busy float64, size, ready, starting int) int {
+	ready = clamp(ready, 1, size) // any above size are terminating
 	busy = min(busy, float64(ready))
-	if s.Starting > 0 && busy > h.utilization*float64(ready) {
+	if starting > 0 && busy > h.utilization*float64(ready) {
 		// Pods that are not ready count as unused, which may cancel a rise but never reverses it.
-		return max(size, h.recommend(busy, ready+s.Starting, size))
+		return max(size, h.recommend(busy, ready+starting, size))
 	}
 	return h.recommend(busy, ready, size)
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
 )
 
@@ -19,8 +20,20 @@ func (k *KeepAlive) knobs() []knob { return []knob{keepAliveKnob(&k.KeepAlive)} 
 func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
 		p.Prestart(cfg.Min)
+		if p.Scaled() {
+			k.scale(p, cfg)
+			return
+		}
 		p.OnQueued = func() { growToDemand(p, cfg.Max) }
 		expireIdle(p, k.KeepAlive, cfg.Min, nil)
+	})
+}
+
+// scale is as near as a scaler can come: it keeps the highest demand that it has seen at a tick of late.
+func (k KeepAlive) scale(p *sim.Pool, cfg controller.Config) {
+	settings, peak := scaling.FromConfig(cfg, p.Slots(), 0), trailingMax{span: k.KeepAlive}
+	p.Every(settings.Interval, func() {
+		p.Resize(clamp(peak.add(p.Now(), p.State().Demand()), cfg.Min, settings.Max*p.Slots()))
 	})
 }
 

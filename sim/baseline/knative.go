@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
 )
 
@@ -15,8 +16,8 @@ const (
 	knativeRarePanic    = 10               // a panic threshold that is seldom reached, which tuning nearly always prefers
 )
 
-// knative is the Knative Pod Autoscaler, with one task to a pod. It follows the
-// mean number of tasks running and waiting, and panics when that leaps.
+// knative is the Knative Pod Autoscaler, with one task to a pod unless the model has Slots.
+// It follows the mean number of tasks running and waiting, and panics when that leaps.
 type knative struct {
 	utilization    float64
 	tick           time.Duration
@@ -39,7 +40,9 @@ func (k *knative) knobs() []knob {
 
 func (k knative) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
-		p.Prestart(cfg.Min)
+		slots := p.Slots()
+		least, most := scaling.Bounds(cfg, slots)
+		p.Prestart(least * slots)
 		a := knativeScaler{
 			knative: k,
 			stable:  trailingMean{span: k.window},
@@ -47,12 +50,13 @@ func (k knative) Policy(cfg controller.Config) sim.Policy {
 			held:    trailingMax{span: k.hold},
 			last:    trailingMax{span: knativeZeroGrace},
 		}
-		if cfg.Min > 1 {
-			a.panicPeak = cfg.Min
+		if least > 1 {
+			a.panicPeak = least
 		}
 		p.Every(k.tick, func() {
 			t := p.Totals()
-			p.Resize(clamp(a.decide(p.Now(), t.BusySeconds+t.QueuedSeconds, p.State().Workers), cfg.Min, cfg.Max))
+			pods := a.decide(p.Now(), (t.BusySeconds+t.QueuedSeconds)/float64(slots), p.State().Workers/slots)
+			p.Resize(clamp(pods, least, most) * slots)
 		})
 	})
 }

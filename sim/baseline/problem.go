@@ -92,7 +92,7 @@ func (p Problem) missBudget() int {
 // scale leaves the size for the search to find.
 func (p Problem) scale() scale {
 	cfg := p.Config.WithDefaults()
-	s := scale{least: cfg.Min, most: clamp(len(p.Tasks), max(1, cfg.Min), cfg.Max), interval: cfg.Interval, thorough: p.Thorough}
+	s := scale{least: cfg.Min, most: clamp(len(p.Tasks)+p.Model.Slots, max(1, cfg.Min), cfg.Max), slots: p.Model.Slots, interval: cfg.Interval, thorough: p.Thorough}
 	if n := len(p.Tasks); n > 0 {
 		s.span = p.Tasks[n-1].Arrival + p.Tasks[n-1].Duration
 	}

@@ -6,12 +6,15 @@
 package baseline
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
 )
 
@@ -47,6 +50,14 @@ func Catalogue() []Rival {
 		&gradient2{limiter{minLimit: 20, maxLimit: 200, keepAlive: time.Minute}},
 		&vegas{limiter{minLimit: 1, maxLimit: 1000, keepAlive: time.Minute}},
 	}
+}
+
+// Scalers returns those of the [Catalogue] that act only at ticks, and so can run in a model with Slots.
+func Scalers() []Rival {
+	return slices.DeleteFunc(Catalogue(), func(r Rival) bool {
+		_, err := sim.Run(context.Background(), nil, r.Policy(controller.Config{Max: 1}), sim.Model{Slots: 1})
+		return errors.Is(err, sim.ErrNotAScaler)
+	})
 }
 
 // find returns the named rival at its stock settings, or nil.
@@ -125,6 +136,7 @@ func (f *Fixed) knobs() []knob { return []knob{countKnob("size", "`number` of wo
 func (f *Fixed) Policy(controller.Config) sim.Policy { return sim.Fixed(f.Size) }
 
 func (*Fixed) grid(s scale) []ladder {
-	least := max(1, s.least)
-	return []ladder{{rungs: s.most - least + 1, rung: func(i int) Rival { return &Fixed{Size: least + i} }}}
+	slots := max(1, s.slots)
+	least, most := scaling.Bounds(controller.Config{Min: max(1, s.least), Max: s.most}, slots)
+	return []ladder{{rungs: most - least + 1, rung: func(i int) Rival { return &Fixed{Size: (least + i) * slots} }}}
 }

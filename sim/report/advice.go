@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/tune"
@@ -72,7 +71,11 @@ func costAgainst(s, reference *evidence.Score) string {
 
 // advice follows the verdict: what to set, how sure that is, and what could make it wrong.
 func (r Report) advice() section {
-	settings := []part{{Text: r.aboutConfig()}, {Code: "cfg := " + r.Config()}, {Text: r.aboutFixed()}}
+	code := r.Config()
+	if r.found().Model.Slots == 0 {
+		code = "cfg := " + code
+	}
+	settings := []part{{Text: r.aboutConfig()}, {Code: code}, {Text: r.aboutFixed()}}
 	worth := []part{{Text: r.aboutMoney()}, {Text: r.aboutCertainty()}, {Text: r.aboutGrowth()}}
 	parts := slices.Concat(worth, settings) // so that the figures are not taken for the Config's
 	if r.Result.Verdict == tune.UseTidepool {
@@ -113,7 +116,7 @@ func (r Report) aboutConfig() string {
 	case r.Result.Verdict == tune.UseTidepool:
 		return "Set this:"
 	case !adaptive.Meets:
-		return fmt.Sprintf("Tidepool misses the goal here: at best %s, with this Config:", r.outcome(adaptive))
+		return fmt.Sprintf("Tidepool misses the goal here: at best %s, with these settings:", r.outcome(adaptive))
 	case adaptive.TrafficSeconds <= (1-evidence.WorthChanging)*res.Recommended.TrafficSeconds:
 		return fmt.Sprintf("Tidepool meets the goal for %s, but the saving varies too much within the trace to count on. To try it, set this:", costAgainst(adaptive, res.Recommended))
 	default:
@@ -191,39 +194,4 @@ func (r Report) tooLittleData() section {
 		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.found().FixedSize, "worker"))})
 	}
 	return section{Parts: parts}
-}
-
-// Config returns Tidepool's best settings as a Go expression, or "" if there was not enough data.
-func (r Report) Config() string {
-	best := r.found().Adaptive.Best
-	if best == nil {
-		return ""
-	}
-	var b strings.Builder
-	field := func(name, value string) { fmt.Fprintf(&b, "\t%-12s %s,\n", name+":", value) }
-	cfg := best.Config
-	field("Min", fmt.Sprint(cfg.Min))
-	field("Max", fmt.Sprint(cfg.Max))
-	field("TargetWait", goDuration(cfg.TargetWait))
-	field("TargetShare", fmt.Sprint(cfg.TargetShare))
-	field("Interval", goDuration(cfg.Interval))
-	if cfg.InitialLimit > 0 { // these two are never recommended, but kept if they were given
-		field("InitialLimit", fmt.Sprint(cfg.InitialLimit))
-	}
-	if cfg.NoCeiling {
-		field("NoCeiling", "true")
-	}
-	return "controller.Config{\n" + b.String() + "}"
-}
-
-func goDuration(d time.Duration) string {
-	for _, unit := range []struct {
-		size time.Duration
-		name string
-	}{{time.Minute, "Minute"}, {time.Second, "Second"}, {time.Millisecond, "Millisecond"}, {time.Microsecond, "Microsecond"}} {
-		if d%unit.size == 0 {
-			return fmt.Sprintf("%d * time.%s", d/unit.size, unit.name)
-		}
-	}
-	return fmt.Sprintf("%d * time.Nanosecond", d)
 }

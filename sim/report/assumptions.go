@@ -33,6 +33,8 @@ func (r Report) aboutModel() []string {
 		}
 	}
 	model := res.Model
+	add(model.Slots > 0, "The scaler sees totals every %s, and adds whole replicas of %s. Sizes here count workers; its file counts replicas.",
+		length(res.Goal.Interval), plural(model.Slots, "worker"))
 	add(model.QueueLimit == 0, "Tasks wait their turn in a queue with no limit.")
 	add(model.QueueLimit > 0, "At most %s may wait. A rejected task counts as late.", plural(model.QueueLimit, "task"))
 	add(model.Retries > 0, "A task that is rejected, overloaded or late is retried up to %d times.", model.Retries)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/scaling"
 )
 
 const (
@@ -34,15 +35,15 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	base, size := t.goal, t.found.FixedSize
 	suggested := t.suggestedMax()
 	if t.suggestMax && fixedMeets {
-		base.Max = suggested
+		base = t.bounded(base, base.Min, suggested)
 	}
 	configs := append([]controller.Config{base}, stricter(base)...)
 	for _, floor := range floors {
-		configs = append(configs, bounded(base, max(base.Min, int(floor*float64(size))), base.Max))
+		configs = append(configs, t.bounded(base, max(base.Min, int(floor*float64(size))), base.Max))
 	}
-	configs = append(configs, bounded(base, base.Min, suggested))
+	configs = append(configs, t.bounded(base, base.Min, suggested))
 	if t.problem().Contended() {
-		configs = append(configs, bounded(base, base.Min, size))
+		configs = append(configs, t.bounded(base, base.Min, size))
 	}
 	if err := t.tryConfigs(ctx, configs); err != nil {
 		return err
@@ -52,7 +53,7 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	search := &t.found.Adaptive
 	cheapest := slices.MinFunc(search.Tried, func(a, b *evidence.Score) int { return cmp.Compare(t.choosingCost(a), t.choosingCost(b)) })
 	if cheapest.Choosing < t.goal.TargetShare {
-		if err := t.tryConfigs(ctx, stricter(bounded(base, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
+		if err := t.tryConfigs(ctx, stricter(t.bounded(base, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
 			return err
 		}
 	}
@@ -77,8 +78,10 @@ func (t *tuner) suggestedMax() int {
 	return max(size, int(suggested))
 }
 
-func bounded(cfg controller.Config, least, most int) controller.Config {
-	cfg.Min, cfg.Max = least, most
+// bounded returns cfg with other bounds, in whole replicas.
+func (t *tuner) bounded(cfg controller.Config, least, most int) controller.Config {
+	least, most = scaling.Bounds(controller.Config{Min: least, Max: most}, t.slots())
+	cfg.Min, cfg.Max = least*t.slots(), most*t.slots()
 	return cfg
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/scaling"
 )
 
 const (
@@ -19,6 +20,9 @@ const (
 // suitableInterval lengthens the default for a long, sparse trace. There nearly
 // every sample would be empty, and stepping through them would take minutes.
 func (r replay) suitableInterval() time.Duration {
+	if r.model.Slots > 0 {
+		return scaling.DefaultInterval
+	}
 	interval, longest := controller.Config{}.WithDefaults().Interval, max(safeInterval, r.meanDuration())
 	for r.steps(interval) > max(affordableSteps, len(r.tasks)) && roundDuration(interval+1) <= longest {
 		interval = roundDuration(interval + 1)

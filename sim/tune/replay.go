@@ -33,6 +33,8 @@ func (r replay) watch(ctx context.Context, policy sim.Policy, observer sim.Obser
 
 func (r replay) isLate(w sim.Wait) bool { return w.Rejected || w.Length > r.model.TargetWait }
 
+func (r replay) slots() int { return max(1, r.model.Slots) }
+
 func (r replay) span() time.Duration {
 	if len(r.tasks) == 0 {
 		return 0

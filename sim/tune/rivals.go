@@ -15,14 +15,15 @@ var neighbours = []float64{0.7, 0.85, 1, 1.2, 1.5}
 
 // searchFixed scores the sizes around the best, and finds the one that half of the trace would have chosen.
 func (t *tuner) searchFixed(ctx context.Context) error {
-	least := max(1, t.goal.Min)
+	slots := t.slots() // sizes here are in replicas
+	least, most, best := max(1, t.goal.Min/slots), t.goal.Max/slots, t.found.FixedSize/slots
 	tried := map[int]*evidence.Score{}
 	fails, passes := least-1, math.MaxInt // the choice is above one size, and at most the other
 	try := func(size int) (err error) {
 		if tried[size] != nil {
 			return nil
 		}
-		if tried[size], err = t.score(ctx, t.fixed(size)); err != nil {
+		if tried[size], err = t.score(ctx, t.fixed(size*slots)); err != nil {
 			return err
 		}
 		if tried[size].Choosing >= t.goal.TargetShare {
@@ -33,7 +34,7 @@ func (t *tuner) searchFixed(ctx context.Context) error {
 		return nil
 	}
 	for _, share := range neighbours {
-		if err := try(min(t.goal.Max, max(least, int(math.Round(share*float64(t.found.FixedSize)))))); err != nil {
+		if err := try(min(most, max(least, int(math.Round(share*float64(best)))))); err != nil {
 			return err
 		}
 	}
@@ -43,7 +44,7 @@ func (t *tuner) searchFixed(ctx context.Context) error {
 		}
 	}
 
-	t.found.Fixed = evidence.Search{First: tried[passes], Best: tried[t.found.FixedSize]}
+	t.found.Fixed = evidence.Search{First: tried[passes], Best: tried[best]}
 	for _, size := range slices.Sorted(maps.Keys(tried)) {
 		t.found.Fixed.Tried = append(t.found.Fixed.Tried, tried[size])
 	}

@@ -134,6 +134,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 	if err := cmp.Or(t.goal.Validate(), t.model.Validate()); err != nil {
 		return nil, err
 	}
+	t.goal = t.bounded(t.goal, t.goal.Min, t.goal.Max)
 	if t.model.Callers > 0 || t.model.Until > 0 {
 		return nil, errors.New("tuning replays the whole trace at its own arrival times: leave out Callers and Until")
 	}
