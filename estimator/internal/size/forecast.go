@@ -52,10 +52,6 @@ func newForecaster() forecaster {
 func (f *forecaster) load() float64 { return max(0, f.loads[0]) }
 
 func (f *forecaster) observe(s *step) {
-	// The work that arrived is the work done, plus the tasks not done over the
-	// single-worker throughput. Unlike arrivals over throughput, this stays true
-	// when tasks change length.
-	load := s.MeanBusy() + float64(s.Arrivals-s.Completions)*s.taskLength/s.seconds
 	if f.settling > 0 {
 		f.settling -= s.seconds
 		f.age = settleAge * s.stride
@@ -63,9 +59,17 @@ func (f *forecaster) observe(s *step) {
 	f.age += s.seconds
 	span := shortestSpan * s.stride
 	for i := range f.loads {
-		f.loads[i] += (load - f.loads[i]) * s.seconds / min(span+s.seconds, f.age)
+		f.loads[i] += (s.load - f.loads[i]) * s.seconds / min(span+s.seconds, f.age)
 		span *= spanRatio
 	}
+}
+
+// restart forgets the past, and takes the load to be as given.
+func (f *forecaster) restart(s *step, load float64) {
+	for i := range f.loads {
+		f.loads[i] = load
+	}
+	f.age = s.stride
 }
 
 // learn corrects the weights by normalised least mean squares.

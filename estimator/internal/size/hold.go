@@ -21,8 +21,8 @@ type hold struct {
 }
 
 // follow moves the size toward the target, and never far below the forecast.
-func (h *hold) follow(s *step, target, spread, forecast float64) {
-	if have := float64(s.Workers + s.Starting); have > h.workers {
+func (h *hold) follow(s *step, target, spread, forecast, scheduled float64) {
+	if have := float64(s.Workers + s.Starting); have > h.workers && scheduled == 0 {
 		h.level, h.workers = max(h.level, have), have // those started on demand are paid for, and were needed
 	}
 	level := target + (h.level-target)*fade(s.seconds, driftStrides*s.stride)

@@ -41,3 +41,9 @@ func (p *pending) due(madeBy float64) *outlook {
 	}
 	return p.queue.At(0)
 }
+
+func (p *pending) clear() {
+	for p.queue.Len() > 0 {
+		p.queue.PopFront()
+	}
+}

@@ -21,6 +21,7 @@ import (
 )
 
 const (
+	calmDeviations = 3
 	// backlogLoads is the most queued tasks that count as demand, in multiples of
 	// the load. A longer queue shows how long workers were short, not how many.
 	backlogLoads = 2
@@ -71,6 +72,7 @@ type Planner struct {
 	kept       int         // its value
 	begun      bool
 	silence    silence
+	surges     surges
 	figures    Figures
 }
 
@@ -81,7 +83,7 @@ func New(goal Goal) *Planner {
 
 // Size is the number of workers to keep warm, whatever the bounds.
 func (p *Planner) Size() int {
-	return max(p.kept, int(min(p.hold.workers, math.MaxInt32)))
+	return max(p.kept, int(min(max(p.hold.workers, p.surges.workers), math.MaxInt32)))
 }
 
 // Load is the number of workers that the work arriving of late would keep
@@ -104,13 +106,30 @@ func (p *Planner) Update(sample *window.Sample) {
 		lead:       max(0, p.pace.startDelay-p.Goal.TargetWait).Seconds(),
 		taskLength: p.pace.taskLength(),
 	}
+	// The work that arrived is the work done, plus the tasks not done over the
+	// single-worker throughput. Unlike arrivals over throughput, this stays true
+	// when tasks change length.
+	s.load = s.MeanBusy() + float64(s.Arrivals-s.Completions)*s.taskLength/s.seconds
 	p.keep(&s)
 	if p.now == 0 && s.Arrivals == 0 && s.PeakDemand == 0 {
 		return // the wait for the first task is no evidence of a low load
 	}
-	p.learn(&s)
-	p.now += s.seconds
-	p.plan(&s)
+	wasSurging := p.surges.Surging
+	p.surges.observe(&s, p.Goal)
+	cold := p.now < coldStrides*(s.stride+s.taskLength)
+	p.budget.spend(&s, 1-p.Goal.TargetShare, cold || s.onDemand())
+	if wasSurging && !p.surges.Surging && p.surges.level > p.outlook.expected+calmDeviations*p.outlook.deviation {
+		p.forecaster.restart(&s, p.surges.level)
+		p.pending.clear()
+		p.surges.workers = 0
+	}
+	if !p.surges.Surging {
+		p.learn(&s)
+		p.now += s.seconds
+		p.plan(&s)
+	}
+	p.silence.update(&s)
+	p.surges.plan(&s, p.Goal, p.figures.MissPrice)
 }
 
 // keep sizes a pool whose workers start within the target wait. No task misses
@@ -131,9 +150,6 @@ func (p *Planner) learn(s *step) {
 	p.forecaster.observe(s)
 	s.demand = float64(s.Busy) + min(float64(s.Queued), backlogLoads*p.forecaster.load()+1)
 
-	cold := p.now < coldStrides*(s.stride+s.taskLength)
-	p.budget.spend(s, 1-p.Goal.TargetShare, cold || s.onDemand())
-
 	due := p.pending.due(p.now - s.lead)
 	if due == nil || s.Limited() { // a queue behind the limit grows however good the plan
 		return
@@ -152,15 +168,15 @@ func (p *Planner) plan(s *step) {
 	p.history.predict(s, next)
 	p.pending.add(next, s.lead)
 
-	spread := spreadOf(next, p.Goal.TargetWait.Seconds()/s.taskLength)
+	spread := spreadOf(next.forecast, next.deviation, p.Goal.TargetWait.Seconds()/s.taskLength)
 	p.budget.pay(spread * s.seconds * min(1, float64(p.Size())/next.expected))
 	price := p.budget.price(spread * s.stride)
 	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate))
 
-	if gone := p.silence.update(s); gone || s.onDemand() {
+	if p.silence.gone(s) || s.onDemand() {
 		target, p.hold = 0, hold{}
 	} else {
-		p.hold.follow(s, target, spread, next.forecast)
+		p.hold.follow(s, target, spread, next.forecast, p.surges.workers)
 	}
 	p.figures = Figures{
 		WorkerThroughput: p.pace.workerThroughput(),

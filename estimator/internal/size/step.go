@@ -9,6 +9,7 @@ type step struct {
 	stride     float64 // the start delay, or the interval if that is longer
 	lead       float64 // how long before a task arrives its worker must be asked for
 	taskLength float64 // above 0
+	load       float64 // the work that arrived, in busy workers
 	demand     float64 // at its end, without most of a long backlog
 }
 

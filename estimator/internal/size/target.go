@@ -16,9 +16,9 @@ const (
 // lengths. A task that finds no worker free may still start in time as others
 // finish, which in Erlang's model steepens the tail by that much for each worker.
 // Half of that is credited, against the spread of random arrivals.
-func spreadOf(o *outlook, patience float64) float64 {
-	relief := 1 + patience*scale(o.forecast)/4
-	return spreadPerDeviation * o.deviation / min(maxRelief, relief)
+func spreadOf(forecast, deviation, patience float64) float64 {
+	relief := 1 + patience*scale(forecast)/4
+	return spreadPerDeviation * deviation / min(maxRelief, relief)
 }
 
 // worthKeeping returns the size at which one more worker stops paying for itself.

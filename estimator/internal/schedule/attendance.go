@@ -1,0 +1,94 @@
+package schedule
+
+import "math"
+
+const (
+	day  = 24 * 60 * 60
+	week = 7 * day
+	// slotSeconds is how finely the times of the day and of the week are told apart.
+	slotSeconds = 5 * 60
+
+	// rateMemory is how many due times the rate of coming averages.
+	rateMemory = 40
+	// mostRate keeps one or two skipped runs from ending the trust in a pattern.
+	mostRate = 0.95
+	// The odds that a pattern applies, before any miss: where it has come, and where it never has.
+	provenOdds   = 100
+	unprovenOdds = 2
+)
+
+// A streak counts the misses since a surge last came, in its low bits.
+type streak = byte
+
+const hasCome streak = 1 << 7
+
+func missesOf(s streak) int { return int(s &^ hasCome) }
+
+func extend(s *streak) {
+	if *s+1 != hasCome && *s+1 != 0 {
+		*s++
+	}
+}
+
+// attendance is when a pattern's surge came, and when it did not. A miss may be a skipped run. Misses in
+// a row mean that the pattern has ended or, if they fall at one time of the day or week, that it rests then.
+type attendance struct {
+	Came, Due float64 // fading counts, of the times at which it was not known to rest
+	Overall   streak
+	ByDay     [day / slotSeconds]streak
+	ByWeek    [week / slotSeconds]streak
+}
+
+// slots returns the streaks for a time, in seconds since the pattern's origin.
+func (a *attendance) slots(at float64) (byDay, byWeek *streak) {
+	slot := int(math.Round(max(0, at) / slotSeconds))
+	return &a.ByDay[slot%len(a.ByDay)], &a.ByWeek[slot%len(a.ByWeek)]
+}
+
+// rate is how often the surge comes when the pattern applies.
+func (a *attendance) rate() float64 { return min(mostRate, (a.Came+0.5)/(a.Due+1)) }
+
+// belief is the probability that the pattern applies, by Bayes's rule.
+func (a *attendance) belief(s streak) float64 {
+	odds := float64(unprovenOdds)
+	if s >= hasCome {
+		odds = provenOdds
+	}
+	odds *= math.Pow(1-a.rate(), float64(missesOf(s)))
+	return odds / (1 + odds)
+}
+
+// chance is the probability that the surge comes at a time when it is due.
+func (a *attendance) chance(at float64) float64 {
+	byDay, byWeek := a.slots(at)
+	belief := a.belief(a.Overall)
+	for _, s := range [...]streak{*byDay, *byWeek} {
+		if missesOf(s) > 0 {
+			belief = min(belief, a.belief(s))
+		}
+	}
+	return a.rate() * belief
+}
+
+func (a *attendance) record(at float64, came bool) {
+	byDay, byWeek := a.slots(at)
+	// A miss that repeats last week's says nothing about the day, and one that repeats either says nothing about the rest.
+	restsWeekly, restsDaily := missesOf(*byWeek) > 0, missesOf(*byDay) > 0
+	if !restsWeekly && !restsDaily {
+		weight := a.belief(a.Overall)
+		left := 1 - weight/rateMemory
+		a.Came, a.Due = a.Came*left, a.Due*left+weight
+		if came {
+			a.Came += weight
+		} else {
+			extend(&a.Overall)
+		}
+	}
+	if came {
+		a.Overall, *byDay, *byWeek = hasCome, hasCome, hasCome
+		return
+	}
+	if extend(byWeek); !restsWeekly {
+		extend(byDay)
+	}
+}

@@ -1,0 +1,160 @@
+package schedule
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+const (
+	// mostStrays is how many surges that no pattern explains are kept.
+	mostStrays = 256
+	// A search looks at this many surges like the newest, and tries its distance from the last oddPeriods as a period.
+	searched   = 96
+	oddPeriods = 12
+	// shortestStrides is the shortest period. Workers cannot be let go and fetched back any faster.
+	shortestStrides = 2.5
+	// slackRatio is the ratio between the slacks that a search tries.
+	slackRatio = 4
+	// sparsest is the most due times for each surge that came.
+	sparsest = 24
+
+	// The evidence for a period is −ln of the probability that surges at random times would fit it as
+	// well. It must reach these, which are higher where more periods are tried and fewer are real.
+	dailyEvidence = 4
+	roundEvidence = 6
+	oddEvidence   = 9
+)
+
+// strays are the surges that no pattern explains, the oldest first.
+type strays []surge
+
+// add makes room by dropping the oldest of the commonest size, so that many small surges do not push out the rare large ones.
+func (all *strays) add(s surge) {
+	if len(*all) == mostStrays {
+		size := func(s surge) int { return min(63, max(0, math.Ilogb(s.Height))) }
+		var counts [64]int
+		for _, s := range *all {
+			counts[size(s)]++
+		}
+		most := slices.Max(counts[:])
+		i := slices.IndexFunc(*all, func(s surge) bool { return counts[size(s)] == most })
+		*all = slices.Delete(*all, i, i+1)
+	}
+	*all = append(*all, s)
+}
+
+// rate returns how many strays of about the given height came each second, between two times.
+func (all strays) rate(height, from, to float64) float64 {
+	var count float64
+	for _, s := range all {
+		if s.Start >= from && alike(s.Height, height) {
+			count++
+		}
+	}
+	return count / (to - from)
+}
+
+// A fit is how well a period explains the newest stray and those before it.
+type fit struct {
+	period  float64
+	surplus float64 // evidence beyond what is needed
+	onTime  [searched]bool
+}
+
+// A search looks for a period that the newest stray shares with earlier ones.
+type search struct {
+	ages    [searched]float64 // of the strays like the newest, in seconds before it, the nearest first
+	indexes [searched]int
+	count   int
+	best    fit
+}
+
+// run reports whether there is such a period.
+func (s *search) run(all strays, o *Observation) bool {
+	newest := all[len(all)-1]
+	for i := len(all) - 2; i >= 0 && s.count < searched; i-- {
+		if alike(all[i].Height, newest.Height) {
+			s.ages[s.count], s.indexes[s.count] = newest.Start-all[i].Start, i
+			s.count++
+		}
+	}
+	for _, period := range roundPeriods {
+		needed := float64(roundEvidence)
+		if period >= day {
+			needed = dailyEvidence
+		}
+		s.try(period, false, needed, o)
+	}
+	for _, age := range s.ages[:min(s.count, oddPeriods)] {
+		s.try(age, true, oddEvidence, o)
+	}
+	return s.best.surplus > 0
+}
+
+func (s *search) try(period float64, odd bool, needed float64, o *Observation) {
+	if period < shortestStrides*o.Stride || period > week*(1+slackShare) {
+		return
+	}
+	narrowest := max(min(o.Stride/2, period/16), 1.5*o.Interval, period*slackShare/slackRatio/slackRatio)
+	for slack := narrowest; slack <= widestShare*period; slack *= slackRatio {
+		s.tryWithin(slack, period, odd, needed)
+		needed++ // each further try is a further chance of a coincidence
+	}
+}
+
+// tryWithin goes back through the strays, and keeps the stretch that fits best, since a schedule
+// may be new. An odd period was taken from one of them, which is then no evidence, and is corrected by each.
+func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
+	f := fit{period: period}
+	byChance := distuv.Binomial{P: 2 * slack / period}
+	var hits, lastTurn float64
+	if odd {
+		hits, byChance.N = -1, -1
+	}
+	for i, age := range s.ages[:s.count] {
+		byChance.N++
+		turn := math.Floor(age/f.period + 0.5)
+		if turn > sparsest*(hits+2) {
+			return
+		}
+		if turn == lastTurn || math.Abs(age-turn*f.period) > slack {
+			continue
+		}
+		hits, lastTurn, f.onTime[i] = hits+1, turn, true
+		if odd {
+			f.period = age / turn
+		}
+		if hits <= 2*byChance.Mean() {
+			continue
+		}
+		// So far out in the tail, the probability of this many hits is nearly that of as many or more.
+		if f.surplus = -byChance.LogProb(hits) - needed; f.surplus > s.best.surplus {
+			s.best = f
+		}
+	}
+}
+
+// take moves the strays that fit into p.
+func (s *search) take(all *strays, p *pattern) {
+	*p = pattern{period: s.best.period}
+	move := func(stray *surge) {
+		if p.count == 0 {
+			p.origin, p.due = stray.Start, stray.Start
+		}
+		for p.due < stray.Start-p.period/2 {
+			p.settle(false)
+		}
+		p.add(*stray)
+		p.settle(true)
+		stray.Height = 0
+	}
+	for i := s.count - 1; i >= 0; i-- {
+		if s.best.onTime[i] {
+			move(&(*all)[s.indexes[i]])
+		}
+	}
+	move(&(*all)[len(*all)-1])
+	*all = slices.DeleteFunc(*all, func(s surge) bool { return s.Height == 0 })
+}
