@@ -9,7 +9,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -17,24 +16,36 @@ import (
 	"github.com/tidepool/tidepool/sim"
 )
 
+// mix is the family of each workload in turn.
+var mix = []string{"plain", "weeks", "plain", "short", "weeks"}
+
 func main() {
 	seed := flag.Uint64("seed", 1, "decides the workloads")
 	count := flag.Int("n", 100, "how many to draw")
+	only := flag.String("family", "", "draw only from this `family`: plain, short or weeks")
+	verbose := flag.Bool("v", false, "list every workload, not only those that miss the goal")
 	flag.Parse()
 	if *count < 1 {
 		log.Fatalf("-n is %d; it must be 1 or more", *count)
 	}
-	if err := run(context.Background(), rand.New(rand.NewPCG(*seed, 0)), *count); err != nil {
+	if _, known := families[*only]; known {
+		mix = []string{*only}
+	} else if *only != "" {
+		log.Fatalf("-family is %q; it must be plain, short or weeks", *only)
+	}
+	if err := run(context.Background(), *seed, *count, *verbose); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, random *rand.Rand, count int) error {
+func run(ctx context.Context, seed uint64, count int, verbose bool) error {
 	var met int
 	var spent, waste []float64
+	drawn := map[string]int{}
 	for i := range count {
-		name, problem, err := draw(random, shapes[i%len(shapes)])
-		if err != nil {
+		family := mix[i%len(mix)]
+		name, problem, err := families[family].draw(seed, drawn[family])
+		if drawn[family]++; err != nil {
 			return err
 		}
 		got, err := problem.Run(ctx, sim.Adaptive(problem.Config), sim.Observer{})
@@ -47,10 +58,12 @@ func run(ctx context.Context, random *rand.Rand, count int) error {
 		}
 		spent = append(spent, (1-got.WithinTarget)/(1-problem.Config.TargetShare))
 		waste = append(waste, got.Waste()/fixed.Result.Waste())
+		verdict := "missed"
 		if problem.Meets(got) {
-			met++
-		} else {
-			fmt.Printf("missed: %s: %.4f within target\n", name, got.WithinTarget)
+			met, verdict = met+1, "met"
+		}
+		if verbose || !problem.Meets(got) {
+			fmt.Printf("%s: %s: %.4f within target, %.2f of the best fixed size's waste\n", verdict, name, got.WithinTarget, waste[i])
 		}
 	}
 	slices.Sort(spent)
