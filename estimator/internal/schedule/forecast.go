@@ -1,7 +1,5 @@
 package schedule
 
-import "math"
-
 // A Forecast is what the schedule foretells. Times are in seconds.
 type Forecast struct {
 	// Expected is the highest load that surges will bring within the horizon, in workers; 0 if none is due.
@@ -22,12 +20,8 @@ func (l *Learner) Deviation(level float64) float64 { return l.detector.deviation
 // Foretell looks ahead by horizon from the last observation. It leaves out surges less likely than leastChance.
 func (l *Learner) Foretell(level, horizon, leastChance float64) (f Forecast) {
 	d := &l.detector
-	calmBy := math.Inf(1) // when the present surge should be over
-	for i := range l.patterns {
-		if p := &l.patterns[i]; d.surging && p.likely >= leastChance && p.claims(d.current.Start) {
-			f.Surging, calmBy = true, min(calmBy, d.current.Start+p.usual.Length)
-		}
-	}
+	calmBy := l.calmBy(leastChance)
+	f.Surging = calmBy > 0
 	var first *pattern
 	var heights float64
 	for i := range l.patterns {
@@ -80,4 +74,15 @@ func (l *Learner) awaits(p *pattern) (start float64, awaited bool) {
 		return start, true
 	}
 	return start + p.period, true
+}
+
+// calmBy returns when the present surge should be over, or 0 if there is none that was foretold.
+func (l *Learner) calmBy(leastChance float64) (end float64) {
+	d := &l.detector
+	for i := range l.patterns {
+		if p := &l.patterns[i]; d.surging && p.likely >= leastChance && p.claims(d.current.Start) {
+			end = max(end, d.current.Start+p.usual.Length)
+		}
+	}
+	return end
 }

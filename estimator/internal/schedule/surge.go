@@ -44,7 +44,9 @@ type detector struct {
 }
 
 // deviation is the standard deviation of demand around a level.
-func (d *detector) deviation(level float64) float64 { return math.Sqrt(max(1, d.noise) * (level + 0.5)) }
+func (d *detector) deviation(level float64) float64 {
+	return math.Sqrt(max(1, d.noise) * (level + 0.5))
+}
 
 // restart forgets the load, but not its noise.
 func (d *detector) restart(o *Observation) {
