@@ -16,6 +16,7 @@ import (
 // A Decision is the result of one step.
 type Decision struct {
 	Time  time.Time
+	Key   string       // what it is for, in a wrapper that has a limit for each key
 	State window.State // of the target, before it was resized
 	estimator.Suggestion
 	Observed bool  // the decision was not applied, because of Config.ObserveOnly
@@ -30,6 +31,7 @@ func (d Decision) MarshalJSON() ([]byte, error) {
 	}
 	return json.Marshal(struct {
 		Time      time.Time `json:"time"`
+		Key       string    `json:"key,omitempty"`
 		Workers   int       `json:"workers"`
 		Busy      int       `json:"busy"`
 		Queued    int       `json:"queued"`
@@ -40,7 +42,7 @@ func (d Decision) MarshalJSON() ([]byte, error) {
 		Observed  bool      `json:"observed,omitempty"`
 		Error     string    `json:"error,omitempty"`
 	}{
-		d.Time, d.State.Workers, d.State.Busy, d.State.Queued,
+		d.Time, d.Key, d.State.Workers, d.State.Busy, d.State.Queued,
 		d.SuggestedNumberOfWorkerThreads, d.Ceiling, d.Wanted, d.Reason.String(), d.Observed, failure,
 	})
 }

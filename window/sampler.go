@@ -24,6 +24,12 @@ type Ticket struct {
 	interval uint32 // in which it started
 }
 
+// Earlier returns the ticket of a task that arrived d before t's.
+func (t Ticket) Earlier(d time.Duration) Ticket {
+	t.at -= d
+	return t
+}
+
 // A Sampler records tasks as they arrive, start and finish. It is safe for
 // concurrent use, never allocates, and may be called with the pool's lock held.
 //
@@ -190,7 +196,10 @@ func (s *Sampler) WorkerStarted(took time.Duration) {
 }
 
 func (s *Sampler) sinceLocked(then, now time.Duration) time.Duration {
-	return max(0, now-max(then, s.trusted))
+	if s.trusted > 0 { // otherwise a task may well have arrived before the clock's origin
+		then = max(then, s.trusted)
+	}
+	return max(0, now-then)
 }
 
 // A highest is the greatest value seen in an interval.

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/queue"
@@ -46,6 +47,9 @@ func (c *Core) roomLocked() bool {
 	if c.size.Tentative && !c.paused {
 		free = c.size.Max - c.held
 	}
+	if c.Share != nil && c.Starved {
+		free = 0
+	}
 	return c.QueuedLocked()-c.blocked.Len()-max(0, free) < c.QueueSize
 }
 
@@ -80,6 +84,9 @@ func (c *Core) SubmitAndUnlock(ctx context.Context, t *Task, mayBlock bool) erro
 	c.DispatchAndUnlock()
 	return nil
 }
+
+// AcceptLocked queues t, even if the queue is full or the core is closing.
+func (c *Core) AcceptLocked(t *Task) { c.enqueueLocked(t, false) }
 
 func (c *Core) refuseAndUnlock(t *Task, err error) error {
 	c.rejectLocked(&t.Pass)
@@ -184,12 +191,21 @@ func (c *Core) dropLocked(t *Task, err error) {
 		c.waiting.Left(c.clock.Elapsed() - t.place.Arrived)
 	}
 	c.rejectLocked(&t.Pass)
+	err = c.ExplainLocked(err)
 	if w := c.dequeueLocked(t); w != nil {
 		w.verdict <- err
 	} else if t.Owner != nil {
 		t.Owner.Ended(err)
 	}
 	c.freeLocked(t)
+}
+
+// ExplainLocked adds the Cause, if there is one, to the error of a caller who has waited in vain.
+func (c *Core) ExplainLocked(err error) error {
+	if c.Cause == nil {
+		return err
+	}
+	return fmt.Errorf("%w; %w", err, c.Cause)
 }
 
 // acceptBlockedLocked accepts the tasks of blocked submitters while there is room.

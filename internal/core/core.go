@@ -38,6 +38,9 @@ type Options struct {
 	AssumedWait time.Duration
 	// OwnWorkers says that each task uses something of its worker, such as a connection.
 	OwnWorkers bool
+	// Key is a function that names a task's key. A wrapper that has keys takes it, and MaxKeys, out of the options.
+	Key     any
+	MaxKeys int
 
 	Before  func()
 	After   func(error)
@@ -51,6 +54,10 @@ func (o Options) Validate() error {
 		return Invalid("WithQueueSize is %d; it must be 0 or more", o.QueueSize)
 	case o.MaxWait < 0:
 		return Invalid("WithMaxWait is %v; it must be 0 or more", o.MaxWait)
+	case o.Key != nil:
+		return Invalid("WithKey was given a %T, which this kind of wrapper cannot call", o.Key)
+	case o.MaxKeys != 0:
+		return Invalid("WithMaxKeys is for a wrapper that has keys; add WithKey")
 	}
 	return nil
 }
@@ -75,8 +82,18 @@ type Driver interface {
 	RunHere(t *Task)
 }
 
+// A Share is a gate's part of the slots that several gates have together.
+type Share interface {
+	// ClaimLocked says how many slots the gate holds and whether it wants one more, and reports
+	// whether it gets that. If it does not, [Core.Dispatch] is called when it should ask again.
+	ClaimLocked(held int, more bool) bool
+}
+
 // A Core must be started with [Core.Start]. It is safe for concurrent use.
 type Core struct {
+	// Share may be set before Start, for a gate.
+	Share Share
+
 	// Set by Start.
 	Options
 	Sampler    *window.Sampler
@@ -103,8 +120,10 @@ type Core struct {
 	paused  bool
 	closed  bool
 	stopped bool
-	// Starved says that the driver cannot get a worker for a free slot.
+	// Starved says that the driver cannot get a worker for a free slot, or that the Share allows no more.
 	Starved bool
+	// Cause, if set, is why tasks cannot start. It is added to the error of those that give up.
+	Cause error
 	// OnLoan is how many of the slots are held for another pool's tasks.
 	OnLoan int
 

@@ -73,7 +73,7 @@ func (c *Core) Leave(ctx context.Context, p *Pass, err error) {
 func (c *Core) leave(p *Pass) {
 	c.Lock()
 	c.leaveLocked(p)
-	if c.BacklogLocked() == 0 && !c.closed {
+	if c.BacklogLocked() == 0 && !c.closed && c.Share == nil {
 		c.Unlock()
 		return
 	}
@@ -84,7 +84,7 @@ func (c *Core) leave(p *Pass) {
 func (c *Core) Full() bool {
 	c.Lock()
 	defer c.Unlock()
-	return c.held >= c.limit
+	return c.held >= c.limit || c.Starved
 }
 
 // Limited reports whether tasks are held back at all.
@@ -102,7 +102,7 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 	if c.held >= c.limit {
 		c.yieldLocked()
 	}
-	if c.held < c.limit && !c.closed { // so nobody waits
+	if c.held < c.limit && !c.closed && (c.Share == nil || c.BacklogLocked() == 0 && c.claimLocked(true)) { // so nobody waits
 		if startsAtOnce {
 			c.arriveLocked(p, true)
 			c.TakeSlotLocked(p)
@@ -140,9 +140,21 @@ func (c *Core) yieldLocked() {
 
 // openGateLocked lets waiting callers in while there are slots.
 func (c *Core) openGateLocked() {
-	for t := c.NextLocked(); t != nil; t = c.NextLocked() {
-		c.passLocked(t)
+	for c.claimLocked(c.BacklogLocked() > 0 && c.FreeLocked() > 0) {
+		if t := c.NextLocked(); t != nil {
+			c.passLocked(t)
+		}
 	}
+}
+
+// claimLocked reports whether the gate wants one more slot and may take it.
+func (c *Core) claimLocked(more bool) bool {
+	if c.Share == nil {
+		return more
+	}
+	granted := c.Share.ClaimLocked(c.held, more)
+	c.Starved = more && !granted
+	return granted
 }
 
 // passLocked hands t's slot to its caller.

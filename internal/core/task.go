@@ -117,6 +117,9 @@ func (c *Core) arriveLocked(p *Pass, direct bool) {
 	}
 }
 
+// Backdate says that a task which is not direct had already waited for d, somewhere else, when it arrived.
+func (p *Pass) Backdate(d time.Duration) { p.ticket, p.arrived = p.ticket.Earlier(d), p.arrived-d }
+
 // TakeSlotLocked takes a slot for the task with pass p, or for one that the driver accounts for if p is nil.
 func (c *Core) TakeSlotLocked(p *Pass) {
 	c.held++
