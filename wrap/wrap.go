@@ -54,7 +54,7 @@ var (
 	ErrOverload = controller.ErrOverload
 	// ErrNotResized means that what is wrapped cannot carry the limit. The
 	// wrapper goes on working, at the size that really holds.
-	ErrNotResized = errors.New("tidepool: not resized")
+	ErrNotResized = core.ErrNotResized
 
 	// errAborted is the result of work that panicked or called runtime.Goexit.
 	errAborted = errors.New("tidepool: the task did not return")

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/tidepool/tidepool/controller"
 )
@@ -62,6 +63,29 @@ func (c *Core) Cancel(p *Pass) {
 	c.counts.reserved--
 	c.held--
 	c.rejectLocked(p)
+}
+
+// EnterAfter is [Core.Enter] for a task that has already waited somewhere else.
+func (c *Core) EnterAfter(ctx context.Context, p *Pass, waited time.Duration) error {
+	if waited == 0 {
+		return c.Enter(ctx, p)
+	}
+	if err := c.Reserve(ctx, p); err != nil {
+		return err
+	}
+	p.Backdate(waited)
+	c.Use(p)
+	return nil
+}
+
+// RejectAfter counts a task that has waited somewhere else, and will never start.
+func (c *Core) RejectAfter(waited time.Duration) {
+	c.Lock()
+	defer c.Unlock()
+	var p Pass
+	c.arriveLocked(&p, false)
+	p.arrived -= waited
+	c.rejectLocked(&p)
 }
 
 // Leave ends a task that ran in ctx, and frees its slot.

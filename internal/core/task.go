@@ -175,7 +175,7 @@ func (c *Core) End(ctx context.Context, p *Pass, err error) {
 	}
 	p.outcome = window.Failed
 	switch {
-	case err != nil && c.isOverload(err):
+	case err != nil && c.IsOverload(err):
 		p.outcome = window.Overloaded
 	case isTimeout(err) || pastDeadline(ctx):
 		p.outcome = window.TimedOut
@@ -185,7 +185,8 @@ func (c *Core) End(ctx context.Context, p *Pass, err error) {
 	p.left = p.outcome == window.TimedOut || ended != nil || errors.Is(err, context.Canceled)
 }
 
-func (c *Core) isOverload(err error) bool {
+// IsOverload reports whether err is an overload. It calls a user's function, so the lock must not be held.
+func (c *Core) IsOverload(err error) bool {
 	defer c.Catch(new(error))
 	return errors.Is(err, controller.ErrOverload) || c.cfg.IsOverload != nil && c.cfg.IsOverload(err)
 }
