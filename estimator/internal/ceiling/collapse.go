@@ -41,7 +41,6 @@ func (f *Finder) answerCollapse(r result, s *window.Sample) move {
 	case mostlyTimedOut(s), t.wasted() > max(fewTasks, t.Completions/2) && t.accepted() < r.busy()/2:
 		return f.cure(counted, limit)
 	case !t.full() || max(float64(t.Arrivals)-counted.tasks, float64(t.Queued)) < r.busy(): // it may yet keep up
-	case f.pace.wary > 0:
 	case counted.tasks == 0 || r.seconds < ripeTurnovers*best.length(): // after a stall they may all be about to end
 	case f.open.failures == 0:
 		m := f.lower(counted, limit)
@@ -70,10 +69,12 @@ func (f *Finder) passed(r result) bool {
 
 // restore goes back to a limit with room for the load that was served well.
 func (f *Finder) restore(s *window.Sample) move {
-	needed := f.open.keptUp.busy()
+	room := 2 * spread * f.open.keptUp.busy()
 	f.open.keptUp = work{} // if that collapses too, do not try it again
-	f.pace.restart(&f.trial)
-	return f.compare(2*spread*needed, s)
+	if f.pace.restart(&f.trial); f.bounded(room) == f.bounds.Max {
+		return f.giveUp()
+	}
+	return f.compare(room, s)
 }
 
 // cure begins a trial of whether limit, or what once worked, stops work from being wasted.

@@ -89,9 +89,9 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
 		return f.cure(r.work, r.busy()/2)
-	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0), f.quickened(c.last[side(atHigh)], r.work):
+	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
 		return f.shift(2, s)
-	case f.pace.wary == 0 && r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate(), r.rate()) < c.usual/2:
+	case r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate(), r.rate()) < c.usual/2:
 		f.pace.restart(t)
 		c.usual, c.patience = 0, 1
 		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far
@@ -100,10 +100,15 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	excess, stdError := f.weigh()
 	fewerWin := excess < -sure*stdError && c.phases > 2 // one in each order, so that a trend cancels
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
+	contended := excess+sure*stdError < math.Log(spread) // or else the higher limit may get its full share more done
+	if contended && c.phases >= memory {
+		f.toBeat, f.open.failures = 0, 0
+	}
 	switch {
+	case !contended && c.sum[0].plus(c.sum[1]).rate() < f.toBeat: // nothing speaks for the limit, and doubt favours Max
+		return f.shift(2, s)
 	case excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
 		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)
-	case f.pace.wary > 0:
 	case fewerWin && f.proven:
 		return f.shift(max(min(c.step*c.step, 1/shortestStep), 0.5), s)
 	case (fewerWin || seemsFlat && atHigh) && f.low() > f.lowest(): // the best limit may be far below

@@ -28,8 +28,8 @@ func (f *Finder) avoid(r result) move {
 	h.refusals, h.lag = r.refusals, 2*(t.Tasks.Total-t.Served.Total).Seconds()/float64(t.Overloads)
 	switch {
 	case f.state == Open:
-		h.atMax = r
-		h.rise, f.fits = (longestStep-1)*limit, !t.full() // refusals may also stop by themselves, as when an outage ends
+		f.leaveMax(r.work)
+		h.atMax, h.rise = r, (longestStep-1)*limit // refusals may also stop by themselves, as when an outage ends
 	case raised:
 		if h.rise = leastRise; limit < float64(h.clean) && h.clean < f.limit {
 			limit, h.refusals = float64(h.clean), 0

@@ -20,12 +20,12 @@ type lowering struct {
 
 // lower begins a trial of limit against r, the work at a higher one.
 func (f *Finder) lower(r work, limit float64) move {
-	if f.state == Open {
-		f.fits = !f.trial.full()
-	}
-	resume := spread * r.busy()
+	bar, resume := r.rate(), spread*r.busy()
 	switch {
-	case f.state == Open, f.state == Comparing && f.comparing.high == f.bounds.Max:
+	case f.state == Open:
+		f.leaveMax(r)
+		bar, resume = f.toBeat, 0
+	case f.state == Comparing && f.comparing.high == f.bounds.Max:
 		resume = 0
 	case f.state == Comparing:
 		resume = float64(f.comparing.high)
@@ -33,7 +33,7 @@ func (f *Finder) lower(r work, limit float64) move {
 	length := f.trial.BusyTime.Seconds() / float64(max(1, f.trial.Completions))
 	patience := ripeTurnovers*f.turnover(length)*max(1, math.Log2(r.busy()/limit)) + f.interval.Seconds()
 	f.comparing.step = min(f.comparing.step, 1) // a climb ends here
-	f.lowering = lowering{before: r, bar: r.rate(), patience: patience, resume: resume}
+	f.lowering = lowering{before: r, bar: bar, patience: patience, resume: resume}
 	return move{Lowering, limit}
 }
 
@@ -73,7 +73,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 // goOn follows a lower limit that passed.
 func (f *Finder) goOn(r result, s *window.Sample) move {
 	f.pace.restart(&f.trial)
-	f.open.failures, f.proven, f.comparing.patience = 0, true, 1
+	f.proven, f.comparing.patience = true, 1
 	lowEnough := f.lowering.collapsed && f.quickAsEver(r)
 	if f.trial.full() && !lowEnough && f.limit > f.lowest() {
 		return f.lower(r.work, r.busy()/2)

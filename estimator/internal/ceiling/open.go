@@ -26,8 +26,10 @@ type open struct {
 	keptUp   work           // the last trial that was quick, and served what arrived
 	demand   window.Moments // at the ticks
 	last     work           // the last ripe trial
+	usual    work           // the recent ones, for as long as the pressure has lasted
 	earned   float64        // seconds under pressure since the last experiment
 	failures int            // experiments in a row that found nothing
+	slowest  float64        // the lowest throughput from which one of them began
 }
 
 // stepOpen decides when a lower limit is worth trying. Holding back a pool that
@@ -54,10 +56,12 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 		return m
 	}
 	f.pace.restart(t)
-	f.quickened(o.last, r.work)
 	// A full pool whose queue comes and goes is keeping up, and has no slack to make up for an experiment.
 	keepsUp := t.Rejections == 0 && float64(s.Queued) < min(r.busy(), 2*sure*math.Sqrt(o.demand.Variance()))
 	crowded := t.full() && !keepsUp || f.fixedCallers()
+	if !crowded {
+		o.usual = work{}
+	}
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
 	}
@@ -78,7 +82,7 @@ func (f *Finder) experiment(r result, crowded bool, s *window.Sample) (m move, d
 		return f.avoid(r), true
 	case refused && paid && (!crowded || o.failures%2 == 0): // if there is no edge, halving gets the next turn
 		return f.avoid(r), true
-	case !paid || !crowded || f.pace.wary > 0:
+	case !paid || !crowded:
 	case o.last.tasks == 0, change(o.last.rate(), r.rate()) > ripeError: // while throughput is rising, any limit seems as good as the last
 	case f.highPhase(s.End.Add(-f.interval)) && !f.highPhase(s.End):
 		return f.lower(r.work, r.busy()/2), true
@@ -92,18 +96,34 @@ func (f *Finder) experiment(r result, crowded bool, s *window.Sample) (m move, d
 func (o *open) learn(t *trial, r result, crowded bool) {
 	switch {
 	case r.tasks == 0: // an outage: whichever limit saw it end would seem the cure
+		o.tryFrom(o.best.work)
 		o.earned, o.failures = 0, max(o.failures, 1)
 	case crowded || r.refusals > 0:
-		o.earned += t.age
+		o.earned, o.usual = o.earned+t.age, o.usual.scaled(fade).plus(r.work)
 	}
 	if t.wasted() <= t.Completions/2 { // while most tasks fail, the best trial is the way back
 		o.merit *= fade
 		if crowded && r.rate() < o.best.rate()/clearSlowdown {
 			o.replace(r)
+		}
+		if crowded && r.rate() < o.slowest/clearSlowdown {
 			o.failures = 0 // the downstream has changed, so what failed before may not now
 		}
 	}
 	o.last, o.demand = r.work, o.demand.Scaled(fade)
+}
+
+func (o *open) tryFrom(r work) {
+	if o.failures == 0 || r.rate() < o.slowest {
+		o.slowest = r.rate()
+	}
+}
+
+// leaveMax notes what an experiment that follows the trial r will be measured against. Lengths also
+// change by themselves, so to do as well as Max did in one slow trial would show nothing.
+func (f *Finder) leaveMax(r work) {
+	f.open.tryFrom(r)
+	f.fits, f.toBeat = !f.trial.full(), max(r.rate(), f.open.usual.plus(r).rate())
 }
 
 // fixedCallers reports whether each arrival seems to wait for a completion, because the

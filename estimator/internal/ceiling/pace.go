@@ -21,20 +21,6 @@ const goldenRatio = 0x9e3779b97f4a7c15
 type pace struct {
 	recent    work
 	variation average // of the lengths within a trial, as in [window.Timings.Variation]
-	wary      int     // measurements to go before a speed-up can be put down to a lower limit
-}
-
-// quickened reports whether tasks became twice as quick between two measurements under one limit, which is more than ordinary drift.
-// A lower limit would get the credit if that happened again, so none is tried for a while.
-func (f *Finder) quickened(before, after work) bool {
-	p := &f.pace
-	p.wary = max(0, p.wary-1)
-	gain := min(change(after.length(), before.length()), change(before.rate(), after.rate()))
-	if before.tasks == 0 || after.tasks == 0 || gain-sure*math.Sqrt(f.chance(before.tasks)+f.chance(after.tasks)) < change(1, 2) {
-		return false
-	}
-	p.wary = 2 * memory
-	return true
 }
 
 func (p *pace) learn(t *trial) {
