@@ -70,18 +70,30 @@ func draw(t *testing.T, load func(uint64) loads.Load, n int) scores {
 	return all
 }
 
-func TestScoreboardOfHarmlessLoads(t *testing.T) {
-	all := draw(t, loads.Harmless, *harmlessLoads)
-	unharmed := func(s loads.Score) bool { return s.OfMax >= 0.97 }
+func unharmed(s loads.Score) bool { return s.OfMax >= 0.97 }
+
+// printHarm returns the loads that are under 0.9 of a fixed Max.
+func (all scores) printHarm() scores {
 	all.print("mean\tat 0.97 or more\tworst", func(group scores) string {
 		return fmt.Sprintf("%.3f\t%.3f\t%.3f", mean(group.each(ofMax)), group.share(unharmed), slices.Min(group.each(ofMax)))
 	})
-	assert.GreaterOrEqual(t, mean(all.each(ofMax)), 0.99)
-	assert.GreaterOrEqual(t, all.share(unharmed), 0.95)
-	// The aim is that no load is under 0.9. A few are, as docs/ceiling.md says.
 	harmed := all.only(func(s loads.Score) bool { return s.OfMax < 0.9 })
 	fmt.Printf("%d of %d are under 0.9\n", len(harmed), len(all))
-	assert.LessOrEqual(t, len(harmed), len(all)/200)
+	return harmed
+}
+
+func TestScoreboardOfHarmlessLoads(t *testing.T) {
+	all := draw(t, loads.Harmless, *harmlessLoads)
+	// The aim is that no load is under 0.9. A few are, as docs/ceiling.md says.
+	assert.LessOrEqual(t, len(all.printHarm()), len(all)/500)
+	assert.GreaterOrEqual(t, mean(all.each(ofMax)), 0.99)
+	assert.GreaterOrEqual(t, all.share(unharmed), 0.95)
+}
+
+func TestScoreboardOfRecoveringLoads(t *testing.T) {
+	all := draw(t, loads.Recovering, *contendedLoads)
+	assert.LessOrEqual(t, len(all.printHarm()), len(all)/40)
+	assert.GreaterOrEqual(t, all.share(unharmed), 0.93)
 }
 
 func TestScoreboardOfContendedLoads(t *testing.T) {

@@ -36,6 +36,8 @@ var harmless = []struct {
 	{"slow starts", (*draft).slowStarts},
 	{"slow spells", (*draft).spells},
 	{"batch in runs", (*draft).runs},
+	{"ramp in length", (*draft).ramp},
+	{"refusals in spells", (*draft).refusalSpells},
 }
 
 // Harmless returns the load of the given seed. Seeds in a row take each kind in turn.
@@ -240,4 +242,28 @@ func (d *draft) runs() {
 func (d *draft) slowStarts() {
 	d.Model.StartDelay = d.lengths(d.logUniform(0.2, 10))
 	d.either(d.span())
+}
+
+// ramp makes tasks steadily longer or shorter, as a table that grows or a cache that fills does.
+func (d *draft) ramp() {
+	span, factor, rising := d.span(), d.step(), d.random.IntN(2) == 0
+	for at := time.Duration(0); at < span; at += span / 100 {
+		part := float64(at) / float64(span)
+		if rising {
+			part = 1 - part
+		}
+		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{Slowdown: math.Pow(factor, -part)}})
+	}
+	d.either(span)
+}
+
+// refusalSpells is a downstream that flaps: it refuses a share of tasks, at any concurrency, and then none.
+func (d *draft) refusalSpells() {
+	span, spell, share := d.lengths(400), d.logUniform(1, 50), d.uniform(0.2, 1)
+	d.note("%.0f%% for %.1f lengths", 100*share, spell)
+	for at, now := time.Duration(0), share; at < span; at += d.lengths(spell * d.random.ExpFloat64()) {
+		now = share - now
+		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{RefuseShare: now}})
+	}
+	d.either(span)
 }

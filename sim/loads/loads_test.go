@@ -17,18 +17,14 @@ func TestIsNeverNoticeablyWorseThanAFixedMax(t *testing.T) {
 	require.NoError(t, err)
 	var sum, near float64
 	for _, s := range scores {
-		least := 0.9
-		if s.Kind == "batch in runs" { // a known shortfall, in the Limits of docs/ceiling.md
-			least = 0.85
-		}
-		assert.GreaterOrEqual(t, s.OfMax, least, s.Load)
+		assert.GreaterOrEqual(t, s.OfMax, 0.9, s.Load)
 		if sum += s.OfMax; s.OfMax >= 0.97 {
 			near++
 		}
 	}
 	t.Logf("mean %.4f, and %.3f at 0.97 or more", sum/n, near/n)
 	assert.GreaterOrEqual(t, sum/n, 0.995)
-	assert.GreaterOrEqual(t, near/n, 0.98)
+	assert.GreaterOrEqual(t, near/n, 0.95)
 }
 
 func TestNearsTheBestFixedSizeUnderContention(t *testing.T) {

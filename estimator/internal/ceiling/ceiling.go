@@ -22,7 +22,7 @@ type State uint8
 // The states.
 const (
 	Open      State = iota // the limit is Max
-	Initial                // the user gave a limit, which nothing has tested yet
+	Initial                // the limit was given or saved, and nothing has tested it yet
 	Lowering               // a lower limit is on trial
 	Comparing              // two limits take turns, and move toward the better one
 	Holding                // the limit is just below where the downstream refuses tasks
@@ -44,6 +44,7 @@ type Finder struct {
 	toBeat float64 // the throughput at Max; 0 once turns have shown that tasks contend
 	fits   bool    // the load was served under Max when the limit was lowered, and still would be
 
+	resumed   Saved // while the limit is one that was saved
 	open      open
 	lowering  lowering
 	comparing comparing
@@ -139,6 +140,9 @@ func (f *Finder) next(s *window.Sample) move {
 func (f *Finder) apply(m move) {
 	if m.state != Comparing && m.state != Lowering {
 		f.lowering, f.comparing = lowering{}, comparing{step: 1, patience: 1}
+	}
+	if m.state != Initial {
+		f.resumed = Saved{}
 	}
 	if f.state != Lowering {
 		f.pace.learn(&f.trial)

@@ -158,3 +158,48 @@ func TestAClimbAtMostQuadruplesTheLimitInAStep(t *testing.T) {
 	}
 	assert.InDelta(t, 4, longest, 0.01)
 }
+
+func TestASavedLimit(t *testing.T) {
+	found := upTo(1000)
+	assert.Zero(t, found.Save(), "Max is not worth saving")
+	(&saturated{capacity: 16}).drive(found, 300)
+	saved := found.Save()
+	require.InDelta(t, 18, saved.Limit, 8)
+
+	resume := func(saved ceiling.Saved) *ceiling.Finder {
+		f := upTo(1000)
+		f.Resume(saved)
+		assert.Equal(t, saved, f.Save(), "a second restart loses nothing")
+		return f
+	}
+	intervalsToMax := func(f *ceiling.Finder, sample func(limit int) *window.Sample) (n int) {
+		for ; n < 2000 && f.Limit() < 1000; n++ {
+			f.Update(sample(f.Limit()))
+		}
+		return n
+	}
+	t.Run("spares the same downstream", func(t *testing.T) {
+		f, pool := resume(saved), saturated{capacity: 16}
+		for range 300 {
+			pool.drive(f, 1)
+			require.Less(t, f.Limit(), 64)
+		}
+	})
+	t.Run("climbs if nothing contends any more", func(t *testing.T) {
+		assert.Less(t, intervalsToMax(resume(saved), (&saturated{capacity: 1000}).next), 20)
+	})
+	t.Run("is dropped at once for tasks of another length", func(t *testing.T) {
+		for _, length := range []time.Duration{100 * time.Microsecond, 10 * time.Millisecond} {
+			assert.Equal(t, 1, intervalsToMax(resume(ceiling.Saved{Limit: 16, TaskLength: length}), (&saturated{capacity: 16}).next))
+		}
+	})
+	t.Run("is dropped at once if nothing ends", func(t *testing.T) {
+		assert.Equal(t, 1, intervalsToMax(resume(saved), (&saturated{}).next))
+	})
+	t.Run("waits a minute for its load", func(t *testing.T) {
+		idle := func(limit int) *window.Sample {
+			return &window.Sample{Length: interval, State: window.State{Limit: limit}}
+		}
+		assert.InDelta(t, 600, intervalsToMax(resume(saved), idle), 1)
+	})
+}

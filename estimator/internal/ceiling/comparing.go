@@ -89,7 +89,7 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
 		return f.cure(r.work, r.busy()/2)
-	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0):
+	case r.tasks == 0 && (!atHigh || c.last[0].tasks == 0), f.quickened(c.last[side(atHigh)], r.work):
 		return f.shift(2, s)
 	case r.tasks >= fewTasks && max(c.last[0].rate(), c.last[1].rate(), r.rate()) < c.usual/2:
 		f.pace.restart(t)
@@ -119,6 +119,12 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.compare(float64(c.high), s)
 	}
 	return f.nextPhase(s)
+}
+
+// quickened reports whether the downstream sped up between two turns of one limit, so that what the limit was found on has gone.
+func (f *Finder) quickened(before, after work) bool {
+	variance := f.chance(before.tasks) + f.chance(after.tasks) + 2*f.comparing.noise.value
+	return before.tasks > 0 && change(after.length(), before.length()) > max(math.Log(spread), sureUp*math.Sqrt(variance))
 }
 
 func side(atHigh bool) int {

@@ -6,8 +6,8 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
-// leastRise is the first step, in tasks, after a rise was refused. It doubles
-// with each trial, so the edge is touched in one trial of six.
+// leastRise is the first step, in tasks, after a rise was refused. It doubles with each
+// trial until it is a whole task, so the edge is touched in one trial of six.
 const leastRise = 1.0 / 32
 
 // holding keeps the limit at an edge above which the downstream refuses tasks.
@@ -47,6 +47,9 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 	t.add(s)
 	r := f.result()
 	tasks := max(r.busy(), 4*fewTasks)
+	if h.rise >= longestStep && t.Overloads == 0 { // far past the edge they would have come at once
+		tasks = max(r.busy(), fewTasks)
+	}
 	enough := float64(t.Completions) >= tasks || r.seconds > phaseLengths*f.pace.recent.length()*tasks/float64(f.limit)
 	switch {
 	case r.refusals > 0 && (h.refusals == 0 || enough && r.refusals < h.refusals/2) && f.bounded(t.accepted()) < f.limit:
@@ -62,6 +65,7 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 	}
 	f.pace.restart(t)
 	f.open.failures = 0
-	*h, f.proven = holding{atMax: h.atMax, clean: f.limit, rise: 2 * h.rise}, true
-	return move{Holding, float64(f.limit) + math.Floor(h.rise/2)}
+	step := math.Floor(h.rise)
+	*h, f.proven = holding{atMax: h.atMax, clean: f.limit, rise: max(2*h.rise, longestStep*step)}, true
+	return move{Holding, float64(f.limit) + step}
 }

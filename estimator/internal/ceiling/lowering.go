@@ -54,14 +54,14 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	case f.lowering.curing:
 		return f.awaitCure(r, s)
 	}
-	expected := f.lowering.bar * r.seconds
+	expected, turnover := f.lowering.bar*r.seconds, f.turnover(float64(f.limit))
 	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
 	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
-	margin += float64(f.limit) / 4 / tasks                                             // those that happen to end just outside the trial
-	if f.chance(tasks) < fineError*fineError || t.age > 2*memory*f.lowering.patience { // or the bar is growing old
+	margin += float64(f.limit) / 4 / tasks                                                // those that happen to end just outside the trial
+	if f.chance(tasks) < fineError*fineError || tasks > 2*memory*ripeTurnovers*turnover { // or the bar is growing old
 		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
-	switch turnover := f.turnover(float64(f.limit)); {
+	switch {
 	case excess < -margin && expected > turnover && (t.Completions > 0 || expected > ripeTurnovers*turnover):
 		return f.goBack(s)
 	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):

@@ -56,9 +56,7 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 		return m
 	}
 	f.pace.restart(t)
-	// A full pool whose queue comes and goes is keeping up, and has no slack to make up for an experiment.
-	keepsUp := t.Rejections == 0 && float64(s.Queued) < min(r.busy(), 2*sure*math.Sqrt(o.demand.Variance()))
-	crowded := t.full() && !keepsUp || f.fixedCallers()
+	crowded := t.full() && !f.keepsUp(s.Queued) || f.fixedCallers()
 	if !crowded {
 		o.usual = work{}
 	}
@@ -124,6 +122,16 @@ func (o *open) tryFrom(r work) {
 func (f *Finder) leaveMax(r work) {
 	f.open.tryFrom(r)
 	f.fits, f.toBeat = !f.trial.full(), max(r.rate(), f.open.usual.plus(r).rate())
+}
+
+// keepsUp reports whether the queue of a full pool comes and goes, or is slowly being worked
+// off. Such a pool serves its arrivals, and has no slack to make up for an experiment.
+func (f *Finder) keepsUp(queued int) bool {
+	t := &f.trial
+	done, arrived := float64(t.Completions), float64(t.Arrivals)
+	short := float64(queued) < min(t.MeanBusy(), 2*sure*math.Sqrt(f.open.demand.Variance()))
+	shrinking := done/2 < arrived && arrived < done-sure*math.Sqrt(done)
+	return t.Rejections == 0 && (short || shrinking)
 }
 
 // fixedCallers reports whether each arrival seems to wait for a completion, because the
