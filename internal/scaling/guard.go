@@ -40,13 +40,15 @@ var holds = [...]struct{ name, explanation string }{
 	Learning:  {"learning", "too little load has been seen yet"},
 	Unscraped: {"unscraped", "the metrics have not been scraped since the last decision"},
 	Woken:     {"woken", "the metrics were missing while there was no replica"},
-	Partial:   {"partial", "some ready pods are not in the metrics"},
+	Partial:   {"partial", "part of the metrics is missing"},
 	Stale:     {"stale", "the metrics are over " + MaxAge.String() + " old"},
 	Missing:   {"missing", "a metric is missing, negative or not a number"},
 }
 
-func (h Hold) String() string  { return holds[h].name }
-func (h Hold) explain() string { return holds[h].explanation }
+func (h Hold) String() string { return holds[h].name }
+
+// Explain says what is the matter.
+func (h Hold) Explain() string { return holds[h].explanation }
 
 // A guard keeps doubtful metrics from costing a workload its replicas, and broken pods from multiplying.
 type guard struct {
@@ -83,7 +85,7 @@ func (g *guard) check(o Observation, seen, lead time.Duration) (hold Hold, least
 		hold = Missing
 	case o.stale():
 		hold = Stale
-	case o.Silent > 0:
+	case o.Silent > 0 || o.Incomplete:
 		hold = Partial
 	case seen < learningLeads*lead:
 		hold = Learning

@@ -32,9 +32,13 @@ type Observation struct {
 	Scraped time.Time
 	// Silent is how many of the ready replicas are not in the totals.
 	Silent int
+	// Incomplete says that the totals may lack some other part.
+	Incomplete bool
 
 	Replicas int // asked for
 	Ready    int
+	// ObserveOnly says that the replicas may be someone else's choice.
+	ObserveOnly bool
 }
 
 // A Decision is the result of one step.
@@ -42,19 +46,21 @@ type Decision struct {
 	Replicas int
 	// Hold says why there may be no fewer replicas than there are.
 	Hold Hold
+	// Stuck says that most replicas are failing to become ready, so few are added.
+	Stuck bool
 
+	rises   bool // for the plan or the backlog, whatever the hold
 	plan    estimator.Reason
 	backlog int // tasks waiting, if they and not the plan decide
-	stuck   bool
 }
 
 // Cause names what decided the replicas, in one word.
 func (d Decision) Cause() string {
 	switch {
-	case d.Hold != NoHold:
-		return d.Hold.String()
-	case d.stuck:
+	case d.Stuck:
 		return "stuck"
+	case d.Hold != NoHold && !d.rises:
+		return d.Hold.String()
 	case d.backlog > 0:
 		return "backlog"
 	default:
@@ -65,10 +71,10 @@ func (d Decision) Cause() string {
 // Reason explains the decision in one line.
 func (d Decision) Reason() string {
 	switch {
-	case d.Hold != NoHold:
-		return "not scaling down: " + d.Hold.explain()
-	case d.stuck:
-		return "not scaling up further: most replicas are not becoming ready"
+	case d.Stuck:
+		return "adding few replicas, since most are not becoming ready"
+	case d.Hold != NoHold && !d.rises:
+		return "not scaling down: " + d.Hold.Explain()
 	case d.backlog > 0:
 		return fmt.Sprintf("working off a backlog of %d", d.backlog)
 	default:
@@ -103,12 +109,18 @@ func New(s Settings) (*Loop, error) {
 
 // Started notes that a replica became ready, this long after it was asked for.
 func (l *Loop) Started(took time.Duration) {
+	if l.starts > 0 { // one replica that was stuck must not set the pace for the next dozen
+		took = min(took, stuckLeads*l.lead())
+	}
 	l.starts = min(l.starts+1, startsRemembered)
 	l.startDelay += (took - l.startDelay) / time.Duration(l.starts)
 }
 
 // StartDelay is how long a replica takes to become ready.
 func (l *Loop) StartDelay() time.Duration { return l.startDelay }
+
+// Seen is how much of the load it has learnt from.
+func (l *Loop) Seen() time.Duration { return l.meter.seen }
 
 // Suggestion is the estimator's latest, in workers.
 func (l *Loop) Suggestion() estimator.Suggestion { return l.suggestion }
@@ -130,7 +142,11 @@ func (l *Loop) Learn(t Totals) {
 
 // Step ends an interval, and decides on the replicas for the next.
 func (l *Loop) Step(o Observation) Decision {
-	if o.Ready == 0 {
+	if o.Replicas == 0 {
+		o.Totals = o.withoutReplicas()
+	}
+	asRead := o
+	if o.Ready == 0 { // good enough to scale up on, but pods that are not ready may yet be working
 		o.Totals = o.withoutReplicas()
 	}
 	if o.Silent > 0 && o.Silent < o.Ready { // the silent are probably as busy as the others
@@ -144,17 +160,18 @@ func (l *Loop) Step(o Observation) Decision {
 	if o.usable() && (!stuck || o.Waiting == 0) { // a queue behind stuck replicas says nothing of the plan
 		l.age = max(0, o.Time.Sub(o.Scraped))
 		q := queue{slots: float64(o.Ready * l.settings.Slots), running: o.Running, waiting: o.Waiting}
-		if l.settings.ObserveOnly {
+		if o.ObserveOnly {
 			q = l.shadow.queue(o.Totals, l.startDelay)
 		}
 		l.learn(o.Totals, q)
 	}
 	d := l.decide(o.Totals, !o.stale())
-	if most := max(o.Replicas, 2*o.Ready+spareReplicas); stuck && d.Replicas > most {
-		d.Replicas, d.stuck = most, true
+	if d.Stuck = stuck; stuck {
+		d.Replicas = min(d.Replicas, max(o.Replicas, 2*o.Ready+spareReplicas))
 	}
 	var least int
-	d.Hold, least = l.guard.check(o, l.meter.seen, l.lead())
+	d.Hold, least = l.guard.check(asRead, l.meter.seen, l.lead())
+	d.rises = d.Replicas > o.Replicas
 	d.Replicas = min(l.settings.Max, max(l.settings.Min, d.Replicas, least))
 	return d
 }

@@ -71,6 +71,7 @@ func TestDoubtfulMetricsNeverScaleDown(t *testing.T) {
 		"late":               {Stale, func(o *Observation) { o.Scraped = o.Time.Add(-3 * time.Minute) }},
 		"a pod is left out":  {Partial, func(o *Observation) { o.Silent = 1 }},
 		"all pods left out":  {Partial, func(o *Observation) { o.Silent = o.Ready }},
+		"no pod is ready":    {Missing, func(o *Observation) { o.Ready, o.Running = 0, missing }},
 		"no scrape any more": {Stale, func(o *Observation) { o.Scraped = origin.Add(time.Hour) }},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -79,7 +80,6 @@ func TestDoubtfulMetricsNeverScaleDown(t *testing.T) {
 			d := w.run(2*time.Hour, 0, c.change)
 			assert.Equal(t, before, d.Replicas)
 			assert.Equal(t, c.hold, d.Hold)
-			assert.Contains(t, d.Reason(), "not scaling down")
 			assert.Less(t, w.run(time.Hour, 2, nil).Replicas, 4, "once the metrics are back")
 		})
 	}
@@ -161,6 +161,8 @@ func TestTheFirstStartReplacesTheGuess(t *testing.T) {
 	assert.Equal(t, 4*time.Minute, w.StartDelay())
 	w.Started(2 * time.Minute)
 	assert.Equal(t, 3*time.Minute, w.StartDelay())
+	w.Started(time.Hour)
+	assert.Less(t, w.StartDelay(), 6*time.Minute, "after a replica that was stuck")
 }
 
 func TestTheShadowHasSlotsOneStartDelayAfterTheyAreAskedFor(t *testing.T) {
@@ -186,13 +188,13 @@ func TestAnyTotalsGiveReplicasWithinTheBounds(t *testing.T) {
 	total := rapid.OneOf(rapid.Float64Range(0, 50), rapid.Float64(), rapid.SampledFrom([]float64{0, missing, math.Inf(1), mostTasks}))
 	rapid.Check(t, func(t *rapid.T) {
 		s := settings()
-		s.Min, s.ObserveOnly = rapid.IntRange(0, 3).Draw(t, "min"), rapid.Bool().Draw(t, "observe")
+		s.Min = rapid.IntRange(0, 3).Draw(t, "min")
 		w := newWorkload(t, s, 5)
 		for range 40 {
 			before := w.replicas
 			d := w.run(tick, 0, func(o *Observation) {
 				o.Running, o.Waiting, o.Completed = total.Draw(t, "running"), total.Draw(t, "waiting"), total.Draw(t, "completed")
-				o.Ready = rapid.IntRange(0, o.Replicas).Draw(t, "ready")
+				o.Ready, o.ObserveOnly = rapid.IntRange(0, o.Replicas).Draw(t, "ready"), rapid.Bool().Draw(t, "observe")
 			})
 			require.True(t, d.Replicas >= s.Min && d.Replicas <= s.Max, "%d replicas", d.Replicas)
 			require.True(t, d.Hold == NoHold || d.Replicas >= before, "from %d to %d under %v", before, d.Replicas, d.Hold)

@@ -23,8 +23,6 @@ type Settings struct {
 
 	// StartDelay stands until a start has been measured.
 	StartDelay time.Duration
-	// ObserveOnly says that the loop's decisions may not be applied.
-	ObserveOnly bool
 }
 
 // FromConfig returns the settings that come nearest to cfg, whose bounds count workers.

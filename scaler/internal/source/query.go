@@ -1,0 +1,55 @@
+package source
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tidepool/tidepool/scaler/internal/config"
+)
+
+// One query returns all of a workload's figures, so that they are of one instant and cost
+// one request. This label tells them apart.
+const figureLabel = "figure"
+
+// The figures.
+const (
+	running   = "running"
+	waiting   = "waiting"
+	completed = "completed"
+	reporting = "reporting" // pods
+	scraped   = "scraped"   // in Unix seconds
+)
+
+// totalsQuery is right only at multiples of the interval, where a subquery's steps fall.
+func totalsQuery(q config.Queries, interval time.Duration) string {
+	// The range holds two steps, whether or not it includes its start. A counter that fell was reset.
+	increase := fmt.Sprintf("sum(clamp_min(idelta(%s[%dms:%dms]), 0)) or 0 * count(%[1]s)",
+		enclose(q.Completed), interval.Milliseconds()*3/2, interval.Milliseconds())
+	return figure(running, "sum"+enclose(q.Running)) + " or " + figure(waiting, "sum"+enclose(q.Waiting)) + " or " + figure(completed, increase)
+}
+
+// liveQuery adds the figures that tell whether the totals can be trusted.
+func liveQuery(q config.Queries, interval time.Duration) string {
+	query := totalsQuery(q, interval) + " or " + figure(scraped, fmt.Sprintf("min(%s or %s)", timestamp(q.Running), timestamp(q.Waiting)))
+	if len(q.PodLabels) > 0 {
+		query += " or " + figure(reporting, fmt.Sprintf("count(count by (%s) %s)", strings.Join(q.PodLabels, ", "), enclose(q.Running)))
+	}
+	return query
+}
+
+func figure(name, query string) string {
+	return fmt.Sprintf(`label_replace(%s, %q, %q, "", "")`, query, figureLabel, name)
+}
+
+// enclose ends the line, in case the query ends in a comment.
+func enclose(query string) string { return "(" + query + "\n)" }
+
+var selector = regexp.MustCompile(`[a-zA-Z_:][\w:]*\{(?:[^"}]|"(?:\\.|[^"\\])*")*\}`)
+
+// timestamp asks when a query's first selector was scraped. Of anything but a selector, PromQL gives the present time.
+func timestamp(query string) string {
+	return "timestamp" + enclose(cmp.Or(selector.FindString(query), query))
+}
