@@ -5,6 +5,7 @@ apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:
   name: work
+  namespace: default
 spec:
   scaleTargetRef:
     apiVersion: apps/v1

@@ -1,9 +1,10 @@
 # Scales a Deployment of examples/server with KEDA: replicas = ceil(query / threshold).
-# Prometheus must scrape /metrics on every pod. See docs/metrics.md.
+# Prometheus must scrape /metrics on every pod, and add the label namespace. See docs/metrics.md.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
   name: work
+  namespace: default
 spec:
   scaleTargetRef:
     name: work
@@ -14,6 +15,6 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
-        query: sum(tidepool_wanted_workers{pool="work"})
+        query: sum(tidepool_wanted_workers{namespace="default",pool="work"})
         threshold: "8" # Config.Max; with less, a pool held by its ceiling could ask for replicas
         ignoreNullValues: "false" # a failed scrape must not read as no load

@@ -15,9 +15,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// StartPrometheus starts a server that scrapes each target, a host and port,
-// every second. It returns the server's query API.
-func StartPrometheus(tb testing.TB, targets ...string) v1.API {
+// A Prometheus is a running server, and its query API.
+type Prometheus struct {
+	v1.API
+	*Process
+	URL string
+	// Restart starts it again after Stop, with its data.
+	Restart func()
+}
+
+// StartPrometheus starts a server that scrapes each target, a host and port, every second.
+// It labels them as it would pods in the namespace "default".
+func StartPrometheus(tb testing.TB, targets ...string) *Prometheus {
 	tb.Helper()
 	program, err := exec.LookPath("prometheus")
 	if err != nil {
@@ -26,18 +35,21 @@ func StartPrometheus(tb testing.TB, targets ...string) v1.API {
 	dir, address := tb.TempDir(), FreeAddress(tb)
 	config := filepath.Join(dir, "prometheus.yml")
 	require.NoError(tb, os.WriteFile(config, fmt.Appendf(nil,
-		"scrape_configs: [{job_name: test, scrape_interval: 1s, static_configs: [{targets: ['%s']}]}]",
+		"scrape_configs: [{job_name: test, scrape_interval: 1s, static_configs: [{targets: ['%s'], labels: {namespace: default}}]}]",
 		strings.Join(targets, "', '")), 0o600))
 
 	client, err := api.NewClient(api.Config{Address: "http://" + address})
 	require.NoError(tb, err)
-	prometheus := v1.NewAPI(client)
-	cmd := exec.Command(program, "--config.file", config, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)
-	Start(tb, cmd, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
-		defer cancel()
-		_, _, _, err := prometheus.Query(ctx, "up", time.Time{})
-		return err
-	})
-	return prometheus
+	p := &Prometheus{API: v1.NewAPI(client), URL: "http://" + address}
+	p.Restart = func() {
+		cmd := exec.Command(program, "--config.file", config, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)
+		p.Process = Start(tb, cmd, func() error {
+			ctx, cancel := context.WithTimeout(context.Background(), patience)
+			defer cancel()
+			_, _, _, err := p.Query(ctx, "up", time.Time{})
+			return err
+		})
+	}
+	p.Restart()
+	return p
 }
