@@ -65,7 +65,7 @@ func TestHistoryHasEachTickOnceWithItsGapsMissing(t *testing.T) {
 		}
 		from = next
 	}
-	assert.Equal(t, end.Add(interval), want)
+	assert.Equal(t, interval, want.Sub(end), "it stops after the last tick")
 }
 
 func TestTheAgeOfAQueryIsThatOfItsFirstSelector(t *testing.T) {
