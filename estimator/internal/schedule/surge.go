@@ -11,6 +11,8 @@ const (
 	baseStrides = 2
 	// noiseStrides is the memory of how far the load strays by chance.
 	noiseStrides = 100
+	medianRise = 0.75
+	doubtFactor = 1
 	// longestStrides is how long a surge lasts before it becomes the new base.
 	longestStrides = 8
 	// climbShare is the least rise, as a share of the height so far, that counts as still climbing.
@@ -45,7 +47,7 @@ type detector struct {
 
 // deviation is the standard deviation of demand around a level.
 func (d *detector) deviation(level float64) float64 {
-	return math.Sqrt(max(1, d.noise) * (level + 0.5))
+	return (1 + d.noise) * math.Sqrt(level+0.5)
 }
 
 // restart forgets the load, but not its noise.
@@ -57,7 +59,7 @@ func (d *detector) restart(o *Observation) {
 func (d *detector) observe(o *Observation) (ended bool) {
 	// Under random arrivals, twice the square root of demand has a deviation of 1 at any level.
 	rise := 2 * (math.Sqrt(o.Level+0.5) - math.Sqrt(d.base+0.5))
-	deviations := rise / math.Sqrt(max(1, d.noise))
+	deviations := rise / (1 + d.noise)
 	calm := deviations < calmDeviations
 	if calm {
 		d.calmAt = o.Time
@@ -67,10 +69,14 @@ func (d *detector) observe(o *Observation) (ended bool) {
 		d.current = surge{Start: max(d.calmAt, o.Time-o.Seconds-baseStrides*o.Stride)}
 	}
 	if !d.surging {
-		if rise > 0 {
-			d.noise += (rise*rise - d.noise) * o.Seconds / (noiseStrides*o.Stride + o.Seconds)
+		if rise > 0 { // follows the median, which the beginnings of surges hardly move
+			d.noise = max(0, d.noise+math.Copysign(min(1, o.Seconds/o.Stride)/noiseStrides, deviations-medianRise))
 		}
-		d.base += (o.Level - d.base) * o.Seconds / (baseStrides*o.Stride + o.Seconds)
+		span := baseStrides * o.Stride
+		if !calm {
+			span *= doubtFactor
+		}
+		d.base += (o.Level - d.base) * o.Seconds / (span + o.Seconds)
 		return false
 	}
 	d.measure(o)
