@@ -51,6 +51,10 @@ type Config struct {
 	// much to do, besides those that wrap [ErrOverload]. It may be nil.
 	IsOverload func(error) bool
 
+	// Store, if set, keeps what was learnt across restarts: the schedule, the start delay, the
+	// size and the limit. If it cannot be used, that is logged, and the pool starts afresh.
+	Store Store
+
 	// Name tells this pool from others in logs, metrics and profiles.
 	Name string
 	// Logger receives each change of decision at debug level, and a failure to

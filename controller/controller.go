@@ -41,14 +41,18 @@ func New(cfg Config, target Target, clock window.Clock) (*Controller, error) {
 		return nil, err
 	}
 	cfg = cfg.WithDefaults()
-	return &Controller{
+	c := &Controller{
 		target:    target,
 		sampler:   window.NewSampler(clock, cfg.TargetWait),
 		listeners: listeners{name: cfg.Name, logger: cfg.Logger, callback: cfg.OnDecision},
 		cfg:       cfg,
 		window:    window.New(windowSamples),
 		estimator: estimator.New(cfg.goal()),
-	}, nil
+	}
+	if cfg.Store != nil {
+		c.restore(clock.Origin)
+	}
+	return c, nil
 }
 
 // Sampler returns the sampler to which the target reports its tasks.
@@ -119,7 +123,8 @@ func (c *Controller) decideLocked() (d Decision, changed bool) {
 func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
 	return Size{
 		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
-		Spare: c.estimator.Spare(), Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
+		Absorbed: c.estimator.Absorbed(),
+		Spare:    c.estimator.Spare(), Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
 	}
 }
 

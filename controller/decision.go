@@ -118,6 +118,14 @@ func (l *listeners) wait() {
 	}
 }
 
+func (l *listeners) warn(message string, store Store, err error) {
+	logger := cmp.Or(l.logger, slog.Default()).With("pool", l.name)
+	if path, ok := store.(file); ok {
+		logger = logger.With("file", string(path))
+	}
+	logger.Warn(message, "error", err)
+}
+
 func (l *listeners) announce(d Decision) {
 	l.mu.Lock()
 	newFailure := d.Err != nil && !l.failing

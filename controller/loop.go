@@ -8,12 +8,18 @@ import (
 )
 
 // Start steps the controller every interval on a goroutine of its own. The
-// function it returns takes a last sample and ends that goroutine. It waits up to a
+// function it returns takes a last sample, saves, and ends that goroutine. It waits up to a
 // second for [Config.OnDecision] to return, and may be called more than once.
 func (c *Controller) Start() (stop func()) {
-	quit := make(chan struct{})
+	quit, stopped := make(chan struct{}), make(chan struct{})
 	var loop sync.WaitGroup
-	loop.Go(func() { c.run(quit) })
+	loop.Go(func() {
+		defer close(stopped)
+		c.run(quit)
+	})
+	if c.Config().Store != nil {
+		loop.Go(func() { c.keepSaving(stopped) })
+	}
 	return sync.OnceFunc(func() {
 		close(quit)
 		loop.Wait()
@@ -58,12 +64,14 @@ func untilTick(interval time.Duration) time.Duration {
 const restFor = 2 * time.Second
 
 // rest reports whether the target has been idle for a whole window, and has no
-// costly worker left to retire. If so, the next task to arrive is announced on wake.
+// costly worker to retire or to start. If so, the next task to arrive is announced on wake.
 func (c *Controller) rest(wake chan<- struct{}) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	retiring := c.slowStarts && c.estimator.Suggestion().SuggestedNumberOfWorkerThreads > c.cfg.Min
-	if retiring || !idle(&c.sample) { // spares a working pool the sum, at every tick
+	suggestion := c.estimator.Suggestion()
+	retiring := c.slowStarts && suggestion.SuggestedNumberOfWorkerThreads > c.cfg.Min
+	preparing := !suggestion.Prepare.IsZero() && time.Until(suggestion.Prepare) < restFor+c.cfg.Interval
+	if retiring || preparing || !idle(&c.sample) { // spares a working pool the sum, at every tick
 		return false
 	}
 	recent := c.window.Last(windowSamples)

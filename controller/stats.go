@@ -26,6 +26,7 @@ type Stats struct {
 	Limit     int              `json:"limit"`     // the most tasks at once; while only observing, what it would be
 	Wanted    int              `json:"wanted"`    // workers the load could use if there were no bounds
 	Reason    estimator.Reason `json:"-"`
+	Schedule  string           `json:"schedule,omitempty"` // the recurring load that was found, in words, a line for each
 
 	// Over the last ten intervals.
 	ArrivalRate      float64       `json:"arrival_rate"`      // tasks a second
@@ -83,6 +84,7 @@ func (c *Controller) Stats() Stats {
 	suggestion := c.estimator.Suggestion()
 	s.Suggested, s.Limit = suggestion.SuggestedNumberOfWorkerThreads, suggestion.Ceiling
 	s.Wanted, s.Reason = suggestion.Wanted, suggestion.Reason
+	s.Schedule = c.estimator.Schedule()
 	if now.Limit > 0 && !c.cfg.ObserveOnly {
 		s.Limit = now.Limit // the target may not be able to carry the ceiling
 	}

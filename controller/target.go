@@ -21,6 +21,8 @@ type Size struct {
 	Suggested int // workers to keep warm
 	Limit     int // the most tasks to run at once: the ceiling, at most Max
 
+	// Absorbed is how many waiting tasks get no new worker, because those that are running will take them sooner.
+	Absorbed int
 	// Spare is how many workers to keep besides, but not to start: the limit may soon be that much higher.
 	Spare int
 	// Tentative means that Limit is being tried on a load that fits under Max. It
@@ -34,5 +36,5 @@ type Size struct {
 // demand tasks are running or waiting. A target starts workers the moment it
 // has fewer, and retires those above it and Spare when it is resized.
 func (s Size) Workers(demand int) int {
-	return max(s.Min, min(s.Limit, max(s.Suggested, demand)))
+	return max(s.Min, min(s.Limit, max(s.Suggested, demand-s.Absorbed)))
 }

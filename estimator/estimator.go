@@ -47,7 +47,10 @@ type Suggestion struct {
 	// While the downstream is the constraint it is the ceiling, since more
 	// workers would not help.
 	Wanted int
-	Reason Reason
+	// Prepare is when workers will next be asked for, ahead of a surge that the schedule
+	// foretells. An idle pool may skip steps until then. It is zero if there is no schedule.
+	Prepare time.Time
+	Reason  Reason
 }
 
 // An Estimator follows one pool. It is not safe for concurrent use.
@@ -95,6 +98,12 @@ func (e *Estimator) Tentative() bool { return e.ceiling.Tentative() }
 // Spare returns how many workers above the ceiling to keep, because it may soon be back up.
 func (e *Estimator) Spare() int { return e.ceiling.Spare() }
 
+// Absorbed returns how many waiting tasks the running workers will take before a new worker could be ready.
+func (e *Estimator) Absorbed() int { return e.size.Absorbed() }
+
+// Schedule describes the recurring load that was found, in a line for each period. It is empty if there is none.
+func (e *Estimator) Schedule() string { return e.size.Schedule() }
+
 // conclude puts the two estimates inside the bounds, and names what binds.
 func (e *Estimator) conclude(s *window.Sample) {
 	limit := e.ceiling.Limit()
@@ -119,6 +128,7 @@ func (e *Estimator) conclude(s *window.Sample) {
 		SuggestedNumberOfWorkerThreads: max(e.goal.Min, min(e.goal.Max, warm)),
 		Ceiling:                        limit,
 		Wanted:                         wanted,
+		Prepare:                        e.size.Prepare(),
 		Reason: Reason{
 			Constraint: constraint,
 			For:        held,

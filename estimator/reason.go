@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/estimator/internal/ceiling"
+	"github.com/tidepool/tidepool/estimator/internal/schedule"
 	"github.com/tidepool/tidepool/estimator/internal/size"
 )
 
@@ -78,7 +79,15 @@ func describeSize(f size.Figures) string {
 	if f.WorkerThroughput > 0 {
 		pace = "a worker completes " + figure(f.WorkerThroughput) + " a second"
 	}
-	if f.OnDemand {
+	switch surge := f.Surge; {
+	case f.Restored:
+		return "keeping the size from before the restart; " + pace
+	case surge.Expected > 0:
+		return fmt.Sprintf("expecting a demand of %s from %s, as %s (%.0f%% likely); %s",
+			figure(surge.Expected), schedule.Time(surge.Due).In(f.Zone).Format("15:04:05 MST"), schedule.Every(surge.Period), 100*surge.Chance, pace)
+	case surge.Surging:
+		return "following a surge that was expected; " + pace
+	case f.OnDemand:
 		return "keeping the recent peak; " + pace
 	}
 	return fmt.Sprintf("aiming at %.1f for a demand of %.1f (spread %s) and %s arrivals a second, with a miss priced at %s worker-seconds; %s",

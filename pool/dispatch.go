@@ -182,7 +182,10 @@ func (p *Pool) readyLocked() int { return p.core.HeldLocked() + len(p.idle) }
 func (p *Pool) wantedLocked() int {
 	c := &p.core
 	size, queued := c.SizeLocked(), p.queuedLocked()
-	least, suggested := size.Min, size.Suggested
+	least, suggested, absorbed := size.Min, size.Suggested, size.Absorbed
+	if c.HeldLocked() == 0 {
+		absorbed = 0
+	}
 	switch {
 	case c.ClosedLocked() && queued == 0:
 		return 0
@@ -192,7 +195,7 @@ func (p *Pool) wantedLocked() int {
 		least, suggested = min(least, p.peak), 0
 	}
 	bounds := controller.Size{Min: least, Suggested: suggested, Limit: p.mostRunningLocked()}
-	return bounds.Workers(c.HeldLocked() + min(queued, c.FreeLocked()))
+	return bounds.Workers(c.HeldLocked() + min(max(0, queued-absorbed), c.FreeLocked()))
 }
 
 // mostRunningLocked is the limit, or more while overdue tasks may start above it.

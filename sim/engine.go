@@ -128,7 +128,7 @@ func (e *engine) handleRareEvent() {
 		(*e.timers.pop())()
 	default:
 		e.snapshot()
-		e.watch.advance(e)
+		e.watch.advance(e, never)
 	}
 }
 

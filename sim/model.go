@@ -21,6 +21,8 @@ type Model struct {
 	Slots int
 	// TargetWait is the longest wait that counts as within target. Zero means 10 ms.
 	TargetWait time.Duration
+	// Start is the date of time 0. Zero means the first Monday of 2001, at midnight UTC.
+	Start time.Time
 	// Warmup is the time at the beginning that is not scored.
 	Warmup time.Duration
 	// Until, if set, ends the run at that time, whatever work is left.
@@ -49,9 +51,11 @@ type Model struct {
 	Seed uint64
 }
 
-func (m Model) withDefaults() Model {
+// WithDefaults returns m with each zero field that has a default set to it.
+func (m Model) WithDefaults() Model {
 	m.TargetWait = cmp.Or(m.TargetWait, controller.Config{}.WithDefaults().TargetWait)
 	m.Replicas = cmp.Or(m.Replicas, 1)
+	m.Start = cmp.Or(m.Start, time.Date(2001, time.January, 1, 0, 0, 0, 0, time.UTC))
 	return m
 }
 

@@ -2,15 +2,11 @@ package sim
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/window"
 )
-
-// epoch is what a replica's wall clock shows at time 0, before its skew.
-var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
 // Fixed keeps size workers, all ready from time 0.
 func Fixed(size int) Policy {
@@ -29,19 +25,19 @@ func Adaptive(cfg controller.Config) Policy {
 		if p.Scaled() {
 			return attachScaler(p, cfg)
 		}
-		clock := window.Clock{Origin: epoch.Add(p.skew), Elapsed: p.Now}
+		clock := window.Clock{Origin: p.origin(), Elapsed: p.Now}
 		target := &target{pool: p}
 		c, err := controller.New(cfg, target, clock)
 		if err != nil {
 			return err
 		}
-		p.sampler = c.Sampler()
+		p.sampler, p.controller = c.Sampler(), c
 		target.attach(cfg.Min)
 		if cfg.Min > 0 { // a live pool has timed these starts
 			p.sampler.WorkerStarted(p.engine.model.StartDelay)
 		}
 		p.Every(c.Config().Interval, func() {
-			p.suggestion = c.Step(clock.Origin.Add(p.Now())).Suggestion
+			p.suggestion = c.Step(p.Date()).Suggestion
 		})
 		return target.Resize(c.Size())
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
 	"github.com/tidepool/tidepool/internal/deque"
 	"github.com/tidepool/tidepool/window"
@@ -41,6 +42,7 @@ type Pool struct {
 
 	// Set by the adaptive policy.
 	sampler    *window.Sampler
+	controller *controller.Controller
 	suggestion estimator.Suggestion
 }
 
@@ -70,6 +72,12 @@ func newPool(e *engine) *Pool {
 
 // Now is the time since the first arrival.
 func (p *Pool) Now() time.Duration { return p.engine.now }
+
+// Date is what the replica's wall clock shows.
+func (p *Pool) Date() time.Time { return p.origin().Add(p.Now()) }
+
+// origin is what the replica's wall clock shows at time 0.
+func (p *Pool) origin() time.Time { return p.engine.model.Start.Add(p.skew) }
 
 // Random is the run's seeded source, for policies that draw.
 func (p *Pool) Random() *rand.Rand { return p.engine.random }

@@ -45,7 +45,7 @@ func attachScaler(p *Pool, cfg controller.Config) error {
 	replicas, completions := settings.Min, 0
 	p.Prestart(replicas * slots)
 	p.Every(settings.Interval, func() {
-		now, state := epoch.Add(p.skew+p.Now()), p.State()
+		now, state := p.Date(), p.State()
 		completed := p.totals.Completions - completions
 		completions += completed
 		replicas = loop.Step(scaling.Observation{

@@ -30,6 +30,9 @@ type Result struct {
 
 	Goodput float64 // tasks that succeeded, a second
 	End     time.Duration
+
+	// Schedule is the recurring load that the adaptive policy had found by the end, in words, a line for each.
+	Schedule string
 }
 
 // Waste is the idle and starting time paid for each second of work.
@@ -110,6 +113,9 @@ func (e *engine) result() Result {
 	r, totals := s.Result, e.totals()
 	r.Tasks += e.overdue()
 	r.End = e.now
+	if c := e.pools[0].controller; c != nil {
+		r.Schedule = c.Stats().Schedule
+	}
 	r.WorkerSeconds = totals.WorkerSeconds - s.warmup.WorkerSeconds
 	r.BusySeconds = totals.BusySeconds - s.warmup.BusySeconds
 	r.WorkerStarts = totals.WorkerStarts - s.warmup.WorkerStarts

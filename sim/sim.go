@@ -25,7 +25,7 @@ func Run(ctx context.Context, tasks []trace.Task, policy Policy, model Model) (R
 
 // Watch is [Run] with an observer.
 func Watch(ctx context.Context, tasks []trace.Task, policy Policy, model Model, observer Observer) (Result, error) {
-	model = model.withDefaults()
+	model = model.WithDefaults()
 	if err := model.Validate(); err != nil {
 		return Result{}, err
 	}
@@ -36,5 +36,8 @@ func Watch(ctx context.Context, tasks []trace.Task, policy Policy, model Model, 
 		}
 	}
 	err := e.run(ctx)
+	if c := e.pools[0].controller; c != nil && err == nil {
+		err = c.Save()
+	}
 	return e.result(), err
 }

@@ -15,14 +15,14 @@ type ticker struct {
 }
 
 // advance moves at to the next tick. It never skips past the last grid point
-// before the next event, so an interval in which something happens has its usual length.
-func (t *ticker) advance(e *engine) {
+// before the next event or the alarm, so an interval in which something happens has its usual length.
+func (t *ticker) advance(e *engine, alarm time.Duration) {
 	if activity := e.source.tries - e.unfinished; activity != t.activity {
 		t.activity, t.quiet = activity, 0
 	}
 	steps := int64(1)
 	if t.quiet >= 2*quietDivisor {
-		untilWork := int64((e.nextWork() - t.at - 1) / t.every)
+		untilWork := int64((min(e.nextWork(), alarm) - t.at - 1) / t.every)
 		steps = max(1, min(t.quiet/quietDivisor, untilWork))
 	}
 	t.quiet += steps
@@ -36,7 +36,11 @@ func (p *Pool) Every(interval time.Duration, tick func()) {
 	var fire func()
 	fire = func() {
 		tick()
-		t.advance(p.engine)
+		alarm := never
+		if prepare := p.suggestion.Prepare; !prepare.IsZero() {
+			alarm = prepare.Sub(p.origin())
+		}
+		t.advance(p.engine, alarm)
 		p.At(t.at, fire)
 	}
 	p.At(t.at, fire)

@@ -31,6 +31,9 @@ func NewTransport(next http.RoundTripper, cfg Config, opts ...Option) (*Transpor
 	if next == nil {
 		next = http.DefaultTransport
 	}
+	if cfg.Store != nil {
+		return nil, core.Invalid("Store is set, but a Transport has a limit for each host and no workers to keep warm; leave it nil")
+	}
 	h, err := newHosts(cfg, options{QueueSize: core.Unlimited}.with(opts))
 	if err != nil {
 		return nil, err

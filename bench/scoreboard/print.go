@@ -32,10 +32,17 @@ func (e entry) within() string {
 	return fmt.Sprintf("%.5f MISS", e.WithinTarget)
 }
 
+func (e entry) waste() string {
+	if e.Met {
+		return fmt.Sprintf("%.4f", e.Waste())
+	}
+	return fmt.Sprintf("%.4f MISS", e.Waste())
+}
+
 func printRivals(w io.Writer, rows []row) {
 	printTable(w, "case\twithin\twaste\tstarts\ttuned rival", func(w io.Writer) {
 		for _, r := range rows {
-			for _, e := range r.Tuned {
+			for _, e := range append(slices.Clip(r.Tuned), r.Cron) {
 				fmt.Fprintf(w, "%s\t%s\t%.4f\t%d\t%s\n", r.name, e.within(), e.Waste(), e.WorkerStarts, e.Setting)
 			}
 		}
@@ -43,15 +50,15 @@ func printRivals(w io.Writer, rows []row) {
 }
 
 func printCases(w io.Writer, rows []row) {
-	printTable(w, "case\twithin\twaste\tbest fixed\tratio\tbest rival\tratio\tstarts\tknative\tratio\tbest rival's setting", func(w io.Writer) {
+	printTable(w, "case\twithin\twaste\tbest fixed\tratio\tbest rival\tratio\tcron\tratio\tstarts\tknative\tratio\tbest rival's setting", func(w io.Writer) {
 		for _, r := range rows {
 			best := r.Tuned[0]
 			if !best.Met {
 				best.Setting += " (misses the goal)"
 			}
-			fmt.Fprintf(w, "%s\t%s\t%.4f\t%.4f\t%.2f\t%.4f\t%.2f\t%d\t%d\t%.2f\t%s\n",
+			fmt.Fprintf(w, "%s\t%s\t%.4f\t%.4f\t%.2f\t%.4f\t%.2f\t%s\t%.2f\t%d\t%d\t%.2f\t%s\n",
 				r.name, r.tidepool.within(), r.tidepool.Waste(),
-				r.Fixed.Waste(), r.againstFixed(), best.Waste(), r.againstRival(),
+				r.Fixed.Waste(), r.againstFixed(), best.Waste(), r.againstRival(), r.Cron.waste(), r.tidepool.Waste()/r.Cron.Waste(),
 				r.tidepool.WorkerStarts, r.StockKnative.WorkerStarts, r.againstStarts(), best.Setting)
 		}
 	})

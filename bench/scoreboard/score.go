@@ -18,8 +18,8 @@ type entry struct {
 
 // rivals is what Tidepool is measured against in one case.
 type rivals struct {
-	Fixed, StockKnative entry
-	Tuned               []entry // of every family, Fixed included, the best first
+	Fixed, Cron, StockKnative entry
+	Tuned                     []entry // of every family that does not know the schedule, Fixed included, the best first
 }
 
 // A row is one case.
@@ -68,6 +68,10 @@ func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
 	slices.SortStableFunc(trials, func(a, b baseline.Trial) int { return p.Compare(a.Result, b.Result) })
 	r := rivals{StockKnative: newEntry(stock)}
 	for _, t := range trials {
+		if t.Rival.Name() == "cron" {
+			r.Cron = newEntry(t)
+			continue
+		}
 		r.Tuned = append(r.Tuned, newEntry(t))
 		if _, isFixed := t.Rival.(*baseline.Fixed); isFixed {
 			r.Fixed = newEntry(t)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,6 +41,9 @@ Policies that meet the goal come first, the cheapest at the top. The rest are ma
 	return cmd
 }
 
+// shortestForCron is the shortest trace in which a floor for each hour means anything.
+const shortestForCron = 12 * time.Hour
+
 // compare returns a trial of each policy, the best first.
 func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Trial, error) {
 	if err := checkPace(cmd, p); err != nil {
@@ -51,9 +55,15 @@ func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Tri
 	if p.Model.Slots > 0 {
 		all = scalers()
 	}
-	searched, asTheyAre := all[1:2], slices.Concat(all[:1], all[2:]) // a fixed size has no stock setting
-	if tuned {
-		searched, asTheyAre = all[1:], all[:1]
+	var searched, asTheyAre []baseline.Rival
+	for _, r := range all {
+		switch name := r.Name(); {
+		case name == "cron" && p.Tasks[len(p.Tasks)-1].Arrival < shortestForCron:
+		case name == "fixed", name == "cron", tuned && r != (adaptive{}): // the first two have no stock setting
+			searched = append(searched, r)
+		default:
+			asTheyAre = append(asTheyAre, r)
+		}
 	}
 	p.Progress, p.Thorough = bar.update, true
 	trials, err := p.TryAll(cmd.Context(), asTheyAre...)
@@ -87,6 +97,9 @@ func newComparisonJSON(trials []baseline.Trial, tuned bool) comparisonJSON {
 
 func printComparison(w io.Writer, p baseline.Problem, trials []baseline.Trial, tuned bool) error {
 	note := "The fixed size was chosen with hindsight; the rivals have their stock settings."
+	if slices.ContainsFunc(trials, func(t baseline.Trial) bool { return t.Rival.Name() == "cron" }) {
+		note = "The fixed size and cron's setting were chosen with hindsight; the other rivals have their stock settings."
+	}
 	if tuned {
 		note = "Each rival's setting was chosen with hindsight."
 	}

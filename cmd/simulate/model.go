@@ -1,6 +1,8 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -25,6 +27,7 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	m.set.Var(timeValue(&m.spec.StartDelay, 0), "start-delay", "`time` that a new worker takes to become ready")
 	m.set.BoolVar(&m.scaler, "scaler", false, "size a Kubernetes workload as the scaler does: from totals, at each --interval (15s), in whole replicas")
 	m.set.Var(countValue(&m.slots, 1, maxSlots), "slots", "`number` of workers in one replica, with --scaler; sizes and bounds still count workers")
+	m.set.TimeVar(&m.spec.Start, "start", time.Time{}, []string{time.RFC3339}, "`date` of the first arrival, such as 2026-03-02T00:00:00Z, if the trace has none")
 	m.set.Var(timeValue(&m.spec.Warmup, 0), "warmup", "`time` at the beginning that is not scored")
 	m.set.Var(timeValue(&m.spec.Until, 1), "until", "end the run at this `time`, whatever work is left")
 	m.set.Var(countValue(&m.spec.QueueLimit, 1, maxCount), "queue-limit", "reject a task when this `number` already wait")

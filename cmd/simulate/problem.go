@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -47,6 +48,7 @@ func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Probl
 	if t, err = f.input.load(cmd, paths); err != nil {
 		return p, nil, err
 	}
+	p.Model.Start = cmp.Or(p.Model.Start, t.Start)
 	p.Tasks, p.Model.TargetWait = tune.Solo(t, p.Model.Downstream.Alpha, p.Model.Downstream.Beta), p.Config.TargetWait
 	if last := p.Tasks[len(p.Tasks)-1].Arrival; p.Model.Callers == 0 && p.Model.Warmup > last {
 		return p, nil, usagef("--warmup (%v) leaves nothing to score: the last task arrives at %v", p.Model.Warmup, last)

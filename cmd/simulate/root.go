@@ -13,6 +13,6 @@ With no command, it shows Tidepool on a generated day, beside the best fixed siz
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRunCommand(), newCompareCommand(), newTuneCommand(), newInspectCommand(), newConvertCommand(), newGenerateCommand())
+	root.AddCommand(newRunCommand(), newCompareCommand(), newTuneCommand(), newLearnCommand(), newInspectCommand(), newConvertCommand(), newGenerateCommand())
 	return root
 }

@@ -32,6 +32,8 @@ type trialJSON struct {
 	WorkerStarts  int     `json:"worker_starts"`
 	PeakWorkers   int     `json:"peak_workers"`
 	EndSeconds    float64 `json:"end_seconds"`
+
+	Schedule string `json:"schedule,omitempty"`
 }
 
 func newTrialJSON(t baseline.Trial) trialJSON {
@@ -41,7 +43,7 @@ func newTrialJSON(t baseline.Trial) trialJSON {
 		Tasks: r.Tasks, Completed: r.Completed, Failed: r.Failed, Rejected: r.Rejected, SuccessesPerSecond: r.Goodput,
 		WithinTarget: r.WithinTarget, WaitMeanSeconds: r.WaitMean.Seconds(), WaitP99Seconds: r.WaitP99.Seconds(), WaitMaxSeconds: r.WaitMax.Seconds(),
 		WorkerSeconds: r.WorkerSeconds, BusySeconds: r.BusySeconds, Waste: r.Waste(),
-		WorkerStarts: r.WorkerStarts, PeakWorkers: r.PeakWorkers, EndSeconds: r.End.Seconds(),
+		WorkerStarts: r.WorkerStarts, PeakWorkers: r.PeakWorkers, EndSeconds: r.End.Seconds(), Schedule: r.Schedule,
 	}
 }
 
@@ -61,6 +63,7 @@ func printSummary(w io.Writer, p baseline.Problem, t baseline.Trial) error {
 	}
 	facts.add("Worker-seconds", "%s, of which %s busy", format.Amount(r.WorkerSeconds), format.Amount(r.BusySeconds))
 	facts.add("Waste", "%.3f idle or starting seconds for each second of work", r.Waste())
+	facts.addLines("Schedule", r.Schedule)
 	return facts.print(w)
 }
 

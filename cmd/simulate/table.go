@@ -27,8 +27,21 @@ var (
 	startsColumn = column{"starts", true, func(t baseline.Trial) string { return format.Grouped("%d", t.Result.WorkerStarts) }}
 	lossColumn   = column{"rejected", true, func(t baseline.Trial) string { return format.Grouped("%d", t.Result.Rejected) }}
 	workColumn   = column{"successes/s", true, func(t baseline.Trial) string { return format.Amount(t.Result.Goodput) }}
-	knobsColumn  = column{"setting", false, func(t baseline.Trial) string { return strings.Join(baseline.Args(t.Rival)[2:], " ") }}
+	knobsColumn  = column{"setting", false, describeKnobs}
 )
+
+// longestKnob is the most of a knob's value that a table shows. JSON has all of it.
+const longestKnob = 30
+
+func describeKnobs(t baseline.Trial) string {
+	args := baseline.Args(t.Rival)[2:]
+	for i, arg := range args {
+		if len(arg) > longestKnob {
+			args[i] = arg[:longestKnob] + "…"
+		}
+	}
+	return strings.Join(args, " ")
+}
 
 func verdict(t baseline.Trial) string {
 	if t.Met {
@@ -62,6 +75,14 @@ type factSheet [][]string
 
 func (f *factSheet) add(label, layout string, args ...any) {
 	*f = append(*f, []string{label, format.Grouped(layout, args...)})
+}
+
+// addLines adds a row for each line of text.
+func (f *factSheet) addLines(label, text string) {
+	for line := range strings.Lines(text) {
+		f.add(label, "%s", strings.TrimSpace(line))
+		label = ""
+	}
 }
 
 func (f *factSheet) print(w io.Writer) error {

@@ -15,7 +15,9 @@ type scale struct {
 	slots       int           // the model's
 	interval    time.Duration // Tidepool's own; a tuned rival may decide as often
 	span        time.Duration // of the trace
-	thorough    bool          // asks for a wider grid
+	startDelay  time.Duration
+	crowding    func() *crowding // measured when it is first needed
+	thorough    bool             // asks for a wider grid
 }
 
 // A ladder is a row of settings along which both the cost and the share within
@@ -33,13 +35,15 @@ func ladderOf[T any](values []T, setting func(T) Rival) ladder {
 // rungRatio is the ratio between neighbouring rungs. Cost moves by less than a knob does, so by a percent or two.
 const rungRatio = 1.06
 
+func roundFigure(x float64) float64 { return format.Round(x, 2) }
+
 // geometric returns round numbers from first to last, each about ratio times the one before.
 func geometric(first, last, ratio float64) []float64 {
 	var values []float64
 	for v := first; v < last; v *= ratio {
-		values = append(values, format.Round(v, 2))
+		values = append(values, roundFigure(v))
 	}
-	return slices.Compact(append(values, format.Round(last, 2)))
+	return slices.Compact(append(values, roundFigure(last)))
 }
 
 // times returns durations from the interval to the whole span, each about ratio times the one before.

@@ -47,31 +47,34 @@ func (h *hpa) knobs() []knob {
 }
 
 func (h hpa) Policy(cfg controller.Config) sim.Policy {
-	return checked(&h, cfg, func(p *sim.Pool) {
-		slots := p.Slots()
-		floor, ceiling := scaling.Bounds(cfg, slots)
-		floor = max(1, floor)
-		size := floor
-		p.Prestart(size * slots)
-		metric, held := trailingMean{span: h.tick}, trailingMax{span: h.hold}
-		negated := trailingMax{span: hpaStepPeriod} // of sizes, to find the smallest
-		held.add(0, size)
-		p.Every(h.tick, func() {
-			now, t := p.Now(), p.Totals()
-			var recommended int
-			if h.busyOnly {
-				recommended = h.fromBusy(metric.add(now, t.BusySeconds)/float64(slots), size, p.State().Workers/slots, p.State().Starting/slots)
-			} else {
-				recommended = h.recommend(metric.add(now, t.BusySeconds+t.QueuedSeconds)/float64(slots), size, size)
-			}
-			want, most := held.add(now, recommended), max(2*size, hpaStepPods)
-			if h.behavior {
-				base := -negated.add(now, -size)
-				want, most = min(want, max(size, recommended)), max(size, 2*base, base+hpaStepPods)
-			}
-			size = clamp(want, floor, min(most, ceiling))
-			p.Resize(size * slots)
-		})
+	return checked(&h, cfg, func(p *sim.Pool) { h.attach(p, cfg, func() int { return 0 }) })
+}
+
+// attach sizes p, and keeps at least the workers that scheduled returns at each tick.
+func (h *hpa) attach(p *sim.Pool, cfg controller.Config, scheduled func() int) {
+	slots := p.Slots()
+	floor, ceiling := scaling.Bounds(cfg, slots)
+	floor = max(1, floor)
+	size := floor
+	p.Prestart(size * slots)
+	metric, held := trailingMean{span: h.tick}, trailingMax{span: h.hold}
+	negated := trailingMax{span: hpaStepPeriod} // of sizes, to find the smallest
+	held.add(0, size)
+	p.Every(h.tick, func() {
+		now, t := p.Now(), p.Totals()
+		var recommended int
+		if h.busyOnly {
+			recommended = h.fromBusy(metric.add(now, t.BusySeconds)/float64(slots), size, p.State().Workers/slots, p.State().Starting/slots)
+		} else {
+			recommended = h.recommend(metric.add(now, t.BusySeconds+t.QueuedSeconds)/float64(slots), size, size)
+		}
+		want, most := held.add(now, recommended), max(2*size, hpaStepPods)
+		if h.behavior {
+			base := -negated.add(now, -size)
+			want, most = min(want, max(size, recommended)), max(size, 2*base, base+hpaStepPods)
+		}
+		size = clamp(max(min(want, most), scaling.Replicas(scheduled(), slots)), floor, ceiling)
+		p.Resize(size * slots)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/sim"
@@ -93,6 +94,7 @@ func (p Problem) missBudget() int {
 func (p Problem) scale() scale {
 	cfg := p.Config.WithDefaults()
 	s := scale{least: cfg.Min, most: clamp(len(p.Tasks)+p.Model.Slots, max(1, cfg.Min), cfg.Max), slots: p.Model.Slots, interval: cfg.Interval, thorough: p.Thorough}
+	s.startDelay, s.crowding = p.Model.StartDelay, sync.OnceValue(func() *crowding { return measureCrowding(p.Tasks, p.Model) })
 	if n := len(p.Tasks); n > 0 {
 		s.span = p.Tasks[n-1].Arrival + p.Tasks[n-1].Duration
 	}

@@ -35,7 +35,7 @@ type tunable interface {
 }
 
 // Catalogue returns a new value of each rival, at its stock settings.
-// [Fixed] has none: give it a size, or tune it.
+// [Fixed] has none, and cron has no floors: set them, or tune them.
 func Catalogue() []Rival {
 	return []Rival{
 		&Fixed{},
@@ -47,6 +47,7 @@ func Catalogue() []Rival {
 		&knative{utilization: 0.7, tick: 2 * time.Second, window: time.Minute, panicThreshold: 2},
 		&hpa{utilization: 0.7, tick: 15 * time.Second, hold: 5 * time.Minute, tolerance: 0.1},
 		&hpa{busyOnly: true, utilization: 0.8, tick: 15 * time.Second, hold: 5 * time.Minute, tolerance: 0.1},
+		&cron{hpa: hpa{utilization: 0.7, tick: 15 * time.Second, hold: 5 * time.Minute, tolerance: 0.1}},
 		&gradient2{limiter{minLimit: 20, maxLimit: 200, keepAlive: time.Minute}},
 		&vegas{limiter{minLimit: 1, maxLimit: 1000, keepAlive: time.Minute}},
 	}

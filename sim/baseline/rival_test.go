@@ -3,6 +3,7 @@ package baseline
 import (
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -75,6 +76,7 @@ var wideBounds = controller.Config{Min: 1, Max: 1000}
 
 func TestArgsReproduceEverySettingOfEveryGrid(t *testing.T) {
 	scale := scale{size: 20, least: 1, most: 100, interval: 100 * time.Millisecond, span: time.Hour, thorough: true}
+	scale.crowding = sync.OnceValue(func() *crowding { return measureCrowding(batchOf(20, 0, second), sim.Model{}) })
 	for _, stock := range Catalogue() {
 		for _, l := range stock.(tunable).grid(scale) {
 			for rung := 0; rung < l.rungs; rung += 7 {

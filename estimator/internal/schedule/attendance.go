@@ -14,7 +14,7 @@ const (
 	mostRate = 0.95
 	// The odds that a pattern applies, before any miss: where it has come, and where it never has.
 	provenOdds   = 100
-	unprovenOdds = 2
+	unprovenOdds = 4
 )
 
 // A streak counts the misses since a surge last came, in its low bits.
@@ -33,20 +33,20 @@ func extend(s *streak) {
 // attendance is when a pattern's surge came, and when it did not. A miss may be a skipped run. Misses in
 // a row mean that the pattern has ended or, if they fall at one time of the day or week, that it rests then.
 type attendance struct {
-	Came, Due float64 // fading counts, of the times at which it was not known to rest
-	Overall   streak
-	ByDay     [day / slotSeconds]streak
-	ByWeek    [week / slotSeconds]streak
+	came, times float64 // fading counts, of the times at which it was not known to rest
+	overall     streak
+	byDay       [day / slotSeconds]streak
+	byWeek      [week / slotSeconds]streak
 }
 
 // slots returns the streaks for a time, in seconds since the pattern's origin.
 func (a *attendance) slots(at float64) (byDay, byWeek *streak) {
 	slot := int(math.Round(max(0, at) / slotSeconds))
-	return &a.ByDay[slot%len(a.ByDay)], &a.ByWeek[slot%len(a.ByWeek)]
+	return &a.byDay[slot%len(a.byDay)], &a.byWeek[slot%len(a.byWeek)]
 }
 
 // rate is how often the surge comes when the pattern applies.
-func (a *attendance) rate() float64 { return min(mostRate, (a.Came+0.5)/(a.Due+1)) }
+func (a *attendance) rate() float64 { return min(mostRate, (a.came+0.5)/(a.times+1)) }
 
 // belief is the probability that the pattern applies, by Bayes's rule.
 func (a *attendance) belief(s streak) float64 {
@@ -61,7 +61,7 @@ func (a *attendance) belief(s streak) float64 {
 // chance is the probability that the surge comes at a time when it is due.
 func (a *attendance) chance(at float64) float64 {
 	byDay, byWeek := a.slots(at)
-	belief := a.belief(a.Overall)
+	belief := a.belief(a.overall)
 	for _, s := range [...]streak{*byDay, *byWeek} {
 		if missesOf(s) > 0 {
 			belief = min(belief, a.belief(s))
@@ -75,17 +75,17 @@ func (a *attendance) record(at float64, came bool) {
 	// A miss that repeats last week's says nothing about the day, and one that repeats either says nothing about the rest.
 	restsWeekly, restsDaily := missesOf(*byWeek) > 0, missesOf(*byDay) > 0
 	if !restsWeekly && !restsDaily {
-		weight := a.belief(a.Overall)
+		weight := a.belief(a.overall)
 		left := 1 - weight/rateMemory
-		a.Came, a.Due = a.Came*left, a.Due*left+weight
+		a.came, a.times = a.came*left, a.times*left+weight
 		if came {
-			a.Came += weight
+			a.came += weight
 		} else {
-			extend(&a.Overall)
+			extend(&a.overall)
 		}
 	}
 	if came {
-		a.Overall, *byDay, *byWeek = hasCome, hasCome, hasCome
+		a.overall, *byDay, *byWeek = hasCome, hasCome, hasCome
 		return
 	}
 	if extend(byWeek); !restsWeekly {

@@ -40,7 +40,7 @@ func (l *Learner) Foretell(level, horizon, leastChance float64) (f Forecast) {
 		}
 		share := min(1, (l.now+horizon-start)*p.usual.Slope/p.usual.Height)
 		height := share * p.usual.Height
-		if p.period == f.Period { // two times for one surge
+		if samePeriod(p.period, f.Period) { // two times for one surge
 			heights = max(heights, height)
 			f.Variance = max(f.Variance, share*share*p.variance)
 		} else {

@@ -4,13 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 const (
 	// remembered is how many of its surges a pattern keeps.
 	remembered = 16
+	fewJitter  = 3
 	// A surge may start a stride outside the times seen so far, or this share of the period, and still be the one that was due.
 	slackShare = 1.0 / 200
 	// widestShare is the most of its period, to either side, in which a pattern claims surges.
@@ -43,15 +44,16 @@ type pattern struct {
 	likely   float64 // the chance that it comes at due
 
 	floor float64 // the load that the coming surge will add to
+
+	scratch [2][remembered]float64 // for gonum, whose arguments escape to the heap
 }
+
+func samePeriod(a, b float64) bool { return math.Abs(a-b) < 2*slackShare*a }
 
 func (p *pattern) last() *surge { return &p.surges[p.count-1] }
 
 // claims reports whether a surge that starts at the given time is on time.
 func (p *pattern) claims(start float64) bool { return math.Abs(start-p.due) <= p.slack }
-
-// hiddenBy reports whether the pattern was due during s, so that its own surge could not be told from s.
-func (p *pattern) hiddenBy(s *surge) bool { return s.Start < p.due && p.due < s.Start+s.Length }
 
 // settle records whether the surge came, and turns to the next.
 func (p *pattern) settle(came bool) {
@@ -81,7 +83,7 @@ func (p *pattern) forgotten() bool {
 // fit works out the period, the next due time and the usual surge from the surges that came.
 func (p *pattern) fit(o *Observation) {
 	surges := p.surges[:p.count]
-	var buffer [remembered]float64
+	buffer := &p.scratch[0]
 	column := func(of func(*surge) float64) []float64 {
 		for i := range surges {
 			buffer[i] = of(&surges[i])
@@ -95,10 +97,10 @@ func (p *pattern) fit(o *Observation) {
 	p.fitPeriod(o.Interval)
 
 	offsets := column(func(s *surge) float64 { return math.Remainder(s.Start-p.due, p.period) })
-	early, late := floats.Min(offsets), floats.Max(offsets)
-	p.due += (early + late) / 2
-	// A few starts span less than all that are to come.
-	p.jitter = min(widestShare*p.period, (late-early)*(0.5+1/float64(len(surges)))+o.Interval/2)
+	offset, variance := stat.PopMeanVariance(offsets, nil)
+	p.due += offset
+	reach := distuv.UnitNormal.Quantile(1-min(0.05, o.MissShare)) * math.Sqrt(variance) * (1 + fewJitter/float64(len(surges)))
+	p.jitter = min(widestShare*p.period, reach+o.Interval/2)
 	p.slack = min(widestShare*p.period, p.jitter+max(o.Stride, slackShare*p.period))
 
 	p.usual.Height, p.variance = stat.PopMeanVariance(column(func(s *surge) float64 { return s.Height }), nil)
@@ -124,16 +126,20 @@ func (p *pattern) fitPeriod(interval float64) {
 	}
 	slices.Sort(sizes[:gaps])
 	noise := 3*sizes[gaps/2] + interval
-	var drift, span float64
+	turns, lags := &p.scratch[0], &p.scratch[1]
+	turns[0], lags[0] = 0, 0
 	for i := range gaps {
-		if math.Abs(drifts[i]) <= 1.5*noise {
-			drift, span = drift+drifts[i], span+periods[i]
+		turns[i+1], lags[i+1] = turns[i], lags[i]
+		if math.Abs(drifts[i]) <= 2*noise {
+			turns[i+1], lags[i+1] = turns[i]+periods[i], lags[i]+drifts[i]
 		}
 	}
+	span := turns[gaps]
 	if span == 0 {
 		return
 	}
-	p.period += drift / span
+	_, drift := stat.LinearRegression(turns[:p.count], lags[:p.count], nil, false)
+	p.period += drift
 	for _, round := range roundPeriods {
 		if math.Abs(p.period-round)*span <= noise && math.Abs(p.period-round) < widestShare*round/2 {
 			p.period = round

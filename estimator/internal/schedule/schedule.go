@@ -34,11 +34,13 @@ type Observation struct {
 	Time    float64 // at its end, since 1970
 	Seconds float64 // its length
 
-	Level float64 // the workers that would be busy if no task had waited
-	Peak  float64 // the same at its highest, as far as is known
+	Arrivals float64
+	Level    float64 // the workers that would be busy if no task had waited
+	Peak     float64 // the same at its highest, as far as is known
 
-	Stride   float64 // the start delay, or the interval if that is longer
-	Interval float64
+	Stride    float64 // the start delay, or the interval if that is longer
+	Interval  float64
+	MissShare float64 // of tasks, that the goal allows
 }
 
 // A Learner follows one pool's load.
@@ -47,6 +49,9 @@ type Learner struct {
 	detector detector
 	strays   strays
 	patterns []pattern
+
+	description string
+	described   bool // description is up to date
 }
 
 // New returns a learner that has seen nothing yet. It allocates all the memory that it will use.
@@ -78,6 +83,7 @@ func (l *Learner) Observe(o *Observation) {
 // resume goes on after time that was not seen, or after the clock was set. What was due meanwhile was not missed.
 func (l *Learner) resume(o *Observation) {
 	l.detector.restart(o)
+	l.described = false
 	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > o.Time })
 	for i := range l.patterns {
 		p := &l.patterns[i]
@@ -88,12 +94,13 @@ func (l *Learner) resume(o *Observation) {
 }
 
 func (l *Learner) miss(i int, o *Observation) {
+	l.described = false
 	p := &l.patterns[i]
 	for p.due+p.slack < o.Time-o.Seconds-p.period && !p.forgotten() { // a long sample may span many
 		p.settle(false)
 	}
 	p.settle(false)
-	if p.forgotten() {
+	if p.forgotten() || l.coincidence(p, o) {
 		l.patterns = slices.Delete(l.patterns, i, i+1)
 		return
 	}
@@ -103,24 +110,22 @@ func (l *Learner) miss(i int, o *Observation) {
 // explain gives a surge to the pattern that was due. Where several were, the rarest
 // learns what the others do not account for. What none accounts for is a stray.
 func (l *Learner) explain(s surge, o *Observation) {
+	l.described = false
 	var owner *pattern
 	for i := range l.patterns {
-		if p := &l.patterns[i]; p.claims(s.Start) && alikeOrHigher(s.Height, p.usual.Height) && (owner == nil || p.outranks(owner)) {
+		p := &l.patterns[i]
+		if p.claims(s.Start) && alikeOrHigher(l.remainder(&s, p), p.usual.Height) && (owner == nil || p.outranks(owner)) {
 			owner = p
 		}
 	}
-	whole := s
+	height := l.remainder(&s, owner)
 	for i := range l.patterns {
-		if p := &l.patterns[i]; p != owner && (p.hiddenBy(&whole) || owner != nil && p.claims(s.Start)) {
-			if owner != nil && p.period == owner.period && p.claims(s.Start) {
-				continue // the same surge, as it used to be timed
-			}
-			s.Height -= p.likely * p.usual.Height
+		if p := &l.patterns[i]; p.shares(&s, owner) {
 			p.pass(1)
 		}
 	}
-	if owner != nil {
-		s.Height = l.credit(owner, s, whole.Height, o)
+	if s.Height = height; owner != nil {
+		s.Height = l.credit(owner, s, o)
 	}
 	if s.Height > calmDeviations*l.detector.deviation(l.detector.base) {
 		l.addStray(s, o)
@@ -128,30 +133,58 @@ func (l *Learner) explain(s surge, o *Observation) {
 	l.patterns = slices.DeleteFunc(l.patterns, func(p pattern) bool { return p.count == 0 })
 }
 
+// remainder is the height of s that is left for its owner, which may be nil, after the patterns that share it.
+func (l *Learner) remainder(s *surge, owner *pattern) float64 {
+	height := s.Height
+	for i := range l.patterns {
+		if p := &l.patterns[i]; p.shares(s, owner) {
+			height -= p.likely * p.usual.Height
+		}
+	}
+	return height
+}
+
+// shares reports whether p's own surge, if it came, cannot be told from s.
+func (p *pattern) shares(s *surge, owner *pattern) bool {
+	switch {
+	case owner != nil && samePeriod(p.period, owner.period) && p.claims(s.Start): // the owner, or an old time of it
+		return false
+	case p.claims(s.Start):
+		return owner != nil && p.period < owner.period
+	default:
+		return s.Start < p.due && p.due < s.Start+s.Length
+	}
+}
+
 func alikeOrHigher(height, other float64) bool { return height*alikeRatio > other }
 
 // outranks reports whether p has the better claim to a surge for which both were due.
 func (p *pattern) outranks(other *pattern) bool {
-	if p.period == other.period {
+	if samePeriod(p.period, other.period) {
 		return p.likely > other.likely
 	}
 	return p.period*p.likely > other.period*other.likely
 }
 
 // credit teaches p a surge of its own, and returns the height that is too much to be p's.
-func (l *Learner) credit(p *pattern, s surge, whole float64, o *Observation) (rest float64) {
+func (l *Learner) credit(p *pattern, s surge, o *Observation) (rest float64) {
 	deviation := math.Hypot(math.Sqrt(p.variance), l.detector.deviation(l.detector.base+p.usual.Height))
 	if most := p.usual.Height + max(outlierDeviations*deviation, outlierShare*p.usual.Height); s.Height > most {
 		rest, s.Height = s.Height-p.usual.Height, most
 	}
-	s.Height = max(s.Height, min(whole, p.usual.Height/alikeRatio))
 	p.add(s)
 	p.settle(true)
 	p.fit(o)
-	if p.rate() < aboveChance*2*p.slack*l.strays.rate(p.usual.Height, p.surges[0].Start, o.Time) {
+	if l.coincidence(p, o) {
 		p.count = 0
 	}
 	return rest
+}
+
+// coincidence reports whether p's surges may be just those strays that fell near its due times.
+func (l *Learner) coincidence(p *pattern, o *Observation) bool {
+	byChance := -math.Expm1(-2 * p.slack * l.strays.rate(p.usual.Height, p.surges[0].Start, o.Time))
+	return p.came < aboveChance*byChance*p.times
 }
 
 func (l *Learner) addStray(s surge, o *Observation) {
@@ -173,7 +206,7 @@ func (l *Learner) addStray(s surge, o *Observation) {
 // followMove looks for a stray that came in place of a reliable pattern's last surge. The pattern is then
 // expected at both times, until one of them fails. So a move, or a change to summer time, is missed only once.
 func (l *Learner) followMove(p *pattern, o *Observation) bool {
-	if missesOf(p.Overall) != 1 || p.Came < reliableRate*(p.Due-1) || p.Came < 3 || len(l.patterns) == mostPatterns {
+	if missesOf(p.overall) != 1 || p.came < reliableRate*(p.times-1) || p.came < 3 || len(l.patterns) == mostPatterns {
 		return false
 	}
 	missed := p.last().Start + p.period
@@ -191,7 +224,7 @@ func (l *Learner) followMove(p *pattern, o *Observation) bool {
 	moved := l.place()
 	*moved = *p
 	shift := math.Remainder(stray.Start-p.due, p.period)
-	moved.origin, moved.due, moved.Overall = p.origin+shift, stray.Start, hasCome
+	moved.origin, moved.due, moved.overall = p.origin+shift, stray.Start, hasCome
 	for i := range moved.count {
 		moved.surges[i].Start += shift
 	}

@@ -22,9 +22,10 @@ const (
 
 	// The evidence for a period is −ln of the probability that surges at random times would fit it as
 	// well. It must reach these, which are higher where more periods are tried and fewer are real.
-	dailyEvidence = 4
-	roundEvidence = 6
-	oddEvidence   = 9
+	doubtPower    = 1
+	dailyEvidence = 3.5
+	roundEvidence = 5
+	oddEvidence   = 7
 )
 
 // strays are the surges that no pattern explains, the oldest first.
@@ -80,15 +81,17 @@ func (s *search) run(all strays, o *Observation) bool {
 			s.count++
 		}
 	}
+	// The more strays there are, the less likely is any one to belong to a pattern.
+	doubt := doubtPower * math.Log(float64(max(1, s.count)))
 	for _, period := range roundPeriods {
 		needed := float64(roundEvidence)
 		if period >= day {
 			needed = dailyEvidence
 		}
-		s.try(period, false, needed, o)
+		s.try(period, false, needed+doubt, o)
 	}
 	for _, age := range s.ages[:min(s.count, oddPeriods)] {
-		s.try(age, true, oddEvidence, o)
+		s.try(age, true, oddEvidence+doubt, o)
 	}
 	return s.best.surplus > 0
 }

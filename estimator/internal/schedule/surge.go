@@ -9,10 +9,12 @@ const (
 	calmDeviations  = 2
 	// baseStrides is the memory of the base. A slower rise is no surge: the forecast follows it.
 	baseStrides = 2
-	// noiseStrides is the memory of how far the load strays by chance.
-	noiseStrides = 100
-	medianRise = 0.75
-	doubtFactor = 1
+	// wander is the share by which a real load strays, however many tasks it has.
+	wander = 0.05
+	// clumpingSamples is the memory of how arrivals clump, and mostClumping
+	// bounds what one sample says of that, as a multiple of what is known.
+	clumpingSamples = 1000
+	mostClumping    = 5
 	// longestStrides is how long a surge lasts before it becomes the new base.
 	longestStrides = 8
 	// climbShare is the least rise, as a share of the height so far, that counts as still climbing.
@@ -37,29 +39,28 @@ func alike(height, other float64) bool {
 // A detector cuts surges out of the load.
 type detector struct {
 	base   float64 // in workers; it stands still during a surge
-	noise  float64 // the variance of chance rises, as a multiple of that of random arrivals
 	calmAt float64
+
+	arrivals float64 // in the last sample
+	clumping float64 // the variance of arrivals beyond that of random ones, as a multiple of it
 
 	surging bool
 	current surge
 	climbed float64 // the height at current.Climb
 }
 
-// deviation is the standard deviation of demand around a level.
+// deviation is how far demand strays from a level by chance.
 func (d *detector) deviation(level float64) float64 {
-	return (1 + d.noise) * math.Sqrt(level+0.5)
+	return math.Sqrt((1+max(0, d.clumping))*(level+0.5) + wander*wander*level*level)
 }
 
-// restart forgets the load, but not its noise.
-func (d *detector) restart(o *Observation) {
-	*d = detector{base: o.Level, noise: d.noise, calmAt: o.Time}
-}
+// restart takes the present load as the base.
+func (d *detector) restart(o *Observation) { d.base, d.calmAt, d.surging = o.Level, o.Time, false }
 
 // observe reports whether the current surge has just ended.
 func (d *detector) observe(o *Observation) (ended bool) {
-	// Under random arrivals, twice the square root of demand has a deviation of 1 at any level.
-	rise := 2 * (math.Sqrt(o.Level+0.5) - math.Sqrt(d.base+0.5))
-	deviations := rise / (1 + d.noise)
+	d.measureClumping(o)
+	deviations := (o.Level - d.base) / d.deviation((o.Level+d.base)/2)
 	calm := deviations < calmDeviations
 	if calm {
 		d.calmAt = o.Time
@@ -69,14 +70,7 @@ func (d *detector) observe(o *Observation) (ended bool) {
 		d.current = surge{Start: max(d.calmAt, o.Time-o.Seconds-baseStrides*o.Stride)}
 	}
 	if !d.surging {
-		if rise > 0 { // follows the median, which the beginnings of surges hardly move
-			d.noise = max(0, d.noise+math.Copysign(min(1, o.Seconds/o.Stride)/noiseStrides, deviations-medianRise))
-		}
-		span := baseStrides * o.Stride
-		if !calm {
-			span *= doubtFactor
-		}
-		d.base += (o.Level - d.base) * o.Seconds / (span + o.Seconds)
+		d.base += (o.Level - d.base) * o.Seconds / (baseStrides*o.Stride + o.Seconds)
 		return false
 	}
 	d.measure(o)
@@ -86,6 +80,17 @@ func (d *detector) observe(o *Observation) (ended bool) {
 	}
 	d.surging = !calm
 	return calm
+}
+
+// measureClumping compares each sample only with the one before, so that surges hardly count.
+func (d *detector) measureClumping(o *Observation) {
+	excess := 0.0
+	if sum := o.Arrivals + d.arrivals; sum > 0 { // for random arrivals, the difference has a variance of the sum
+		difference := o.Arrivals - d.arrivals
+		excess = min(difference*difference/sum, mostClumping*(1+d.clumping)) - 1
+	}
+	d.clumping += (excess - d.clumping) / clumpingSamples
+	d.arrivals = o.Arrivals
 }
 
 func (d *detector) measure(o *Observation) {

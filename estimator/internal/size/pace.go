@@ -52,6 +52,17 @@ func (p *pace) update(s *window.Sample) {
 	}
 }
 
+// restore counts what was saved as one start, and as one sample with one completion.
+func (p *pace) restore(saved Saved) {
+	if saved.StartDelay > 0 {
+		p.startDelay, p.starts = time.Duration(saved.StartDelay*float64(time.Second)), 1
+	}
+	if saved.TaskLength > 0 {
+		p.completions.Add(1)
+		p.busySeconds.Add(saved.TaskLength)
+	}
+}
+
 // taskLength is the busy time for each completion, in seconds. Work in flight
 // counts, with the weight that the next sample will have.
 func (p *pace) taskLength() float64 {

@@ -17,10 +17,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/tidepool/tidepool/estimator/internal/schedule"
 	"github.com/tidepool/tidepool/window"
 )
 
 const (
+	absorbShare    = 0.05
+	absorbStrides  = 1
 	calmDeviations = 3
 	// backlogLoads is the most queued tasks that count as demand, in multiples of
 	// the load. A longer queue shows how long workers were short, not how many.
@@ -54,6 +57,11 @@ type Figures struct {
 	// OnDemand means that workers start within the target wait, or that none has
 	// started yet. The suggestion is then the recent peak of busy workers.
 	OnDemand bool
+	// Restored means that the size is the one from before a restart.
+	Restored bool
+
+	Surge schedule.Forecast
+	Zone  *time.Location // of the samples
 }
 
 // A Planner follows one pool.
@@ -73,6 +81,8 @@ type Planner struct {
 	begun      bool
 	silence    silence
 	surges     surges
+	restored   restored
+	absorbed   float64
 	figures    Figures
 }
 
@@ -83,7 +93,7 @@ func New(goal Goal) *Planner {
 
 // Size is the number of workers to keep warm, whatever the bounds.
 func (p *Planner) Size() int {
-	return max(p.kept, int(min(max(p.hold.workers, p.surges.workers), math.MaxInt32)))
+	return max(p.kept, p.restored.workers, int(min(max(p.hold.workers, p.surges.workers), math.MaxInt32)))
 }
 
 // Load is the number of workers that the work arriving of late would keep
@@ -91,7 +101,30 @@ func (p *Planner) Size() int {
 func (p *Planner) Load() float64 { return p.forecaster.loads[spans/2] }
 
 // Figures returns the workings of the latest plan.
-func (p *Planner) Figures() Figures { return p.figures }
+func (p *Planner) Figures() Figures {
+	f := p.figures
+	f.Restored, f.Surge = p.restored.workers > 0 && p.restored.workers == p.Size(), p.surges.Forecast
+	return f
+}
+
+// Absorbed is how many waiting tasks the running workers will take before a new worker could be ready.
+func (p *Planner) Absorbed() int { return int(min(absorbShare*p.absorbed, math.MaxInt32)) }
+
+// Prepare is when workers will next be asked for ahead of a surge, or zero.
+func (p *Planner) Prepare() time.Time {
+	if p.surges.Next == 0 {
+		return time.Time{}
+	}
+	return schedule.Time(p.surges.Next)
+}
+
+// Schedule describes the recurring load that was found.
+func (p *Planner) Schedule() string {
+	if p.surges.Next == 0 {
+		return ""
+	}
+	return p.surges.learner.Describe(p.figures.Zone, p.Goal.leastChance())
+}
 
 // Update learns from the next sample, and plans again.
 func (p *Planner) Update(sample *window.Sample) {
@@ -111,11 +144,15 @@ func (p *Planner) Update(sample *window.Sample) {
 	// when tasks change length.
 	s.load = s.MeanBusy() + float64(s.Arrivals-s.Completions)*s.taskLength/s.seconds
 	p.keep(&s)
-	if p.now == 0 && s.Arrivals == 0 && s.PeakDemand == 0 {
-		return // the wait for the first task is no evidence of a low load
-	}
+	p.restored.update(&s)
+	p.absorbed += (s.Throughput()*s.lead - p.absorbed) * (1 - fade(s.seconds, absorbStrides*s.stride))
 	wasSurging := p.surges.Surging
 	p.surges.observe(&s, p.Goal)
+	p.figures.Zone = s.End.Location()
+	if p.now == 0 && s.Arrivals == 0 && s.PeakDemand == 0 {
+		p.surges.plan(&s, p.Goal, 0)
+		return // the wait for the first task is no evidence of a low load
+	}
 	cold := p.now < coldStrides*(s.stride+s.taskLength)
 	p.budget.spend(&s, 1-p.Goal.TargetShare, cold || s.onDemand())
 	if wasSurging && !p.surges.Surging && p.surges.level > p.outlook.expected+calmDeviations*p.outlook.deviation {
@@ -181,6 +218,6 @@ func (p *Planner) plan(s *step) {
 	p.figures = Figures{
 		WorkerThroughput: p.pace.workerThroughput(),
 		Expected:         next.expected, Spread: spread, ArrivalRate: next.arrivalRate,
-		MissPrice: price, Target: target, OnDemand: s.onDemand(),
+		MissPrice: price, Target: target, OnDemand: s.onDemand(), Zone: p.figures.Zone,
 	}
 }

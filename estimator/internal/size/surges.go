@@ -35,13 +35,15 @@ func (u *surges) observe(s *step, goal Goal) {
 	}
 	u.level = max(0, s.load+(u.level-s.load)*fade(s.seconds, s.taskLength))
 	u.learner.Observe(&schedule.Observation{
-		Time: float64(s.End.UnixMicro()) / 1e6, Seconds: s.seconds,
-		Level: u.level, Peak: min(float64(s.PeakDemand)-u.backlog, shortfall*float64(s.PeakBusy)),
-		Stride: s.stride, Interval: goal.Interval.Seconds(),
+		Time: schedule.Seconds(s.End), Seconds: s.seconds,
+		Arrivals: float64(s.Arrivals), Level: u.level, Peak: min(float64(s.PeakDemand)-u.backlog, shortfall*float64(s.PeakBusy)),
+		Stride: s.stride, Interval: goal.Interval.Seconds(), MissShare: 1 - goal.TargetShare,
 	})
 	u.backlog = max(0, float64(s.Demand())-u.level)
-	u.Forecast = u.learner.Foretell(u.level, s.lead+goal.Interval.Seconds(), ignoredChance*(1-goal.TargetShare))
+	u.Forecast = u.learner.Foretell(u.level, s.lead+goal.Interval.Seconds(), goal.leastChance())
 }
+
+func (g Goal) leastChance() float64 { return min(0.05, ignoredChance*(1-g.TargetShare)) }
 
 func (u *surges) plan(s *step, goal Goal, price float64) {
 	worth := func(expected, variance, chance float64) float64 {
