@@ -27,6 +27,7 @@ func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 	set.Uint64Var(&o.Seed, "seed", defaultSeed, "`number` that seeds everything drawn at random")
 	set.BoolVar(&o.SkipBadRows, "skip-bad-rows", false, "count and leave out a table's bad rows, instead of stopping")
 
+	set.Var(parsed(&o.Pattern, regexp.Compile), "pattern", "`regexp` for the lines of any text log, with the groups (?P<time>...) and (?P<duration>...)")
 	set.StringVar(&o.TimeColumn, "time-column", "", "`name` of the field that holds the time, or its number if there is no header")
 	set.Var(parsed(&o.TimeUnit, trace.ParseUnit), "time-unit", "`unit` of times that are bare numbers: s, ms, us or ns")
 	set.StringVar(&o.Marks, "marks", "", "whether the time is a task's `start|end`")
@@ -39,6 +40,7 @@ func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 
 	set.StringArrayVar(&o.CountColumns, "count-column", nil, "`name` of a field that holds tasks per interval; repeat it to sum several")
 	set.StringArrayVar(&o.RateColumns, "rate-column", nil, "`name` of a field that holds tasks a second; repeat it to sum several")
+	set.StringVar(&o.Cumulative, "cumulative", "", "whether the counts are running totals: `yes|no`")
 	set.Var(timeValue(&o.Step, time.Microsecond), "step", "`time` that each count or rate covers (default the usual gap between rows)")
 	set.BoolVar(&o.PerRequest, "per-request", false, "take each row for one task, even if the rows look like intervals")
 }

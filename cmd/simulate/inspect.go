@@ -40,6 +40,7 @@ type inspectionJSON struct {
 	Columns         []trace.Column `json:"columns"`
 	Tasks           int            `json:"tasks"`
 	Skipped         int            `json:"skipped"`
+	Dropped         int            `json:"dropped"`
 	Skips           []trace.Skip   `json:"skips"`
 	Notes           []string       `json:"notes"`
 	Start           time.Time      `json:"start,omitzero"`
@@ -65,7 +66,7 @@ func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
 		skipped += skip.Rows
 	}
 	return inspectionJSON{
-		Format: t.Format, Columns: t.Columns, Tasks: len(t.Tasks), Skipped: skipped,
+		Format: t.Format, Columns: t.Columns, Tasks: len(t.Tasks), Skipped: skipped, Dropped: t.Dropped,
 		Skips: append([]trace.Skip{}, t.Skips...), Notes: append([]string{}, t.Notes...), // lists, never null
 		Start: t.Start, Span: s.Span.Seconds(), Work: s.WorkSeconds,
 		LongestGap: s.LongestGap.Seconds(), LongestGapAt: s.LongestGapAt.Seconds(),

@@ -37,6 +37,15 @@ func Share(share float64, decimals int) string {
 	return fmt.Sprintf("%.*f%%", decimals, math.Floor(100*share*scale+1e-6)/scale)
 }
 
+// Printable escapes whatever in a user's text could move a terminal's cursor or reorder a line, as Go source would.
+func Printable(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
+		return text
+	}
+	quoted := strconv.QuoteToGraphic(text)
+	return quoted[1 : len(quoted)-1]
+}
+
 // Table aligns numeric columns to the right and others to the left, which text/tabwriter cannot mix.
 // A row of one cell is a heading, and widens no column.
 func Table(rows [][]string, numeric func(column int) bool) string {

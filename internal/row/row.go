@@ -1,8 +1,11 @@
-// Package row writes the lines of a native trace, for the recorder and the simulator alike.
+// Package row spells the lines of a native trace, for the recorder and the simulator alike.
 package row
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
+	"regexp"
 	"strconv"
 	"time"
 )
@@ -26,6 +29,48 @@ func Append(b []byte, arrival, duration, wait time.Duration, outcome string, con
 	b = strconv.AppendInt(append(b, ','), int64(concurrency), 10)
 	return append(b, '\n')
 }
+
+var recorded = regexp.MustCompile(`^[\d.]+,[\d.]+,[\d.]+,(ok|error|overload|rejected),\d+$`)
+
+// IsRecorded reports whether a line is of the kind that follows [Header].
+func IsRecorded(line string) bool { return recorded.MatchString(line) }
+
+// A Gap stands for tasks that a recorder could not write. They ended between two times since the Unix epoch.
+type Gap struct {
+	Tasks    int64
+	From, To time.Duration
+}
+
+// Join returns the gap that holds both. Either may be empty.
+func (g Gap) Join(other Gap) Gap {
+	if g.Tasks == 0 || other.Tasks == 0 {
+		return cmp.Or(g, other)
+	}
+	return Gap{g.Tasks + other.Tasks, min(g.From, other.From), max(g.To, other.To)}
+}
+
+const gapLine = "# dropped %d rows that ended from %s to %s"
+
+// Append appends the gap as a comment, which is what every release can pass over.
+func (g Gap) Append(b []byte) []byte {
+	return fmt.Appendf(b, gapLine+"\n", g.Tasks, appendSeconds(nil, g.From), appendSeconds(nil, g.To))
+}
+
+// ParseGap reads a line that [Gap.Append] wrote.
+func ParseGap(line string) (g Gap, ok bool) {
+	var from, to string
+	_, err := fmt.Sscanf(line, gapLine, &g.Tasks, &from, &to)
+	if err == nil {
+		g.From, err = time.ParseDuration(from + "s")
+	}
+	if err == nil {
+		g.To, err = time.ParseDuration(to + "s")
+	}
+	return g, err == nil && g.Tasks > 0 && 0 <= g.From && g.From <= g.To
+}
+
+// Continued begins the comment that says how many rows were written before a file of a bounded recording began.
+const Continued = "# earlier rows: "
 
 func appendTimes(b []byte, arrival, duration time.Duration) []byte {
 	return appendSeconds(append(appendSeconds(b, arrival), ','), duration)

@@ -10,11 +10,15 @@ import (
 
 // finishTasks turns the times of one input's tasks into arrivals, and gives them durations if they have none.
 func (r *reader) finishTasks(tasks []Task) error {
-	if grain := r.time.grain(r.first); grain > 0 && r.format.name != native {
+	grain, measured := r.time.grain(r.first), r.duration != none || r.end != nil
+	if r.presumed && measured {
+		r.checkMarks(tasks, grain)
+	}
+	if grain > 0 && r.format.name != native {
 		r.scatter(tasks, grain)
 	}
 	switch {
-	case !r.measured():
+	case !measured:
 		r.note("each row was taken for one task, arriving at its time")
 		for i := range tasks {
 			tasks[i].Duration = r.drawDuration()
@@ -27,6 +31,25 @@ func (r *reader) finishTasks(tasks []Task) error {
 		return r.assumeStart(tasks)
 	}
 	return nil
+}
+
+// checkMarks settles what a log's stamps mark. Its lines are written as tasks end,
+// so the right reading puts the ends in order. If both do, the log's habit stands.
+func (r *reader) checkMarks(tasks []Task, grain time.Duration) {
+	stepsBack, slack := map[string]int{}, max(grain-1, 10*time.Millisecond) // writers race a little
+	for i, task := range tasks[1:] {
+		if task.Arrival < tasks[i].Arrival-slack {
+			stepsBack[end]++
+		}
+		if task.Arrival+task.Duration < tasks[i].Arrival+tasks[i].Duration-slack {
+			stepsBack[start]++
+		}
+	}
+	other := map[string]string{start: end, end: start}
+	if 4*stepsBack[other[r.marks]] < stepsBack[r.marks] {
+		r.marks = other[r.marks]
+	}
+	r.note("%q was taken for each task's %s; if it is the %s, pass --marks %[3]s", r.in.Fields[r.time.field], r.marks, other[r.marks])
 }
 
 // scatter moves tasks at random within the step to which their times were cut, if any share a time.
@@ -44,7 +67,7 @@ func (r *reader) scatter(tasks []Task, grain time.Duration) {
 	for i := range tasks {
 		tasks[i].Arrival += time.Duration(r.arrivals.Int64N(int64(grain)))
 	}
-	r.note(fmt.Sprintf("times are given only to %v, so each was moved at random within that (seed %d)", grain, r.opts.Seed))
+	r.note("times are given only to %v, so each was moved at random within that (seed %d)", grain, r.opts.Seed)
 }
 
 // assumeStart lets a column such as "timestamp" stand for the start, unless reading it
@@ -61,7 +84,7 @@ func (r *reader) assumeStart(tasks []Task) error {
 		return fmt.Errorf("cannot tell whether %q marks a task's start or its end, and it matters (a peak of %d at once, or of %d): "+
 			"pass --marks start or --marks end", name, ifStart, ifEnd)
 	}
-	r.note(fmt.Sprintf("%q was taken for each task's start; if it is the end, which gives much the same peak, pass --marks end", name))
+	r.note("%q was taken for each task's start; if it is the end, which gives much the same peak, pass --marks end", name)
 	return nil
 }
 

@@ -26,8 +26,9 @@ type clock struct {
 	fine     bool // some number was not in whole seconds
 }
 
-// newClock works out how a field gives its times. Unit is the format's own, or 0.
-func newClock(in input, field int, unit time.Duration, mark cell.Mark, opts *Options) (*clock, error) {
+// newClock works out how a field gives its times.
+func (p *plan) newClock(field int) (*clock, error) {
+	in, mark, opts := p.in, p.mark, p.opts
 	c := &clock{field: field, dayField: none, mark: mark}
 	name, samples := in.Fields[field], in.samples(field)
 	if slices.ContainsFunc(samples[:min(len(samples), 10)], cell.IsClock) {
@@ -49,26 +50,29 @@ func newClock(in input, field int, unit time.Duration, mark cell.Mark, opts *Opt
 		}
 		return c, nil
 	}
-	c.unit = cmp.Or(opts.TimeUnit, in.labels[field].unit, unit, epochUnit(samples, mark), cell.Unit(in.labels[field].key))
+	c.unit = cmp.Or(opts.TimeUnit, in.labels[field].unit, p.format.timeUnit, epochUnit(samples, mark), cell.Unit(in.labels[field].key))
 	return c, needUnit(name, samples, c.unit, mark, "--time-unit")
 }
 
 // read returns the row's time, since the Unix epoch or since whatever its offsets count from.
-func (c *clock) read(row *rows.Row) (time.Duration, error) {
-	text := row.Cell(c.field)
-	if c.dates != nil {
+func (c *clock) read(row *rows.Row) (at time.Duration, bad *badCell) {
+	var err error
+	if text := row.Cell(c.field); c.dates != nil {
 		if c.dayField != none {
 			text = row.Cell(c.dayField) + " " + text
 		}
-		t, err := c.dates.Parse(text)
-		return time.Duration(t.UnixNano()), err
+		var t time.Time
+		t, err = c.dates.Parse(text)
+		at = time.Duration(t.UnixNano())
+	} else if at, err = c.mark.Duration(text, c.unit); at > latestTime {
+		err = cell.ErrRange
+	} else {
+		c.fine = c.fine || at%time.Second != 0 || strings.HasSuffix(text, ".000")
 	}
-	at, err := c.mark.Duration(text, c.unit)
-	if at > latestTime {
-		return 0, cell.ErrRange
+	if err != nil {
+		return 0, &badCell{c.field, err}
 	}
-	c.fine = c.fine || at%time.Second != 0 || strings.HasSuffix(text, ".000")
-	return at, err
+	return at, nil
 }
 
 // grain returns the step to which the times read so far were cut, or 0 if they are exact.
@@ -87,18 +91,11 @@ func (c *clock) grain(first time.Duration) time.Duration {
 func (c *clock) unitName() string {
 	switch {
 	case c.dates == nil:
-		return unitName(c.unit)
+		return cell.UnitName(c.unit)
 	case c.dates.Unzoned:
 		return "date, taken as " + c.dates.Zone.String()
 	}
 	return "date"
-}
-
-func unitName(unit time.Duration) string {
-	if unit == 0 {
-		return "as written"
-	}
-	return cell.UnitName(unit)
 }
 
 // Numbers between these are taken for times since the Unix epoch: 1990 to 2100.
@@ -112,11 +109,8 @@ var errUnknownUnit = errors.New("cannot tell the unit")
 
 // needUnit returns an error if the unit is not known, and some sample is a bare number.
 func needUnit(name string, samples []string, unit time.Duration, mark cell.Mark, flag string) error {
-	if unit != 0 {
-		return nil
-	}
 	for _, text := range samples {
-		if _, err := mark.Duration(text, 0); errors.Is(err, cell.ErrNoUnit) {
+		if _, err := mark.Duration(text, unit); errors.Is(err, cell.ErrNoUnit) {
 			return fmt.Errorf("%w of %q, which holds %.40q: pass %s with s, ms, us or ns", errUnknownUnit, name, text, flag)
 		}
 	}
@@ -125,16 +119,9 @@ func needUnit(name string, samples []string, unit time.Duration, mark cell.Mark,
 
 // epochUnit returns the unit in which nearly all the samples are epoch times, or 0.
 func epochUnit(samples []string, mark cell.Mark) time.Duration {
+	numbers := len(inUnit(samples, mark, time.Nanosecond))
 	for _, unit := range []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond} {
-		fit, misfit := 0, 0
-		for _, text := range samples {
-			if at, err := mark.Duration(text, unit); err == nil && isEpoch(at) {
-				fit++
-			} else if err == nil || errors.Is(err, cell.ErrRange) {
-				misfit++
-			}
-		}
-		if fit > 9*misfit {
+		if fit := slices.DeleteFunc(inUnit(samples, mark, unit), func(at time.Duration) bool { return !isEpoch(at) }); 10*len(fit) > 9*numbers {
 			return unit
 		}
 	}
@@ -148,32 +135,26 @@ func isEpoch(at time.Duration) bool { return earliestEpoch <= at && at < latestE
 // A spreadsheet's dates, which count days, begin in the tens of thousands.
 func looksLikeSeconds(samples []string, mark cell.Mark) bool {
 	const latestFirst, widestGap = time.Hour, 10 * time.Second
-	var times []time.Duration
-	for _, text := range samples {
-		if at, err := mark.Duration(text, time.Second); err == nil {
-			times = append(times, at)
-		}
-	}
-	if slices.Sort(times); len(times) == 0 || times[0] > latestFirst {
-		return false
-	}
-	gaps := sortedGaps(slices.Compact(times))
-	return (len(gaps) == 0 || gaps[(len(gaps)-1)/2] <= widestGap) &&
-		slices.ContainsFunc(samples, func(text string) bool { return strings.ContainsRune(text, rune(mark)) })
+	times := distinct(inUnit(samples, mark, time.Second))
+	gaps := sortedGaps(times)
+	return len(times) > 0 && times[0] <= latestFirst && (len(gaps) == 0 || gaps[(len(gaps)-1)/2] <= widestGap) &&
+		strings.ContainsRune(strings.Join(samples, ""), rune(mark))
 }
 
-// apacheUnit returns microseconds if the samples can hardly be anything else, or 0. Apache writes %D, %T and
+// looksLikeMicroseconds reports whether the samples can hardly be anything else. Apache writes %D, %T and
 // %{ms}T alike, but no request takes under 50 microseconds, and few services take a second over most.
-func apacheUnit(samples []string) time.Duration {
-	var values []float64
+func looksLikeMicroseconds(samples []string) bool {
+	values := inUnit(samples, cell.Point, time.Microsecond)
+	return len(values) > 0 && values[0] >= 50*time.Microsecond && values[len(values)/2] >= time.Millisecond
+}
+
+// inUnit returns the samples that can be read in a unit, in rising order.
+func inUnit(samples []string, mark cell.Mark, unit time.Duration) (values []time.Duration) {
 	for _, text := range samples {
-		if n, err := cell.Point.Number(text); err == nil {
-			values = append(values, n)
+		if d, err := mark.Duration(text, unit); err == nil {
+			values = append(values, d)
 		}
 	}
 	slices.Sort(values)
-	if len(values) == 0 || values[0] < 50 || values[len(values)/2] < 1000 {
-		return 0
-	}
-	return time.Microsecond
+	return values
 }

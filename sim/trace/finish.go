@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/tidepool/tidepool/record"
 )
 
 // finish merges what has been read into one trace, then cuts and scales it.
@@ -36,7 +34,7 @@ func (l *loader) finish() error {
 		return fmt.Errorf("no tasks are left: the input spans %v, so check --from, --to and --scale", last-first)
 	}
 	if l.drew {
-		l.note(fmt.Sprintf("durations were drawn from %v (seed %d)", l.opts.Service, l.opts.Seed))
+		l.note("durations were drawn from %v (seed %d)", l.opts.Service, l.opts.Seed)
 	} else if l.opts.hasService() {
 		l.note("--service was not used, since the input has durations of its own")
 	}
@@ -106,14 +104,14 @@ func (l *loader) cutAndScale(first time.Duration) error {
 	factor := cmp.Or(l.opts.Scale, 1)
 	lo, hi := between(t.Tasks, from, to)
 	if left := len(t.Tasks) - (hi - lo); left > 0 {
-		l.note(fmt.Sprintf("--from and --to left out %d of %d tasks", left, len(t.Tasks)))
+		l.note("--from and --to left out %d of %d tasks", left, len(t.Tasks))
 	}
 	t.Tasks = t.Tasks[lo:hi]
 	if t.Recorded != nil {
 		t.Recorded = t.Recorded[lo:hi]
 	}
 	if factor != 1 {
-		l.note(fmt.Sprintf("the traffic was scaled by %g (seed %d)", factor, l.opts.Seed))
+		l.note("the traffic was scaled by %g (seed %d)", factor, l.opts.Seed)
 		if t.Recorded != nil {
 			t.recording = &Trace{Tasks: slices.Clone(t.Tasks), Recorded: t.Recorded, Columns: t.Columns}
 			rebase(t.recording.Tasks)
@@ -127,35 +125,6 @@ func (l *loader) cutAndScale(first time.Duration) error {
 		return nil
 	}
 	return l.drawIntervals(from, to, factor)
-}
-
-// replayRejected gives each rejected task the duration of one that succeeded. Dropping it would hide
-// the very demand that the recorded pool was too small for, and a duration of zero would make it free.
-func (l *loader) replayRejected() error {
-	t := &l.trace
-	if !slices.ContainsFunc(t.Recorded, func(seen Recorded) bool { return seen.Outcome == record.Rejected }) {
-		return nil
-	}
-	succeeded := make([]time.Duration, 0, len(t.Tasks))
-	for i, seen := range t.Recorded {
-		if seen.Outcome == record.OK {
-			succeeded = append(succeeded, t.Tasks[i].Duration)
-		}
-	}
-	draw := l.drawDuration
-	if len(succeeded) > 0 {
-		rng := newRand(l.opts.Seed, rejectedStream)
-		draw = func() time.Duration { return succeeded[rng.IntN(len(succeeded))] }
-		l.note(fmt.Sprintf("rejected tasks never ran, so their durations were drawn from those that succeeded (seed %d)", l.opts.Seed))
-	} else if !l.opts.hasService() {
-		return errors.New("no task succeeded, so nothing shows how long the rejected ones would have taken: pass --service")
-	}
-	for i, seen := range t.Recorded {
-		if seen.Outcome == record.Rejected {
-			t.Tasks[i].Duration = draw()
-		}
-	}
-	return nil
 }
 
 // between returns the bounds of the tasks that arrive in [from, to).

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	text "github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
@@ -34,7 +36,7 @@ func Load(ctx context.Context, opts Options, paths ...string) (*Trace, error) {
 	for _, path := range paths {
 		err := l.loadFile(path)
 		if errors.Is(err, rows.ErrEmpty) && len(paths) > 1 { // as a log is, just after rotation
-			l.note(displayName(path) + " is empty")
+			l.note("%s is empty", displayName(path))
 		} else if err != nil {
 			return nil, locate(displayName(path), err)
 		}
@@ -84,45 +86,48 @@ func (l *loader) loadFile(path string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.load(path, f), f.Close())
+	return errors.Join(l.load(displayName(path), f), f.Close())
 }
 
 func (l *loader) load(name string, stream io.Reader) error {
 	_, notNumbered := strconv.Atoi(l.opts.TimeColumn)
 	l.meter.r = stream
-	in, err := rows.Open(l.meter, rows.Hints{IsTime: l.opts.isTimeColumn, Headerless: notNumbered == nil, Keep: l.opts.filter()})
+	in, err := rows.Open(l.meter, rows.Hints{
+		IsTime: l.opts.isTimeColumn, IsDuration: l.opts.isDurationColumn,
+		Headerless: notNumbered == nil, Pattern: l.opts.Pattern, Keep: l.opts.filter(),
+	})
 	if err != nil {
 		return err
 	}
-	p, err := newPlan(newInput(in), l.opts)
+	p, err := newPlan(l, newInput(in))
 	if err != nil {
-		return err
+		return cmp.Or(in.Truncated(), err)
 	}
-	for _, note := range p.notes {
-		l.note(note)
+	r := &reader{plan: p, path: name, tasks: &l.others, chart: p.newChart()}
+	if p.format.sieve != nil {
+		r.sieve = p.format.sieve(p.in)
 	}
-	r := &reader{loader: l, plan: p, path: name, tasks: &l.others}
 	if p.recorded != nil {
 		r.tasks = &l.trace.Tasks
 	}
 	before := len(*r.tasks)
-	if err := in.Each(r.row); err != nil {
+	if err = in.Each(r.row); p.recorded == nil {
+		err = cmp.Or(in.Truncated(), err)
+	} else if in.Truncated() != nil {
+		l.note(cutShort, name)
+	}
+	if err = cmp.Or(err, r.checkMostWereRead(len(*r.tasks)-before)); err != nil || r.firstLine == 0 {
 		return err
 	}
-	tasks := (*r.tasks)[before:]
-	if err := r.checkMostWereRead(len(tasks)); err != nil || r.firstLine == 0 {
-		return err
+	l.formats, l.origins[r.origin()] = appendNew(l.formats, p.name()), name
+	defer p.describe()
+	switch {
+	case p.volumes != nil:
+		return r.finishChart()
+	case p.recorded != nil:
+		return r.fillGaps(before)
 	}
-	l.formats = appendNew(l.formats, p.name())
-	l.trace.Columns = appendNew(l.trace.Columns, p.columns()...)
-	l.origins[r.origin()] = name
-	if p.volumes != nil {
-		return r.finishPoints()
-	}
-	if p.recorded != nil {
-		return nil
-	}
-	return r.finishTasks(tasks)
+	return r.finishTasks((*r.tasks)[before:])
 }
 
 func (r *reader) origin() int {
@@ -140,22 +145,22 @@ func (l *loader) drawDuration() time.Duration {
 	return l.service()
 }
 
-func (l *loader) note(text string) { l.trace.Notes = appendNew(l.trace.Notes, text) }
+func (l *loader) note(sentence string, args ...any) {
+	l.trace.Notes = appendNew(l.trace.Notes, fmt.Sprintf(sentence, args...))
+}
 
-func appendNew[T comparable](list []T, items ...T) []T {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
+func appendNew[T comparable](list []T, item T) []T {
+	if slices.Contains(list, item) {
+		return list
 	}
-	return list
+	return append(list, item)
 }
 
 func displayName(path string) string {
 	if path == "-" {
 		return "standard input"
 	}
-	return path
+	return text.Printable(path)
 }
 
 // locate begins an error with the file and, if it has one, the line.

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -16,11 +17,13 @@ import (
 var (
 	arrivalNames = withEndings("arrival", "arrived", "submit", "submitted", "enqueue", "enqueued", "queued", "received")
 	startNames   = withEndings("start", "started", "begin", "requeststart")
+	// createdNames mark the arrival if a start follows. Otherwise they may be when the row was written.
+	createdNames = withEndings("created", "creation")
 	endNames     = withEndings("end", "ended", "finish", "finished", "stop", "completed", "completion")
 	// stampNames do not say whether they mark the start or the end.
 	stampNames = strings.Fields(`timestamp ts datetime time timeiso8601 timelocal eventtime createdat created unixtime
-		epoch date t offset when period interval bucket second minute hour day`)
-	timeNames     = slices.Concat(arrivalNames, startNames, endNames, stampNames)
+		epoch date t offset when period interval bucket second minute hour day logtime`)
+	timeNames     = slices.Concat(arrivalNames, startNames, endNames, stampNames, createdNames)
 	durationNames = slices.Concat(
 		strings.Fields(`servicetime duration dur elapsed elapsedtime latency responsetime requesttime
 			processingtime executiontime exectime runtime timetaken took totaltime`),
@@ -59,6 +62,7 @@ func nameWords(name string) []string {
 type label struct {
 	key  string // the name, without case, spaces or punctuation
 	stem string // the key, without a unit
+	last string // the stem of what follows the last dot
 	unit time.Duration
 }
 
@@ -88,6 +92,11 @@ func (o *Options) isTimeColumn(name string) bool {
 	return slices.Contains(timeNames, parseLabel(name).stem)
 }
 
+func (o *Options) isDurationColumn(name string) bool {
+	last := name[strings.LastIndexByte(name, '.')+1:]
+	return name == o.DurationColumn && name != "" || len(last) <= 100 && slices.Contains(durationNames, parseLabel(last).stem)
+}
+
 // none is the index of a field that the input does not have.
 const none = -1
 
@@ -101,6 +110,7 @@ func newInput(in *rows.Input) input {
 	labels := make([]label, len(in.Fields))
 	for i, name := range in.Fields {
 		labels[i] = parseLabel(name)
+		labels[i].last = parseLabel(name[strings.LastIndexByte(name, '.')+1:]).stem
 	}
 	return input{in, labels}
 }
@@ -132,19 +142,19 @@ func (in input) named(flag, name string) (int, error) {
 }
 
 // usual returns the field with the likeliest of the names, with or without a unit, that is not already taken.
-// A nested JSON field goes by its last part, if no other will do.
+// Failing that, a nested JSON field goes by its last part, unless two do: db.duration may be a part of http.duration.
 func (in input) usual(names []string, taken ...int) int {
-	free := func(field int) bool { return !slices.Contains(taken, field) && in.holdsValues(field) }
-	for _, name := range names {
-		for i, l := range in.labels {
-			if l.stem == name && free(i) {
-				return i
+	for _, nested := range []bool{false, true} {
+		for _, name := range names {
+			var found []int
+			for i, l := range in.labels {
+				if (l.stem == name || nested && l.last == name) && !slices.Contains(taken, i) && in.holdsValues(i) {
+					found = append(found, i)
+				}
 			}
-		}
-	}
-	for i, path := range in.Fields {
-		if dot := strings.LastIndexByte(path, '.'); dot >= 0 && slices.Contains(names, parseLabel(path[dot+1:]).stem) && free(i) {
-			return i
+			if len(found) == 1 || len(found) > 1 && !nested {
+				return found[0]
+			}
 		}
 	}
 	return none
@@ -154,14 +164,60 @@ func (in input) usual(names []string, taken ...int) int {
 // may be either, unless the two are needed together to give a duration.
 func (in input) usualTime(opts *Options) int {
 	duration := in.findOne(opts.DurationColumn)
-	taken := []int{duration, in.findOne(opts.EndColumn)}
-	if field := in.usual(slices.Concat(arrivalNames, startNames), taken...); field != none {
-		return field
-	}
+	taken := append(in.notTimes(), duration, in.findOne(opts.EndColumn))
+	names := slices.Concat(endNames, stampNames)
 	if duration == none && in.usual(durationNames) == none {
-		return in.usual(slices.Concat(stampNames, endNames), taken...)
+		names = slices.Concat(stampNames, endNames)
 	}
-	return in.usual(slices.Concat(endNames, stampNames), taken...)
+	if created := in.usual(createdNames, taken...); created != none && in.isArrival(created) {
+		return in.usual(slices.Concat(arrivalNames, createdNames), taken...)
+	}
+	return in.usual(slices.Concat(arrivalNames, startNames, names), taken...)
+}
+
+// isArrival reports whether a field says when tasks were asked for.
+func (in input) isArrival(field int) bool {
+	if !slices.Contains(createdNames, in.labels[field].stem) {
+		return slices.Contains(arrivalNames, in.labels[field].stem)
+	}
+	started, lead := in.usual(startNames), 0
+	for i := range in.Sample { // times that are spelled alike mostly sort as text
+		lead += strings.Compare(in.Sample[i].Cell(started), in.Sample[i].Cell(field))
+	}
+	return started != none && lead >= 0
+}
+
+// notTimes returns the fields of plain numbers whose names only sound like times, such as the
+// bytes "received" or the jobs "completed". They are known by having a calendar time beside them.
+func (in input) notTimes() (fields []int) {
+	dated := false
+	for field, l := range in.labels {
+		switch samples := in.samples(field); {
+		case !slices.Contains(timeNames, l.last) || len(samples) == 0:
+		case cell.IsDate(samples[0]) || cell.IsClock(samples[0]) || epochUnit(samples, cell.Point) != 0:
+			dated = true
+		case l.unit == 0 && (strings.HasSuffix(l.last, "ed") || slices.Contains(stampNames, l.last)):
+			fields = append(fields, field)
+		}
+	}
+	if !dated {
+		return nil
+	}
+	return fields
+}
+
+// lacks says that no field has a role, and names only the flags that could help.
+func (in input) lacks(role, flags string, taken int) string {
+	text, advice := fmt.Sprintf("found no %s among the fields %s", role, in.list()), []string{}
+	for field, name := range in.Fields {
+		if field != taken && name != "" && in.holdsValues(field) {
+			advice = []string{"name it with " + flags}
+		}
+	}
+	if in.TextLog {
+		advice = append(advice, fmt.Sprintf("describe lines such as %.200q with %s", in.Sample[len(in.Sample)/2].Text, rows.PatternAdvice))
+	}
+	return strings.TrimSuffix(text+": "+strings.Join(advice, ", or "), ": ")
 }
 
 // holdsValues tells a column of times from one of words, such as a "service" or a "completed" of true and false.
@@ -182,6 +238,17 @@ func (in input) samples(fields ...int) (values []string) {
 		}
 	}
 	return values
+}
+
+// samplesBeside returns the sampled values of a field, in the rows that have another.
+func (in input) samplesBeside(other, field int) []string {
+	in.Input = &rows.Input{Sample: slices.DeleteFunc(slices.Clone(in.Sample), func(row rows.Row) bool { return row.Cell(other) == "" })}
+	return in.samples(field)
+}
+
+// distinct returns values in order, and each once.
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
 }
 
 // list names the input's fields for an error message.

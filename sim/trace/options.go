@@ -15,6 +15,8 @@ import (
 // Options says how to read a trace. The zero value reads any input that explains itself, and each field
 // overrides what would be worked out. Errors name the fields as flags: TimeUnit is --time-unit.
 type Options struct {
+	// Pattern describes the lines of a text log. Its named groups are the fields, such as "time" and "duration".
+	Pattern *regexp.Regexp
 	// TimeColumn, EndColumn and DurationColumn name fields. In a table
 	// with no header they are numbers, from 1. In JSON they are paths, such as "data.time".
 	TimeColumn, EndColumn, DurationColumn string
@@ -31,6 +33,8 @@ type Options struct {
 
 	// CountColumns and RateColumns name fields that hold tasks per interval and per second. They are summed.
 	CountColumns, RateColumns []string
+	// Cumulative is "yes" or "no", for whether they hold running totals.
+	Cumulative string
 	// Step is the length of those intervals.
 	Step time.Duration
 	// PerRequest says that each row is one task, even if the rows look like intervals.
@@ -69,12 +73,15 @@ func (o *Options) Validate() error {
 		{"--marks", o.Marks, start, end},
 		{"--date-order", o.DateOrder, string(cell.DayFirst), string(cell.MonthFirst)},
 		{"--decimal", o.Decimal, "point", "comma"},
+		{"--cumulative", o.Cumulative, "yes", "no"},
 	} {
 		if choice.value != "" && choice.value != choice.a && choice.value != choice.b {
 			return fmt.Errorf("%s is %q, and must be %s or %s", choice.flag, choice.value, choice.a, choice.b)
 		}
 	}
 	switch {
+	case o.Pattern != nil && strings.Join(o.Pattern.SubexpNames(), "") == "":
+		return errors.New(`--pattern has no named group: write the time as (?P<time>...), and the duration as (?P<duration>...)`)
 	case !(o.Scale >= 0) || math.IsInf(o.Scale, 0):
 		return fmt.Errorf("--scale is %g, and must be above zero", o.Scale)
 	case o.Step < 0 || o.Step > year:

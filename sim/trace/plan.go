@@ -15,211 +15,175 @@ import (
 // A plan says how to turn one input's rows into tasks. It joins a format's description,
 // the user's options and what a sample of the rows shows, and refuses to guess the rest.
 type plan struct {
+	*loader
 	in     input
 	format format
 	mark   cell.Mark
-	// markAssumed is set if nothing in a table shows its decimal mark.
-	markAssumed bool
-	// tested holds the field of each of the format's conditions.
-	tested []int
 
 	time *clock
-	// marks is start, end, or empty if nothing says which.
-	marks string
+	// marks is start, end, or empty if nothing says which. It is presumed if it is only a log's habit.
+	marks    string
+	presumed bool
 
-	// A row's duration is the sum of durations less queued, or runs from begin to end, or is not given.
-	durations        []int
-	queued, fallback int
-	unit             time.Duration
-	begin, end       *clock
+	// A row's duration is in a field or its fallback, or runs from begin to end, or is not given.
+	duration, fallback int
+	unit               time.Duration
+	begin, end         *clock
 
 	// volumes is set if rows are intervals, not tasks.
 	volumes []volume
 	// recorded holds the fields of a recording's wait, outcome and concurrency.
 	recorded []int
-	notes    []string
 }
 
-func newPlan(in input, opts *Options) (*plan, error) {
-	p := &plan{in: in, format: identify(in, opts), queued: none, fallback: none}
-	for _, c := range p.format.only {
-		p.tested = append(p.tested, in.find(c.field))
-	}
-	timeField, err := p.chooseTime(opts)
+func newPlan(l *loader, in input) (*plan, error) {
+	p := &plan{loader: l, in: in, format: identify(in, l.opts), duration: none, fallback: none}
+	timeField, err := p.chooseTime()
 	if err != nil {
 		return nil, err
 	}
-	endField, err := p.chooseDuration(opts, timeField)
+	endField, err := p.chooseDuration(timeField)
 	if err != nil {
 		return nil, err
 	}
-	if endField == timeField || slices.Contains(p.durations, timeField) {
+	if endField == timeField || p.duration == timeField {
 		return nil, fmt.Errorf("%q cannot give both the time and the duration: name the time with --time-column", in.Fields[timeField])
 	}
-	p.chooseMark(opts, timeField, endField)
-	if err := p.chooseClock(opts, timeField); err != nil {
+	markKnown := p.chooseMark(timeField, endField)
+	if err := p.chooseClock(timeField); err != nil {
 		return nil, err
 	}
-	if err := p.chooseVolumes(opts, endField != none || p.durations != nil); err != nil {
+	if err := p.chooseVolumes(endField != none || p.duration != none); err != nil {
 		return nil, err
 	}
-	if p.volumes != nil {
-		p.durations, endField = nil, none
+	var amounts []int
+	for _, v := range p.volumes {
+		amounts, p.duration, endField = append(amounts, v.field), none, none
 	}
-	if err := p.checkMark(timeField, endField); err != nil {
-		return nil, err
+	// To assume a point might put a field in use out by a factor of a thousand.
+	if _, text := p.findMark(append(amounts, timeField, endField, p.duration)); !markKnown && (strings.Contains(text, ",") || text != "" && in.Delimiter == ';') {
+		return nil, fmt.Errorf("cannot tell whether the mark in %q is for decimals or thousands: pass --decimal point or --decimal comma", text)
 	}
-	if p.durations != nil || endField != none {
-		return p, p.chooseDurationSource(opts, endField)
+	if p.duration != none || endField != none {
+		return p, p.chooseDurationSource(endField)
 	}
-	return p, p.needService(opts)
+	return p, p.needService()
 }
 
-func (p *plan) chooseTime(opts *Options) (field int, err error) {
+func (p *plan) chooseTime() (field int, err error) {
 	in := p.in
 	described := in.find(p.format.time)
 	field, p.marks = described, p.format.marks
-	if opts.TimeColumn != "" {
-		if field, err = in.named("--time-column", opts.TimeColumn); err != nil {
+	if p.opts.TimeColumn != "" {
+		if field, err = in.named("--time-column", p.opts.TimeColumn); err != nil {
 			return none, err
 		}
 	} else if field == none {
-		field = in.usualTime(opts)
+		field = in.usualTime(p.opts)
 	}
 	if field == none {
-		return none, fmt.Errorf("found no time among the fields %s: name it with --time-column", in.list())
+		return none, errors.New(in.lacks("time", "--time-column", none))
 	}
 	switch stem := in.labels[field].stem; {
 	case field == described:
-	case slices.Contains(arrivalNames, stem) || slices.Contains(startNames, stem):
+	case slices.Contains(startNames, stem) || in.isArrival(field):
 		p.marks = start
 	case slices.Contains(endNames, stem):
 		p.marks = end
 	case described != none: // the format's marks describe another field
 		p.marks = ""
+	default:
+		p.presumed = p.marks != "" && p.opts.Marks == ""
 	}
-	p.marks = cmp.Or(opts.Marks, p.marks)
+	p.marks = cmp.Or(p.opts.Marks, p.marks)
 	return field, nil
 }
 
 // chooseClock works out how the time field gives its times.
-func (p *plan) chooseClock(opts *Options, field int) (err error) {
-	p.time, err = newClock(p.in, field, p.format.timeUnit, p.mark, opts)
+func (p *plan) chooseClock(field int) (err error) {
+	p.time, err = p.newClock(field)
 	if errors.Is(err, errUnknownUnit) && looksLikeSeconds(p.in.samples(field), p.mark) {
-		p.notes = append(p.notes, fmt.Sprintf("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", p.in.Fields[field]))
+		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", p.in.Fields[field])
 		p.format.timeUnit = time.Second // for any end time too
-		p.time, err = newClock(p.in, field, p.format.timeUnit, p.mark, opts)
+		p.time, err = p.newClock(field)
 	}
 	return err
 }
 
-// chooseDuration finds the fields that hold a duration, and returns the one that holds an end time.
-func (p *plan) chooseDuration(opts *Options, timeField int) (endField int, err error) {
+// chooseDuration finds the field that holds a duration, and returns the one that holds an end time.
+func (p *plan) chooseDuration(timeField int) (endField int, err error) {
 	in, f := p.in, p.format
 	switch {
-	case opts.EndColumn != "":
-		return in.named("--end-column", opts.EndColumn)
-	case opts.DurationColumn != "":
-		field, err := in.named("--duration-column", opts.DurationColumn)
-		p.durations = []int{field}
-		if slices.ContainsFunc(f.duration, func(name string) bool { return in.find(name) == field }) {
+	case p.opts.EndColumn != "":
+		return in.named("--end-column", p.opts.EndColumn)
+	case p.opts.DurationColumn != "":
+		if p.duration, err = in.named("--duration-column", p.opts.DurationColumn); p.duration == in.find(f.duration) {
 			p.unit = f.unit
 		}
 		return none, err
-	case f.duration != nil:
-		for _, name := range f.duration {
-			p.durations = append(p.durations, in.find(name))
-		}
-		p.queued, p.fallback, p.unit = in.find(f.queued), in.find(f.fallback), f.unit
-		return none, nil
 	case f.time != "":
+		p.duration, p.fallback, p.unit = in.find(f.duration), in.find(f.fallback), f.unit
 		return in.find(f.end), nil
 	}
-	if field := in.usual(durationNames, timeField); field != none {
-		p.durations = []int{field}
-	}
-	if p.marks == end {
+	if p.duration = in.usual(durationNames, timeField); p.marks == end && (!p.presumed || p.duration != none) {
 		return none, nil
 	}
-	return in.usual(endNames, timeField), nil
+	return in.usual(endNames, append(in.notTimes(), timeField)...), nil
 }
 
 // chooseDurationSource takes them from the duration field if its unit is known, and otherwise from the end time.
-func (p *plan) chooseDurationSource(opts *Options, endField int) (err error) {
+func (p *plan) chooseDurationSource(endField int) (err error) {
 	in := p.in
-	if p.durations != nil {
-		field := p.durations[0]
-		samples := in.samples(field)
-		p.unit = cmp.Or(opts.DurationUnit, in.labels[field].unit, p.unit)
-		if p.unit == 0 && p.format.name == apache && opts.DurationColumn == "" {
-			p.unit = apacheUnit(samples)
-			p.notes = append(p.notes, "the number that ends each line was taken for Apache's %D, in microseconds; if it is not, pass --duration-unit or --service")
+	if p.duration != none {
+		samples := in.samples(p.duration)
+		p.unit = cmp.Or(p.opts.DurationUnit, in.labels[p.duration].unit, p.unit)
+		if p.unit == 0 && p.format.name == apache && p.opts.DurationColumn == "" && looksLikeMicroseconds(samples) {
+			p.unit = time.Microsecond
+			p.note("the number that ends each line was taken for Apache's %%D, in microseconds; if it is not, pass --duration-unit or --service")
 		}
-		if err = needUnit(in.Fields[field], samples, p.unit, p.mark, "--duration-unit"); err == nil || endField == none {
-			p.chooseRecorded()
+		if fields := []int{in.find("wait"), in.find("outcome"), in.find("concurrency")}; p.format.name == native && p.marks == start && !slices.Contains(fields, none) {
+			p.recorded = fields
+		}
+		if messages := distinct(in.samplesBeside(p.duration, in.find("msg|message"))); len(messages) > 1 && len(messages) <= 10 && p.opts.Match == nil {
+			p.note("lines with the messages %.40q were all taken for tasks; if some are parts of others, choose with --match", messages)
+		}
+		if err = needUnit(in.Fields[p.duration], samples, p.unit, p.mark, "--duration-unit"); err == nil || endField == none {
 			return err
 		}
 	}
-	p.durations, p.marks = nil, start
+	p.duration, p.marks, p.presumed = none, start, false
 	beginField := p.time.field
-	if started := in.usual(startNames); started != none && slices.Contains(arrivalNames, in.labels[beginField].stem) {
+	if started := in.usual(startNames); started != none && in.isArrival(beginField) {
 		beginField = started // the time between the two was spent in a queue
 	}
-	if p.begin, err = newClock(in, beginField, p.format.timeUnit, p.mark, opts); err != nil {
+	if p.begin, err = p.newClock(beginField); err != nil {
 		return err
 	}
-	p.end, err = newClock(in, endField, p.format.timeUnit, p.mark, opts)
+	p.end, err = p.newClock(endField)
 	return err
 }
 
-func (p *plan) chooseRecorded() {
-	fields := []int{p.in.find("wait"), p.in.find("outcome"), p.in.find("concurrency")}
-	if p.format.name == native && p.marks == start && !slices.Contains(fields, none) {
-		p.recorded = fields
-	}
-}
-
-func (p *plan) needService(opts *Options) error {
-	const example = "such as --service lognormal:200ms"
+func (p *plan) needService() error {
+	const advice = "give a distribution, such as --service lognormal:200ms"
 	switch {
-	case opts.hasService():
+	case p.opts.hasService():
 		return nil
 	case p.volumes != nil:
-		return fmt.Errorf("%q gives tasks per interval, but not how long they take: give a distribution, %s", p.in.Fields[p.volumes[0].field], example)
+		return fmt.Errorf("%q gives tasks per interval, but not how long they take: %s", p.in.Fields[p.volumes[0].field], advice)
 	}
-	return fmt.Errorf("found no duration among the fields %s: name it with --duration-column or --end-column, or give a distribution, %s", p.in.list(), example)
+	return fmt.Errorf("%s. To do without, %s", p.in.lacks("duration", "--duration-column or --end-column", p.time.field), advice)
 }
-
-// measured reports whether the rows give their own durations.
-func (p *plan) measured() bool { return p.durations != nil || p.end != nil }
 
 // chooseMark finds the decimal mark from the fields that may come to be read. Only a spreadsheet writes decimal commas.
-func (p *plan) chooseMark(opts *Options, times ...int) {
-	p.mark = decimalMarks[opts.Decimal]
-	if p.mark == 0 && p.in.Syntax == rows.Table {
-		fields := slices.Concat(times, p.durations)
-		if p.durations == nil { // any of the numbers may be a count
-			fields = append(fields, p.in.numericFields()...)
+func (p *plan) chooseMark(times ...int) (known bool) {
+	if p.mark = decimalMarks[p.opts.Decimal]; p.mark == 0 && p.in.Syntax == rows.Table {
+		if p.duration == none { // any of the numbers may be a count
+			times = append(times, p.in.numericFields()...)
 		}
-		p.mark, _ = p.findMark(fields)
-		p.markAssumed = p.mark == 0
+		p.mark, _ = p.findMark(append(times, p.duration))
 	}
-	p.mark = cmp.Or(p.mark, cell.Point)
-}
-
-// checkMark refuses to assume a point if that might put a field in use out by a factor of a thousand.
-func (p *plan) checkMark(times ...int) error {
-	if !p.markAssumed {
-		return nil
-	}
-	fields := slices.Concat(times, p.durations)
-	for _, v := range p.volumes {
-		fields = append(fields, v.field)
-	}
-	if _, ambiguous := p.findMark(fields); strings.Contains(ambiguous, ",") || ambiguous != "" && p.in.Delimiter == ';' {
-		return fmt.Errorf("cannot tell whether the mark in %q is for decimals or thousands: pass --decimal point or --decimal comma", ambiguous)
-	}
-	return nil
+	known, p.mark = p.mark != 0 || p.in.Syntax != rows.Table, cmp.Or(p.mark, cell.Point)
+	return known
 }
 
 func (p *plan) findMark(fields []int) (mark cell.Mark, ambiguous string) {
@@ -238,12 +202,11 @@ func (p *plan) name() string {
 	return p.format.name
 }
 
-// columns describes the fields in use, once the rows have been read.
-func (p *plan) columns() []Column {
-	var columns []Column
+// describe adds the fields in use to the trace's account, once the rows have been read.
+func (p *plan) describe() {
 	add := func(field int, role, unit string) {
 		if field != none {
-			columns = append(columns, Column{p.in.Fields[field], role, unit})
+			p.trace.Columns = appendNew(p.trace.Columns, Column{p.in.Fields[field], role, unit})
 		}
 	}
 	add(p.time.dayField, "date", "")
@@ -254,16 +217,16 @@ func (p *plan) columns() []Column {
 		}
 		add(p.end.field, end, p.end.unitName())
 	}
-	for _, field := range p.durations {
-		add(field, "duration", unitName(p.unit))
-	}
-	add(p.fallback, "duration where that is missing", unitName(p.unit))
-	add(p.queued, "queueing to subtract", unitName(p.unit))
+	add(p.duration, "duration", cell.UnitName(p.unit))
+	add(p.fallback, "duration where that is missing", cell.UnitName(p.unit))
 	for _, v := range p.volumes {
-		if v.per == 0 {
+		switch {
+		case v.cumulative:
+			add(v.field, "running total", "")
+		case v.per == 0:
 			add(v.field, "count", "")
-		} else {
-			add(v.field, "rate", "per "+unitName(v.per))
+		default:
+			add(v.field, "rate", "per "+cell.UnitName(v.per))
 		}
 	}
 	if p.recorded != nil {
@@ -271,5 +234,4 @@ func (p *plan) columns() []Column {
 		add(p.recorded[1], "outcome", "")
 		add(p.recorded[2], "concurrency", "")
 	}
-	return columns
 }

@@ -1,11 +1,11 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/record"
@@ -15,19 +15,18 @@ import (
 
 // A reader adds the rows of one input to a loader, by a plan. It is the one reader of every format.
 type reader struct {
-	*loader
 	*plan
-	path string
+	path  string
+	sieve sieve
+	tasks *[]Task // the loader's list for this kind of input
+	gaps  []gap
+	chart chart
 
 	// first is the first time read, on firstLine, which is 0 until then.
 	first     time.Duration
 	firstLine int
 	// unreadable counts the requests that were skipped for a bad value.
 	unreadable int
-	tasks      *[]Task // the loader's list for this kind of input
-	points     []point
-	// times holds those of all intervals, since even one with no value shows how long they are.
-	times []time.Duration
 }
 
 // A badCell is a value that cannot be used.
@@ -37,39 +36,29 @@ type badCell struct {
 }
 
 func (r *reader) row(row *rows.Row) error {
+	if row.Skip == "" && row.Flaw == "" && r.sieve != nil {
+		row.Skip = r.sieve(row)
+	}
 	switch {
 	case row.Skip != "":
-		r.skip(row.Skip, row)
+		if r.recorded == nil || !r.readRemark(row.Text) {
+			r.skip(row.Skip, row)
+		}
 		return nil
 	case row.Flaw != "":
 		return r.badRow(row, "the row "+row.Flaw, "the row "+row.Flaw)
+	case row.Note != "":
+		r.note("%s", row.Note)
 	}
-	for i, c := range r.format.only {
-		if !c.holds(row.Cell(r.tested[i])) {
-			r.skip(rows.NotRequest, row)
-			return nil
-		}
-	}
-	if row.Note != "" {
-		r.note(row.Note)
-	}
-	at, err := r.time.read(row)
-	if err != nil {
-		return r.badValue(row, &badCell{r.time.field, err})
-	}
-	var bad *badCell
-	if r.volumes != nil {
+	at, bad := r.time.read(row)
+	if bad == nil && r.volumes != nil {
 		bad = r.addPoint(row, at)
-	} else {
+	} else if bad == nil {
 		bad = r.addTask(row, at)
 	}
 	if bad != nil {
 		return r.badValue(row, bad)
 	}
-	return r.checkLimits(row, at)
-}
-
-func (r *reader) checkLimits(row *rows.Row, at time.Duration) error {
 	if r.firstLine == 0 {
 		r.first, r.firstLine = at, row.Line
 	}
@@ -77,7 +66,7 @@ func (r *reader) checkLimits(row *rows.Row, at time.Duration) error {
 		return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s %.40q is further from the time on line %d than the limit of %d years: check both, and --time-unit",
 			r.in.Fields[r.time.field], row.Cell(r.time.field), r.firstLine, MaxSpan/year)}
 	}
-	if len(r.trace.Tasks)+len(r.others)+len(r.intervals)+len(r.times) > maxTasks {
+	if len(r.trace.Tasks)+len(r.others)+len(r.intervals)+len(r.chart.times) > maxTasks {
 		return &rows.LineError{Line: row.Line, Err: errTooManyTasks}
 	}
 	return nil
@@ -85,15 +74,17 @@ func (r *reader) checkLimits(row *rows.Row, at time.Duration) error {
 
 func (r *reader) badValue(row *rows.Row, bad *badCell) error {
 	name, text := r.in.Fields[bad.field], row.Cell(bad.field)
-	reason := fmt.Sprintf("%s %v", name, bad.err)
+	reason, detail := fmt.Sprintf("%s %v", name, bad.err), fmt.Sprintf("%s %.40q %v", name, text, bad.err)
 	missing := errors.Is(bad.err, cell.ErrMissing)
-	if !missing || r.in.Syntax != rows.JSON { // a JSON log's other lines simply lack the field
+	if !missing || r.in.Syntax != rows.JSON && r.in.Syntax != rows.Logfmt { // there, a log's other lines simply lack the field
 		r.unreadable++
 	}
-	if !missing {
-		return r.badRow(row, reason, fmt.Sprintf("%s %.40q %v", name, text, bad.err))
-	}
-	if r.volumes != nil && bad.field != r.time.field { // a dashboard leaves a cell empty when it has no data
+	switch {
+	case errors.Is(bad.err, cell.ErrZones): // the rest of a log would be lost when the clocks change
+		return &rows.LineError{Line: row.Line, Err: errors.New(detail)}
+	case !missing:
+		return r.badRow(row, reason, detail)
+	case r.volumes != nil && bad.field != r.time.field: // a dashboard leaves a cell empty when it has no data
 		r.skip(reason, row)
 		return nil
 	}
@@ -102,11 +93,13 @@ func (r *reader) badValue(row *rows.Row, bad *badCell) error {
 
 // badRow skips and counts a row that cannot be read, if that is normal or asked for, and otherwise refuses it.
 func (r *reader) badRow(row *rows.Row, reason, detail string) error {
-	if r.format.log || r.opts.SkipBadRows {
-		r.skip(reason, row)
-		return nil
+	if r.recorded != nil && row.Unended {
+		r.note(cutShort, r.path)
+	} else if !r.format.log && !r.opts.SkipBadRows {
+		return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s: correct it, or leave such rows out with --skip-bad-rows", detail)}
 	}
-	return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s: correct it, or leave such rows out with --skip-bad-rows", detail)}
+	r.skip(reason, row)
+	return nil
 }
 
 // checkMostWereRead refuses a log in which most requests could not be read: the rest would be mistaken for its whole load.
@@ -119,106 +112,63 @@ func (r *reader) checkMostWereRead(tasks int) error {
 		tasks, tasks+r.unreadable, r.commonestSkip())
 }
 
+// skip counts a row that gives no task.
 func (r *reader) skip(reason string, row *rows.Row) {
-	skips := r.trace.Skips
-	for i := range skips {
-		if skips[i].Reason == reason {
-			skips[i].Rows++
-			return
-		}
+	if i := slices.IndexFunc(r.trace.Skips, func(s Skip) bool { return s.Reason == reason }); i >= 0 {
+		r.trace.Skips[i].Rows++
+	} else {
+		r.trace.Skips = append(r.trace.Skips, Skip{reason, 1, r.path + ":" + strconv.Itoa(row.Line)})
 	}
-	r.trace.Skips = append(r.trace.Skips, Skip{reason, 1, r.path + ":" + strconv.Itoa(row.Line)})
 }
 
 var (
 	errBackwards = errors.New("is before the start")
 	errTooLong   = errors.New("makes the task longer than the limit of a year")
-	errOutcome   = errors.New("is not ok, error, overload or rejected")
 )
 
 // addTask adds a task at the row's own time, which finishTasks turns into its arrival.
 func (r *reader) addTask(row *rows.Row, at time.Duration) *badCell {
-	var seen Recorded
+	duration, bad := r.readDuration(row)
 	if r.recorded != nil {
-		if bad := r.readRecorded(row, &seen); bad != nil {
-			return bad
+		seen, badly := r.readRecorded(row)
+		if badly != nil || seen.Outcome == record.Rejected { // that has no duration
+			bad = badly
+		}
+		if bad == nil {
+			r.trace.Recorded = append(r.trace.Recorded, seen)
 		}
 	}
-	duration, bad := r.readDuration(row)
-	if bad != nil && seen.Outcome != record.Rejected {
-		return bad
+	if bad == nil {
+		*r.tasks = append(*r.tasks, Task{at, duration})
 	}
-	*r.tasks = append(*r.tasks, Task{at, duration})
-	if r.recorded != nil {
-		r.trace.Recorded = append(r.trace.Recorded, seen)
-	}
-	return nil
+	return bad
 }
 
-func (r *reader) readDuration(row *rows.Row) (time.Duration, *badCell) {
-	if r.end != nil {
-		return r.readSpan(row)
-	}
-	var sum time.Duration
-	for _, field := range r.durations {
+func (r *reader) readDuration(row *rows.Row) (d time.Duration, bad *badCell) {
+	var err error
+	field := r.duration
+	switch {
+	case r.end != nil:
+		from, bad := r.begin.read(row)
+		to, badEnd := r.end.read(row)
+		if bad != nil || badEnd != nil {
+			return 0, cmp.Or(bad, badEnd)
+		}
+		if field, d = r.end.field, to-from; d < 0 {
+			err = errBackwards
+		}
+	case field != none:
 		text := row.Cell(field)
-		if r.fallback != none && cell.Missing(text) {
+		if cell.Missing(text) {
 			text = row.Cell(r.fallback)
 		}
-		d, err := r.mark.Duration(text, r.unit)
-		if d > maxDuration-sum {
-			err = errTooLong
-		}
-		if err != nil {
-			return 0, &badCell{field, err}
-		}
-		sum += d
+		d, err = r.mark.Duration(text, r.unit)
 	}
-	if r.queued != none {
-		d, err := r.mark.Duration(row.Cell(r.queued), r.unit)
-		if err != nil {
-			return 0, &badCell{r.queued, err}
-		}
-		sum = max(sum-d, 0)
-	}
-	return sum, nil
-}
-
-func (r *reader) readSpan(row *rows.Row) (time.Duration, *badCell) {
-	from, err := r.begin.read(row)
-	if err != nil {
-		return 0, &badCell{r.begin.field, err}
-	}
-	to, err := r.end.read(row)
-	switch {
-	case err != nil:
-		return 0, &badCell{r.end.field, err}
-	case to < from:
-		return 0, &badCell{r.end.field, errBackwards}
-	case to-from > maxDuration:
-		return 0, &badCell{r.end.field, errTooLong}
-	}
-	return to - from, nil
-}
-
-func (r *reader) readRecorded(row *rows.Row, seen *Recorded) *badCell {
-	wait, outcome, concurrency := r.recorded[0], r.recorded[1], r.recorded[2]
-	var err error
-	if seen.Wait, err = r.mark.Duration(row.Cell(wait), time.Second); err != nil {
-		return &badCell{wait, err}
-	}
-	for !strings.EqualFold(row.Cell(outcome), seen.Outcome.String()) {
-		if seen.Outcome++; seen.Outcome > record.Rejected {
-			return &badCell{outcome, errOutcome}
-		}
-	}
-	n, err := r.mark.Number(row.Cell(concurrency))
-	if n > math.MaxInt32 {
-		err = cell.ErrRange
+	if d > maxDuration {
+		err = errTooLong
 	}
 	if err != nil {
-		return &badCell{concurrency, err}
+		return 0, &badCell{field, err}
 	}
-	seen.Concurrency = int32(n)
-	return nil
+	return d, nil
 }

@@ -2,9 +2,11 @@ package trace_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,6 +67,8 @@ func TestCloseOffsetsWithDecimalsAreSeconds(t *testing.T) {
 }
 
 func TestWhatCannotBeToldNamesTheFlagThatSettlesIt(t *testing.T) {
+	paris, err := time.LoadLocation("Europe/Paris")
+	require.NoError(t, err)
 	for _, c := range []struct {
 		text, flag string
 		opts       trace.Options
@@ -75,6 +79,10 @@ func TestWhatCannotBeToldNamesTheFlagThatSettlesIt(t *testing.T) {
 		{"start,latency_s\n46095.5,2\n46096.5,3", "--time-unit", trace.Options{TimeUnit: 24 * time.Hour}},
 		{"start,latency_s\n2026-03-14T08:00:00Z,2\n2026-03-15 09:00:00,3", "--timezone", trace.Options{Timezone: time.FixedZone("", 3600)}},
 		{"arrival,duration\n1773480000000,2000\n1773566400000,3000", "--duration-unit", trace.Options{DurationUnit: ms}},
+		{"start,latency_s\n2026-03-28 09:00:00 CET,2\n2026-03-29 10:00:00 CEST,3", "--timezone", trace.Options{Timezone: paris}},
+		{`{"ts":1773482402,"request":{"uri":"/"},"duration":2000}` + "\n" + `{"ts":1773568803,"request":{"uri":"/"},"duration":3000}`, "--duration-unit", trace.Options{DurationUnit: ms}},
+		{`{"start_s":0,"db":{"ms":1,"duration":"1s"},"http":{"duration":"2s"}}` + "\n" + `{"start_s":86400,"http":{"duration":"3s"}}`, "--duration-column", trace.Options{DurationColumn: "http.duration"}},
+		{"0s job took 2s\n24h job took 3s", "--pattern", trace.Options{Pattern: regexp.MustCompile(`(?P<start>\S+) job took (?P<duration>.+)`)}},
 		{"start,latency_s\n01/02/2026 10:00,2\n02/02/2026 10:00,3", "--date-order", trace.Options{DateOrder: "dmy"}},
 		{"start,latency_s\n26/01/31 10:00,2\n27/01/31 10:00,3", "--date-order", trace.Options{DateOrder: "dmy"}},
 		{"arrival;duration\n0;2,000\n86400;3,000", "--decimal", trace.Options{Decimal: "comma"}},
@@ -155,11 +163,12 @@ func TestUnusableInputIsRefused(t *testing.T) {
 		":2: bad JSON: unexpected end":       "[{\"arrival\":0,\"duration\":1},\n{\"arr",
 		`:2: end_s "4" is before the start`:  "start_s,end_s\n5,4\n",
 		"holds times of day":                 "time,duration_s\n23:59:59,1\n00:00:01,1\n",
-		"is not a date in a known spelling":  "start,duration_s\n2026-03-14 10:00:00,1\n2026-03-14 10:00:01 CST,1\n",
+		"pass the right --timezone":          "start,duration_s\n2026-03-14 10:00:00,1\n2026-03-14 10:00:01 CST,1\n",
 		"could read only 5 of 25 requests":   strings.Repeat(accessLine(1, "0.100"), 5) + strings.Repeat(accessLine(1, "-"), 20),
 		`outcome "lost" is not ok, error`:    "arrival,duration,wait,outcome,concurrency\n0,1,0,lost,1\n",
 		"rejected ones would have taken":     "arrival,duration,wait,outcome,concurrency\n0,0,0,rejected,0\n",
-		"jobs_total is a running total":      `{"data":{"result":[{"metric":{"__name__":"jobs_total"},"values":[[60,"1"]]}]}}`,
+		`from Prometheus: "too many points"`: `{"status":"error","errorType":"bad_data","error":"too many points"}`,
+		"neither text, nor text compressed":  "PK\x03\x04\x00\x00data",
 		"answer of query_range, not of quer": `{"data":{"result":[{"metric":{},"value":[60,"1"]}]}}`,
 	} {
 		opts := trace.Options{}
@@ -172,6 +181,6 @@ func TestUnusableInputIsRefused(t *testing.T) {
 }
 
 func TestUnknownSpellingOfDatesIsNamedAsTheCause(t *testing.T) {
-	_, err := read("start,duration_ms\n2026-03-14 09:00:00 CST,5\n", trace.Options{})
-	require.ErrorContains(t, err, `"2026-03-14 09:00:00 CST" is not a date in a known spelling`)
+	_, err := read("start,duration_ms\n14 mars 2026 09:00:00,5\n", trace.Options{})
+	require.ErrorContains(t, err, `"14 mars 2026 09:00:00" is not a date in a known spelling`)
 }

@@ -55,6 +55,8 @@ type Trace struct {
 	Tasks []Task
 	// Recorded runs parallel to Tasks. It is nil unless the input was a recording, at its own load.
 	Recorded []Recorded
+	// Dropped is how many of a recording's tasks its recorder could not write. Copies of others stand in for them.
+	Dropped int
 	// Start is the first arrival by the calendar, or zero if the input's times are offsets.
 	Start time.Time
 

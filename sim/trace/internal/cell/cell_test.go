@@ -23,6 +23,7 @@ func TestDurationsAreExactInEverySpelling(t *testing.T) {
 		"1.5e-3":               1500 * time.Microsecond,
 		"12 µs":                12 * time.Microsecond,
 		"2 Minutes":            2 * time.Minute,
+		"2-01:00:30":           49*time.Hour + 30*time.Second,
 		"1m 30s":               90 * time.Second,
 		"1:02:03.5":            3723500 * time.Millisecond,
 	} {
@@ -46,13 +47,14 @@ func TestDatesInOrdinarySpellings(t *testing.T) {
 		"2026-03-14T13:05:00Z", "2026-03-14T14:05:00+01:00", "2026-03-14 08:05:00-05", "2026-03-14 13:05",
 		"2026/3/14 13:05:00 UTC", "14/Mar/2026:14:05:00 +0100", "Sat, 14 Mar 2026 13:05:00 GMT", "14-MAR-2026 13:05:00",
 		"March 14, 2026 at 1:05 pm", "3/14/2026, 1:05:00\u202fPM", "3/14/26 13:05", "2026-03-14 13:05:00 +0000 UTC",
-		"Sat Mar 14 2026 14:05:00 GMT+0100", "2026-03-14T13:05:00,000",
+		"Sat Mar 14 2026 14:05:00 GMT+0100", "2026-03-14T13:05:00,000", "Sat Mar 14 13:05:00 2026", "Sat Mar 14 13:05:00 UTC 2026",
+		"2026/03/14 - 13:05:00", "260314 13:05:00", "2026-03-14 14:05:00 +0100 CET",
 	} {
 		got, err := dates.Parse(text)
 		require.NoError(t, err, text)
 		assert.True(t, want.Equal(got), "%s gave %v", text, got)
 	}
-	for _, text := range []string{"2026-02-30 10:00", "2026-03-14 13:05 EST", "14/3/2026", "0001-01-01T00:00:00Z", "13:05"} {
+	for _, text := range []string{"2026-02-30 10:00", "2026-03-14 13:05 EST", "14/3/2026", "0001-01-01T00:00:00Z", "13:05", "260314", "Mar 14"} {
 		_, err := dates.Parse(text)
 		assert.Error(t, err, text)
 	}
@@ -71,6 +73,15 @@ func TestLocalDatesStayEvenAcrossClockChanges(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestDatesWithNoYearRunOnIntoTheNext(t *testing.T) {
+	var dates cell.Dates
+	eve, err := dates.Parse("Dec 31 23:59:59")
+	require.NoError(t, err)
+	morning, err := dates.Parse("Jan  1 00:00:01")
+	require.NoError(t, err)
+	assert.Equal(t, 2*time.Second, morning.Sub(eve))
 }
 
 // FuzzNumbers holds the hand-written readers to strconv, wherever it accepts the same text.
@@ -98,7 +109,7 @@ func FuzzDates(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, text string) {
 		fresh, used := cell.Dates{Order: cell.DayFirst}, cell.Dates{Order: cell.DayFirst, Zone: time.UTC}
 		want, err := fresh.Parse(text)
-		if err != nil {
+		if name, _ := want.Zone(); err != nil || name != "UTC" && fresh.Unzoned || want.Year() == time.Now().Year() { // these two do depend on more
 			return
 		}
 		_, _ = used.Parse(before)

@@ -1,8 +1,10 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +14,7 @@ import (
 var (
 	ErrNotDate = errors.New("is not a date in a known spelling, such as 2026-01-31 09:00:00+01:00")
 	ErrOrder   = errors.New("may have its day or its month first")
-	ErrZones   = errors.New("is among dates of which only some name a zone, which takes --timezone")
+	ErrZones   = errors.New("is not in the zone of the dates before it, or of --timezone: pass the right --timezone, such as Europe/Paris")
 )
 
 // IsDate reports whether text is spelled like a date.
@@ -47,12 +49,21 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 		return d.last, nil
 	}
 	t, err := time.ParseInLocation(d.layout.text, text, time.UTC)
-	if err != nil {
+	if err != nil || !strings.Contains(text, d.layout.abbreviation) {
 		if t, err = d.parseNewLayout(text); err != nil {
 			return time.Time{}, err
 		}
 	}
-	if !d.layout.zoned && d.Zone != nil {
+	if t.Year() == 0 { // syslog leaves it out
+		near := cmp.Or(d.last, time.Now())
+		t = t.AddDate(near.Year()+int(near.Month()-t.Month())/7, 0, 0)
+	}
+	if d.layout.abbreviation != "" && d.Zone != nil {
+		const named = time.DateTime + ".999999999 MST"
+		if t, err = time.ParseInLocation(named, t.Format(named), d.Zone); err != nil || t.Location() != d.Zone {
+			return time.Time{}, ErrZones
+		}
+	} else if !d.layout.zoned && d.Zone != nil {
 		t = d.localize(t)
 	}
 	const year2200 = 7258118400
@@ -74,7 +85,7 @@ func (d *Dates) parseNewLayout(text string) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, ErrNotDate
 	}
-	if d.layout.text != "" && l.zoned != d.layout.zoned && d.Zone == nil {
+	if d.layout.text != "" && (l.zoned != d.layout.zoned || l.abbreviation != d.layout.abbreviation) && d.Zone == nil {
 		return time.Time{}, ErrZones
 	}
 	if d.Grain == 0 || l.grain < d.Grain {
@@ -117,12 +128,14 @@ type layout struct {
 	text  string        // as package time writes it
 	grain time.Duration // the smallest step it can show, or 0 if it has decimals
 	zoned bool
+	// abbreviation is a zone's name, such as CST. Many stand for several zones, so it does not count as zoned.
+	abbreviation string
 }
 
 var (
-	// dateParts splits a date into weekday, day, separator, clock, seconds, decimals, half of the day and zone.
-	dateParts = regexp.MustCompile(`^((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(.{6,20}?)` +
-		`(?:([Tt:_]|,? +| at )(\d\d?:\d\d)(:\d\d([.,]\d+)?)?(\p{Zs}?[AaPp][Mm])?( ?(?:UTC|GMT|[Zz])?(?:[-+]\d\d(?::?\d\d)?)?(?: UTC)?))?$`)
+	// dateParts splits a date into weekday, day, separator, clock, seconds, decimals, half of the day, zone, its name and year.
+	dateParts = regexp.MustCompile(`^((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(.{5,20}?)` +
+		`(?:([Tt:_]|,? +| at | - )(\d\d?:\d\d)(:\d\d([.,]\d+)?)?(\p{Zs}?[AaPp][Mm])?( ?(?:UTC|GMT|[Zz])?(?:[-+]\d\d(?::?\d\d)?)?(?: UTC)?)( [A-Z]{3,5})?( \d{4})?)?$`)
 	offset     = regexp.MustCompile(`[-+][\d:]+`)
 	numericDay = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b`)
 
@@ -131,10 +144,11 @@ var (
 		"2006-01-02", "02/Jan/2006", "2006-1-2", "2006/1/2", "2006.1.2", "2/Jan/2006", "2-Jan-2006", "2006-Jan-2",
 		"2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006",
 	}
+	// shortDayLayouts could be other things, so they need a time of day.
+	shortDayLayouts = []string{"Jan _2", "060102", "20060102"}
 )
 
-// findLayout works out how a date is spelled. It accepts no zone names but UTC, since
-// abbreviations such as CST stand for several.
+// findLayout works out how a date is spelled.
 func findLayout(text string, order Order) (layout, error) {
 	parts := dateParts.FindStringSubmatch(text)
 	if parts == nil {
@@ -142,10 +156,10 @@ func findLayout(text string, order Order) (layout, error) {
 	}
 	weekday, day, separator, clock, seconds, decimals, half, zone := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6], parts[7], parts[8]
 	dayLayout, err := findDayLayout(day, order)
-	if err != nil {
-		return layout{}, err
+	if err != nil || clock == "" && slices.Contains(shortDayLayouts, dayLayout) {
+		return layout{}, cmp.Or(err, ErrNotDate)
 	}
-	l := layout{text: dayLayout + separator, grain: 24 * time.Hour, zoned: zone != ""}
+	l := layout{text: dayLayout + separator, grain: 24 * time.Hour, zoned: strings.TrimSpace(zone) != ""}
 	if weekday != "" {
 		l.text = "Mon" + weekday[len("Mon"):] + l.text
 	}
@@ -163,6 +177,14 @@ func findLayout(text string, order Order) (layout, error) {
 		l.grain = 0
 	}
 	l.text += clock + half + offset.ReplaceAllStringFunc(zone, func(o string) string { return offsetLayouts[len(o)] })
+	if name := parts[9]; name != "" {
+		if l.text += " MST"; !l.zoned {
+			l.abbreviation = name
+		}
+	}
+	if parts[10] != "" {
+		l.text += " 2006"
+	}
 	if l.text == "2006-01-02T15:04:05Z" || l.text == "2006-01-02T15:04:05-07:00" {
 		l.text = time.RFC3339 // which package time reads several times as fast
 	}
@@ -180,7 +202,7 @@ func findDayLayout(day string, order Order) (string, error) {
 		}
 		return "", ErrOrder
 	}
-	for _, candidate := range dayLayouts {
+	for _, candidate := range slices.Concat(dayLayouts, shortDayLayouts) {
 		if _, err := time.Parse(candidate, day); err == nil {
 			return candidate, nil
 		}

@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strings"
@@ -35,6 +36,8 @@ func Unit(word string) time.Duration { return unitByWord[strings.ToLower(word)] 
 func UnitName(unit time.Duration) string {
 	if words, ok := units[unit]; ok {
 		return words[0]
+	} else if unit == 0 {
+		return "as written"
 	}
 	return unit.String()
 }
@@ -44,7 +47,7 @@ var stopwatch = regexp.MustCompile(`^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$`)
 // IsClock reports whether text is hours, minutes and seconds with no date.
 func IsClock(text string) bool { return stopwatch.MatchString(text) }
 
-// Duration reads "12ms", "1.5 s", "1m30s", "0:01:30" or a bare number of units. Unit is 0 if it is not known.
+// Duration reads "12ms", "1.5 s", "1m30s", "0:01:30", "2-00:01:30" or a bare number of units. Unit is 0 if it is not known.
 func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 	d, rest := m.decimal(text, unit)
 	if rest == "" && text != "" && unit != 0 {
@@ -62,6 +65,11 @@ func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 		if d, err := time.ParseDuration(text); err == nil && d >= 0 {
 			return d, nil
 		}
+	}
+	if days, clock, _ := strings.Cut(text, "-"); IsClock(clock) && len(days) <= 4 {
+		whole, err := m.inUnits(days, 24*time.Hour)
+		part, clockErr := m.Duration(clock, 0)
+		return whole + min(part, 24*time.Hour), cmp.Or(err, clockErr)
 	}
 	number, suffix := cutSuffix(text)
 	if suffix == "" {

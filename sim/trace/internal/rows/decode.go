@@ -13,49 +13,48 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
-)
+// A stream is the text of an input, decompressed and without a byte-order mark.
+type stream struct {
+	text        io.Reader
+	compression string
+	truncated   error
+}
 
-// decode returns the text in r, decompressed and without a byte-order mark.
-func decode(r io.Reader) (io.Reader, error) {
+func decode(r io.Reader) (s *stream, err error) {
 	buffered := bufio.NewReaderSize(r, bufferSize)
-	magic, err := buffered.Peek(len(zstdMagic))
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	// A file that was truncated under its writer begins with a hole. A read error is met again below.
+	magic, _ := buffered.Peek(4)
+	for ; len(magic) > 0 && magic[0] == 0; magic, _ = buffered.Peek(4) {
+		held, _ := buffered.Peek(buffered.Buffered())
+		_, _ = buffered.Discard(len(held) - len(bytes.TrimLeft(held, "\x00")))
 	}
-	r = buffered
+	s, r = &stream{}, buffered
 	switch {
-	case bytes.HasPrefix(magic, gzipMagic):
-		if r, err = gzip.NewReader(r); err != nil {
-			return nil, damaged("gzip", err)
-		}
-		r = decompressor{r, "gzip"}
-	case bytes.HasPrefix(magic, zstdMagic):
+	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
+		s.compression = "gzip"
+		r, err = gzip.NewReader(r)
+	case bytes.HasPrefix(magic, []byte{0x28, 0xb5, 0x2f, 0xfd}):
 		// At a concurrency of one the decoder starts no goroutine, and so needs no Close.
-		if r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<28)); err != nil {
-			return nil, damaged("zstd", err)
-		}
-		r = decompressor{r, "zstd"}
+		s.compression = "zstd"
+		r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<28))
 	}
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
+	s.text = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return s, s.explain(err)
 }
 
-// A decompressor names its format in its errors, where "unexpected EOF" would tell the user nothing.
-type decompressor struct {
-	r      io.Reader
-	format string
-}
-
-func (d decompressor) Read(p []byte) (int, error) {
-	n, err := d.r.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = damaged(d.format, err)
+// Read ends cleanly where compressed data is cut short, since the rows before that may be of use.
+func (s *stream) Read(p []byte) (int, error) {
+	n, err := s.text.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrHeader) {
+		s.truncated, err = s.explain(err), io.EOF
 	}
-	return n, err
+	return n, s.explain(err)
 }
 
-func damaged(format string, err error) error {
-	return fmt.Errorf("the %s data is truncated or damaged: %w", format, err)
+// explain names the compression, since "unexpected EOF" would tell the user nothing.
+func (s *stream) explain(err error) error {
+	if err == nil || err == io.EOF || s.compression == "" { //nolint:errorlint // a reader never wraps io.EOF
+		return err
+	}
+	return fmt.Errorf("the %s data is truncated or damaged: %w", s.compression, err)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,46 +17,71 @@ const maxDocument = 512 << 20
 var errLongDocument = errors.New("the JSON document is larger than the limit of 512 MiB: split it, or write one object a line")
 
 // detectDocument recognises JSON whose rows are not its lines. The head may stop in mid-document, which gjson allows.
-func detectDocument(head string, hints Hints) *Input {
-	text, isArray := strings.CutPrefix(strings.TrimSpace(head), "[")
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "{") {
-		return nil
+func detectDocument(head string, hints Hints) (*Input, error) {
+	text := strings.TrimLeft(head, "[ \t\r\n")
+	if !strings.HasPrefix(text, "{") {
+		return nil, nil
 	}
-	first := gjson.Parse(text)
+	first, isArray := gjson.Parse(text), strings.Contains(head[:len(head)-len(text)], "[")
+	list := ""
+	if !isArray && len(first.Raw) >= len(strings.TrimSpace(text)) { // it is the only value
+		list = wrappedList(first, hints)
+	}
 	switch {
-	case otlpResources(first).IsArray():
-		return spanInput(OTLP, otlpSpans, hints.Keep, "startTimeUnixNano", "endTimeUnixNano")
+	case otlpResources(first).IsArray() || firstOf(first, "resourceMetrics", "resourceLogs").Exists():
+		return spanInput("otlp", otlpSpans, hints.Keep, "startTimeUnixNano", "endTimeUnixNano"), nil
 	case first.Get("data.0.spans").IsArray() || first.Get("spans.0.spanID").Exists():
-		return spanInput(Jaeger, jaegerSpans, hints.Keep, "startTime", "duration")
+		return spanInput("jaeger", jaegerSpans, hints.Keep, "startTime", "duration"), nil
+	case first.Get("traceId").Exists() && first.Get("id").Exists() && firstOf(first, "localEndpoint", "kind", "name").Exists() && first.Get("timestamp").Float() > 1e14:
+		return spanInput("zipkin", zipkinSpans, hints.Keep, "timestamp", "duration"), nil
+	case first.Get("errorType").Exists() && first.Get("status").Str == "error":
+		return &Input{}, fmt.Errorf("the file holds an error from Prometheus: %q", first.Get("error").Str)
 	case first.Get("data.result").IsArray():
-		return &Input{Syntax: Prometheus, Fields: []string{"time", "value"}, scan: scanPrometheus}
-	case isArray || strings.IndexAny(strings.TrimLeft(text[1:], " "), "\r\n") == 0:
-		return jsonInput(scanObjects, sampleObjects(head, isArray))
+		return &Input{Syntax: "prometheus", Fields: []string{"time", "value", "labels", "le"}, scan: scanPrometheus}, nil
+	case isArray:
+		list = "@this"
+	case list == "" && strings.IndexAny(strings.TrimLeft(text[1:], " "), "\r\n") != 0:
+		return nil, nil
 	}
-	return nil
-}
-
-func scanObjects(r io.Reader, visit func(*Row) error) error {
-	return eachDocument(r, func(d *document, item gjson.Result) error {
-		row := Row{Line: d.lineOf(item), text: item.Raw}
-		if !item.IsObject() {
-			row.Flaw = "is not a JSON object"
+	scan := func(r io.Reader, visit func(*Row) error) error { return scanObjects(r, list, visit) }
+	sampled := sample(scan, head)
+	if list != "" && len(head) > maxLine { // sample the items, of which only the last is cut short
+		var items strings.Builder
+		for _, item := range gjson.Get(head, list).ForEach {
+			items.WriteString(item.Raw)
 		}
-		return visit(&row)
-	})
+		sampled = sample(scan, items.String())
+	}
+	if len(sampled) == 0 && len(head) <= maxLine { // a syntax error says more than "no fields"
+		return jsonInput(scan, nil), scan(strings.NewReader(head), func(*Row) error { return nil })
+	}
+	return jsonInput(scan, sampled), nil
 }
 
-func sampleObjects(head string, isArray bool) []Row {
-	if isArray && len(head) > maxLine { // close the array after its last whole item
-		end := 0
-		for _, item := range gjson.Parse(head).ForEach {
-			if itemEnd := item.Index + len(item.Raw); itemEnd < len(head) {
-				end = itemEnd
+// wrappedList returns the path of the rows in an answer such as {"total": 2, "jobs": [...]}, or "" if object is itself a row.
+func wrappedList(object gjson.Result, hints Hints) (path string) {
+	for key, value := range object.ForEach {
+		if hints.IsTime(key.Str) || hints.IsDuration(key.Str) {
+			return ""
+		} else if path == "" && value.IsArray() && value.Get("0").IsObject() {
+			path = gjson.Escape(key.Str)
+		}
+	}
+	return path
+}
+
+func scanObjects(r io.Reader, list string, visit func(*Row) error) error {
+	return eachDocument(r, func(d *document, doc gjson.Result) error {
+		if wrapped := doc.Get(list); list != "@this" && wrapped.IsArray() {
+			doc = wrapped
+		}
+		for _, item := range doc.Array() {
+			if err := visit(&Row{Line: d.lineOf(item), Text: item.Raw, Flaw: objectFlaw(item.Raw)}); err != nil {
+				return err
 			}
 		}
-		head = head[:end] + "]"
-	}
-	return sample(scanObjects, head)
+		return nil
+	})
 }
 
 // A document is one top-level JSON value, with the white space before it.
@@ -125,23 +149,24 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	return b.Buffer.Write(p)
 }
 
-// counterName matches a counter by Prometheus's conventions. Functions such as rate drop
-// the name from their result, and recording rules have colons in theirs.
-var counterName = regexp.MustCompile(`^\w+_(total|count|sum|bucket)$`)
-
 // scanPrometheus reads the answer to a range query: a row for each point, whose text is its series' labels.
 func scanPrometheus(r io.Reader, visit func(*Row) error) error {
 	return eachDocument(r, func(d *document, answer gjson.Result) error {
+		var row Row
+		if warnings := answer.Get("warnings"); warnings.Get("0").Exists() {
+			row.Note = fmt.Sprintf("Prometheus warned that its answer may be incomplete: %q", warnings.Array())
+		}
 		for _, series := range answer.Get("data.result").ForEach {
 			labels, points := series.Get("metric"), series.Get("values")
-			if name := labels.Get("__name__").Str; counterName.MatchString(name) {
-				return fmt.Errorf("%s is a running total: query sum(rate(%[1]s[1m])) instead", name)
-			}
 			if !points.IsArray() {
-				return &LineError{d.lineOf(series), fmt.Errorf("the series has no %q: save the answer of query_range, not of query", "values")}
+				return &LineError{d.lineOf(series), errors.New(`the series has no "values": save the answer of query_range, not of query`)}
+			}
+			if row.Text, row.Skip = labels.Raw, ""; labels.Get("quantile").Exists() || strings.HasSuffix(labels.Get("__name__").Str, "_sum") {
+				row.Skip = "a quantile or a sum, which counts no tasks"
 			}
 			for _, point := range points.ForEach {
-				row := Row{Line: d.lineOf(point), text: labels.Raw, cells: []string{jsonCell(point.Get("0")), jsonCell(point.Get("1"))}}
+				row := row
+				row.Line, row.cells = d.lineOf(point), []string{jsonCell(point.Get("0")), jsonCell(point.Get("1")), labels.Raw, labels.Get("le").Str}
 				if err := visit(&row); err != nil {
 					return err
 				}

@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -18,10 +19,10 @@ const (
 // detectJSONLines reads head as one object a line, each after any prefix that a log collector added.
 func detectJSONLines(head string) *Input {
 	scan := byLine(0, func(r *Row) {
-		if i := strings.IndexByte(r.text, '{'); i >= 0 {
-			r.text = strings.TrimSuffix(r.text[i:], ",")
+		if i := strings.IndexByte(r.Text, '{'); i >= 0 {
+			r.Text = strings.TrimSuffix(r.Text[i:], ",")
 		}
-		r.Flaw = objectFlaw(r.text)
+		r.Flaw = objectFlaw(r.Text)
 	})
 	return jsonInput(scan, sample(scan, head))
 }
@@ -39,33 +40,39 @@ func objectFlaw(text string) string {
 	return ""
 }
 
-// jsonInput makes an Input whose fields are all those in the sample, named like "data.time".
+// jsonInput makes an Input whose fields are named like "data.time".
 func jsonInput(scan scanner, sampled []Row) *Input {
-	in := &Input{Syntax: JSON, Sample: sampled}
-	var paths []string
-	seen := map[string]bool{}
-	var walk func(object gjson.Result, name, path string, depth int)
-	walk = func(object gjson.Result, name, path string, depth int) {
+	var walk func(object gjson.Result, path string, depth int, add func(string))
+	walk = func(object gjson.Result, path string, depth int, add func(string)) {
 		for key, value := range object.ForEach {
-			name, path := name+key.Str, path+gjson.Escape(key.Str)
-			switch {
-			case value.IsObject() && depth < fieldDepth:
-				walk(value, name+".", path+".", depth+1)
-			case value.Type != gjson.JSON && !seen[path] && len(paths) < maxFields:
-				seen[path] = true
-				in.Fields, paths = append(in.Fields, name), append(paths, path)
+			if value.IsObject() && depth < fieldDepth {
+				walk(value, path+gjson.Escape(key.Str)+".", depth+1, add)
+			} else if value.Type != gjson.JSON {
+				add(path + gjson.Escape(key.Str))
 			}
 		}
 	}
+	return keyedInput(JSON, scan, sampled,
+		func(text string, add func(string)) { walk(gjson.Parse(text), "", 1, add) },
+		func(text, path string) string { return jsonCell(gjson.Get(text, path)) })
+}
+
+// keyedInput makes an Input whose fields are all the keys in the sample. A value is looked up only when it is asked for.
+func keyedInput(syntax string, scan scanner, sampled []Row, eachKey func(text string, add func(string)), get func(text, key string) string) *Input {
+	in := &Input{Syntax: syntax, TextLog: syntax == Logfmt, Sample: sampled}
+	var keys []string
+	lookUp := func(text string, field int) string { return get(text, keys[field]) }
 	for i := range sampled {
-		walk(gjson.Parse(sampled[i].text), "", "", 1)
-	}
-	for i := range sampled {
-		sampled[i].paths = paths
+		sampled[i].lookUp = lookUp
+		eachKey(sampled[i].Text, func(key string) {
+			if len(keys) < maxFields && !slices.Contains(keys, key) {
+				in.Fields, keys = append(in.Fields, strings.ReplaceAll(key, `\`, "")), append(keys, key)
+			}
+		})
 	}
 	in.scan = func(r io.Reader, visit func(*Row) error) error {
 		return scan(r, func(row *Row) error {
-			row.paths = paths
+			row.lookUp = lookUp
 			return visit(row)
 		})
 	}

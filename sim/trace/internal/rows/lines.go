@@ -17,34 +17,47 @@ var errLongLine = errors.New("the line is longer than the limit of 1 MiB")
 
 // lines reads and numbers lines that end in LF, CRLF or CR.
 type lines struct {
-	*bufio.Scanner
-	number int // of the line last read
+	blocks *bufio.Scanner // gives many lines at once, so that they share one allocation
+	unread string
+	// Of the line last read:
+	text   string
+	number int
+	ended  bool
 }
 
 func newLines(r io.Reader) *lines {
 	s := bufio.NewScanner(r)
 	s.Buffer(make([]byte, bufferSize), maxLine+len("\r\n"))
-	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
-			return i + 1, data[:i], nil
+	s.Split(func(data []byte, atEOF bool) (end int, block []byte, err error) {
+		if end = len(data); !atEOF { // an LF may yet follow a last CR
+			end = bytes.LastIndexAny(bytes.TrimSuffix(data, []byte("\r")), "\r\n") + 1
 		}
-		return bufio.ScanLines(data, atEOF)
+		if end == 0 {
+			return 0, nil, nil
+		}
+		return end, data[:end], nil
 	})
-	return &lines{Scanner: s}
+	return &lines{blocks: s}
 }
 
 // next stops at a read error, since the half line before it would be reported as a bad row.
 func (l *lines) next() bool {
-	l.number++
-	return l.Scan() && l.Err() == nil
+	if l.number++; l.unread == "" {
+		if !l.blocks.Scan() || l.blocks.Err() != nil {
+			return false
+		}
+		l.unread = strings.ReplaceAll(strings.ReplaceAll(l.blocks.Text(), "\r\n", "\n"), "\r", "\n")
+	}
+	l.text, l.unread, l.ended = strings.Cut(l.unread, "\n")
+	return true
 }
 
 // err returns the reason that next returned false, or nil at the end of the input.
 func (l *lines) err() error {
-	if errors.Is(l.Err(), bufio.ErrTooLong) {
+	if errors.Is(l.blocks.Err(), bufio.ErrTooLong) {
 		return &LineError{l.number, errLongLine}
 	}
-	return l.Err()
+	return l.blocks.Err()
 }
 
 // byLine returns a scanner that makes a row of each line that is not blank.
@@ -54,7 +67,7 @@ func byLine(fields int, parse func(*Row)) scanner {
 		var row Row
 		for in.next() {
 			clear(cells)
-			if row = (Row{Line: in.number, text: strings.TrimSpace(in.Text()), cells: cells}); row.text == "" {
+			if row = (Row{Line: in.number, Text: strings.TrimRight(in.text, " \t"), cells: cells}); row.Text == "" {
 				continue
 			}
 			parse(&row)

@@ -1,43 +1,29 @@
 package rows
 
 import (
+	"io"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
+
+	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
-// A logLayout is one kind of access log. Each finds its line's date first, and so passes over
-// whatever syslog or a container runtime has put before it.
-type logLayout struct {
-	syntax Syntax
-	fields []string
-	// parse fills the row's cells in the order of fields, and reports whether the line is of this kind.
-	parse func(line string, row *Row) bool
-}
-
-var logLayouts = []logLayout{
-	{Envoy, []string{"START_TIME", "DURATION", "RESPONSE_CODE_DETAILS"}, parseEnvoy},
-	{HAProxy, []string{"request_date", "Tw", "Ta"}, parseHAProxy},
-	{ALB, []string{"time", "request_processing_time", "target_processing_time", "response_processing_time", "request_creation_time"}, parseALB},
-	{Combined, combinedFields, parseCombined},
-}
-
 // detect samples head, and leaves nameless the optional fields that this log does not have.
-func (l logLayout) detect(head string) *Input {
-	scan := byLine(len(l.fields), func(r *Row) {
-		if !l.parse(strings.ReplaceAll(r.text, "\t", " "), r) {
-			r.Skip = NotRequest
-		}
-	})
-	in := &Input{Syntax: l.syntax, Fields: make([]string, len(l.fields)), Sample: sample(scan, head), scan: scan}
-	for i, name := range l.fields {
-		filled := 0
-		for _, row := range in.Sample {
-			if row.cells[i] != "" {
-				filled++
+func (l layout) detect(head string) *Input {
+	scan := func(r io.Reader, visit func(*Row) error) error {
+		parse := l.parser()
+		return byLine(len(l.fields), func(row *Row) {
+			if !parse(row.Text, row) {
+				row.Skip = NotRequest
 			}
-		}
-		if filled*10 >= len(in.Sample) { // a field on fewer lines matched by accident
-			in.Fields[i] = name
+		})(r, visit)
+	}
+	in := &Input{Syntax: l.syntax, TextLog: true, Fields: slices.Clone(l.fields), Sample: sample(scan, head), scan: scan}
+	for field := range l.fields {
+		if 10*in.filled(field) < len(in.Sample) { // a field on fewer lines matched by accident
+			in.Fields[field] = ""
 		}
 	}
 	return in
@@ -124,7 +110,7 @@ func parseEnvoy(line string, row *Row) bool {
 		return false
 	}
 	if request == "- - -" {
-		row.Skip = "a TCP connection"
+		row.Skip = Connection
 	}
 	for run := 0; rest != ""; {
 		word, quoted := rest.next()
@@ -160,32 +146,77 @@ func parseHAProxy(line string, row *Row) bool {
 	if early {
 		row.Note = "HAProxy logged early (logasap), so durations leave out the sending of the response"
 	}
-	row.cells[0], row.cells[1], row.cells[2] = date, queued, total
+	whole, _ := strconv.Atoi(total) // one that is out of range is refused as the longest
+	inQueue, _ := strconv.Atoi(queued)
+	row.cells[0], row.cells[1], row.cells[2] = date, total, strconv.Itoa(max(whole-inQueue, 0))
 	return true
 }
 
-// parseALB reads the access log of an AWS Application Load Balancer.
-func parseALB(line string, row *Row) bool {
-	rest := words(line)
-	for previous := ""; !slices.Contains(albTypes, previous) || !isISODate(row.cells[0]); {
+// parseELB reads the access log of an AWS load balancer. An application
+// balancer's line is a classic one's, with a type before it and more fields after.
+func parseELB(line string, row *Row) bool {
+	const logged, timers, sum, created, kind = 0, 1, 4, 5, 6
+	rest, before := words(line), ""
+	for next := rest.word(); !isISODate(row.cells[logged]) || isISODate(next) || slices.Contains(albTypes, next); next = rest.word() {
 		if rest == "" {
 			return false
 		}
-		previous, row.cells[0] = row.cells[0], rest.word()
+		before, row.cells[logged] = row.cells[logged], next
 	}
-	rest.skip(3) // the balancer, the client and the target
-	for i := 1; i <= 3; i++ {
-		if row.cells[i] = rest.word(); row.cells[i] == "-1" {
-			row.Skip = aborted
-		} else if row.cells[i] == "" || !isDigit(row.cells[i][0]) {
+	client, target := rest.word(), rest.word()
+	total, timed := time.Duration(0), true
+	for i := timers; i < sum; i++ {
+		row.cells[i] = rest.word()
+		d, err := cell.Point.Duration(row.cells[i], time.Second)
+		if !strings.Contains(client, ":") || err != nil && row.cells[i] != "-1" {
 			return false
 		}
+		total, timed = total+d, timed && err == nil
 	}
-	rest.skip(13) // from the status to the rule's priority
-	if created := rest.word(); isISODate(created) && strings.HasSuffix(created, "Z") {
-		row.cells[4] = created
+	status := rest.word()
+	if slices.Contains(albTypes, before) {
+		rest.skip(12) // up to the rule's priority
+		if row.cells[kind], row.cells[created] = before, rest.word(); !strings.HasSuffix(row.cells[created], "Z") {
+			row.cells[created] = ""
+		}
 	}
-	return true
+	switch {
+	case status == "-" && row.cells[kind] == "":
+		row.Skip = Connection
+	case timed:
+	case row.cells[created] != "" && (status == "504" || target != "-" && (status == "460" || row.cells[timers] != "-1")): // it held a target until someone gave up
+		from, _ := time.Parse(time.RFC3339, row.cells[created])
+		to, _ := time.Parse(time.RFC3339, row.cells[logged])
+		total = to.Sub(from)
+	case status == "504":
+		total, row.Note = time.Minute, "requests that timed out have no timers, and were given the balancer's default time-out of 60 s"
+	default:
+		row.Skip = aborted
+	}
+	row.cells[sum] = total.String()
+	return status != ""
 }
 
 var albTypes = []string{"http", "https", "h2", "grpcs", "ws", "wss"}
+
+// w3cParser reads the extended log format of IIS and CloudFront, in which the last #Fields line names the columns.
+func w3cParser() parser {
+	var fields []string
+	return func(line string, row *Row) bool {
+		if names, found := strings.CutPrefix(line, "#Fields:"); found {
+			fields = strings.Fields(names)
+		}
+		rest := words(strings.ReplaceAll(line, "\t", " "))
+		for _, name := range fields {
+			if rest == "" {
+				return false
+			}
+			if value, i := rest.word(), slices.Index(w3cFields, name); i >= 0 {
+				row.cells[i] = value
+			}
+		}
+		return fields != nil && line[0] != '#'
+	}
+}
+
+var w3cFields = []string{"date", "time", "time-taken"}

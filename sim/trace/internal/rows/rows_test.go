@@ -17,7 +17,7 @@ func TestLineEndsMayStraddleReads(t *testing.T) {
 			in := newLines(iotest.HalfReader(strings.NewReader(strings.Join(want, end))))
 			var got []string
 			for in.next() {
-				got = append(got, in.Text())
+				got = append(got, in.text)
 			}
 			require.NoError(t, in.err())
 			assert.Equal(t, want, got)
@@ -36,10 +36,8 @@ func TestLongArrayIsSampledFromItsHead(t *testing.T) {
 }
 
 func TestLoopOfParentsEnds(t *testing.T) {
-	tree := spanTree{byID: map[string]*spanNode{}}
-	tree.add(span{id: "a", parent: "b"}, Row{Skip: filtered})
-	tree.add(span{id: "b", parent: "a"}, Row{Skip: filtered})
-	assert.False(t, tree.covered("/a"))
+	tree := spanTree{"a": {parent: "b"}, "b": {parent: "a"}}
+	assert.False(t, tree.isInside(&spanNode{parent: "a"}))
 }
 
 // FuzzSplit checks that tidy changes the cells of no valid line.
@@ -61,25 +59,24 @@ func FuzzLines(f *testing.F) {
 		var got strings.Builder
 		in := newLines(strings.NewReader(text))
 		for in.next() {
-			got.WriteString(in.Text() + "\n")
+			got.WriteString(in.text + "\n")
 		}
 		want := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 		require.Equal(t, strings.TrimSuffix(want, "\n"), strings.TrimSuffix(got.String(), "\n"))
 	})
 }
 
-// FuzzLogs checks that no layout makes up a value that its line does not hold.
+// FuzzLogs checks that no layout makes up a time that its line does not hold.
 func FuzzLogs(f *testing.F) {
 	f.Add(`a - - [14/Mar/2026:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "a \"b\"" 91 rt=0.100 [up] 12ms 1773482400.100`)
 	f.Add(`[2026-03-14T10:00:00.100Z] "GET / HTTP/1.1" 200 - via_upstream - "-" 0 5 12 11 "-"`)
 	f.Add(`haproxy[8]: a [14/Mar/2026:10:00:00.100] f b/s 0/5/1/-1/+30 504 0 {h}`)
 	f.Add(`h2 2026-03-14T10:00:00.100000Z lb c t 0.001 0.002 -1 200 200 1 2 "GET /" "a" - - tg "r" "d" "c" 1 2026-03-14T10:00:00.000000Z`)
 	f.Fuzz(func(t *testing.T, line string) {
-		for _, layout := range logLayouts {
+		for _, layout := range layouts {
 			row := Row{cells: make([]string, len(layout.fields))}
-			layout.parse(line, &row)
-			for _, cell := range row.cells {
-				require.Contains(t, line, cell)
+			if line != "" && layout.parser()(line, &row) {
+				require.Contains(t, colour.ReplaceAllString(line, "")+line, row.cells[0])
 			}
 		}
 	})

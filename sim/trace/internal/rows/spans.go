@@ -13,10 +13,11 @@ type span struct {
 	source              gjson.Result
 	trace, id, parent   string
 	service, name, kind string
+	from, to            float64 // in the format's own unit
 }
 
 func otlpResources(doc gjson.Result) gjson.Result {
-	return firstOf(doc, "resourceSpans", "result.resourceSpans", "batches")
+	return firstOf(doc, "resourceSpans", "result.resourceSpans", "trace.resourceSpans", "batches")
 }
 
 func firstOf(object gjson.Result, paths ...string) (value gjson.Result) {
@@ -38,7 +39,7 @@ func otlpSpans(doc gjson.Result, add func(span)) {
 				kind := s.Get("kind").String()
 				add(span{
 					source: s, trace: s.Get("traceId").Str, id: s.Get("spanId").Str, parent: s.Get("parentSpanId").Str,
-					service: service, name: s.Get("name").Str,
+					service: service, name: s.Get("name").Str, from: s.Get("startTimeUnixNano").Float(), to: s.Get("endTimeUnixNano").Float(),
 					kind: cmp.Or(otlpKinds[kind], strings.ToLower(strings.TrimPrefix(kind, "SPAN_KIND_"))),
 				})
 			}
@@ -59,87 +60,91 @@ func jaegerSpans(doc gjson.Result, add func(span)) {
 				parent:  firstOf(s, `references.#(refType=="CHILD_OF").spanID`, "parentSpanID").Str,
 				service: cmp.Or(processes[s.Get("processID").Str].Get("serviceName").Str, s.Get("process.serviceName").Str),
 				name:    s.Get("operationName").Str, kind: s.Get(`tags.#(key=="span.kind").value`).Str,
+				from: s.Get("startTime").Float(), to: s.Get("startTime").Float() + s.Get("duration").Float(),
 			})
 		}
+	}
+}
+
+// serverHalf ends the id of the server's half of a Zipkin span that it shares with its client.
+const serverHalf = "/server"
+
+func zipkinSpans(doc gjson.Result, add func(span)) {
+	for _, s := range doc.Array() { // a trace, or one span
+		id, parent, from := s.Get("id").Str, s.Get("parentId").Str, s.Get("timestamp").Float()
+		if s.Get("shared").Bool() {
+			id, parent = id+serverHalf, id
+		}
+		add(span{
+			source: s, trace: s.Get("traceId").Str, id: id, parent: parent, from: from, to: from + s.Get("duration").Float(),
+			service: s.Get("localEndpoint.serviceName").Str, name: s.Get("name").Str, kind: strings.ToLower(s.Get("kind").Str),
+		})
 	}
 }
 
 // spanInput reads the outermost of the spans that keep chooses, since the work of the others is part of theirs.
 // A child usually ends, and is written, before its parent, so no row is known until all are read.
-func spanInput(syntax Syntax, spans func(gjson.Result, func(span)), keep func(string) bool, fields ...string) *Input {
+func spanInput(syntax string, spans func(gjson.Result, func(span)), keep func(string) bool, fields ...string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
-		tree := spanTree{byID: map[string]*spanNode{}}
+		var nodes []*spanNode
+		tree := spanTree{}
 		err := eachDocument(r, func(d *document, doc gjson.Result) error {
 			spans(doc, func(s span) {
-				row := Row{Line: d.lineOf(s.source), text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
+				row := Row{Line: d.lineOf(s.source), Text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
 				for _, field := range fields {
 					row.cells = append(row.cells, strings.Clone(jsonCell(s.source.Get(field))))
 				}
-				if keep != nil && !keep(row.text) {
-					row.Skip = filtered
+				node := &spanNode{row, s.trace + "/" + s.parent, s.from, s.to, keep == nil || keep(row.Text), s.kind}
+				if id := s.trace + "/" + s.id; tree[id] != nil {
+					node.Skip = "a repeated span"
+				} else if s.id != "" {
+					tree[id] = node
 				}
-				tree.add(s, row)
+				nodes = append(nodes, node)
 			})
 			return nil
 		})
-		if err != nil {
-			return err
+		for i := 0; i < len(nodes) && err == nil; i++ {
+			if node := nodes[i]; node.Skip == "" && node.chosen && tree.isInside(node) {
+				node.Skip = "a span inside another"
+			}
+			err = visit(&nodes[i].Row)
 		}
-		return tree.eachOutermost(visit)
+		return err
 	}
 	return &Input{Syntax: syntax, Fields: fields, scan: scan}
 }
 
-// A spanTree knows which spans lie inside which.
-type spanTree struct {
-	nodes []*spanNode
-	byID  map[string]*spanNode
-}
+// A spanTree finds spans by their trace and id.
+type spanTree map[string]*spanNode
 
 type spanNode struct {
-	row    Row
-	parent string
-	// covers is whether this span or one around it is chosen. It is valid once settled.
-	covers, settled bool
+	Row
+	parent   string
+	from, to float64
+	chosen   bool
+	kind     string
 }
 
-func (t *spanTree) add(s span, row Row) {
-	node := &spanNode{row: row, covers: row.Skip == "", settled: row.Skip == ""}
-	if s.parent != "" && s.parent != s.id {
-		node.parent = s.trace + "/" + s.parent
-	}
-	if id := s.trace + "/" + s.id; t.byID[id] != nil {
-		node.row.Skip = "a repeated span"
-	} else if s.id != "" {
-		t.byID[id] = node
-	}
-	t.nodes = append(t.nodes, node)
-}
-
-func (t *spanTree) eachOutermost(visit func(*Row) error) error {
-	for _, node := range t.nodes {
-		if node.row.Skip == "" && t.covered(node.parent) {
-			node.row.Skip = "a span inside another"
+// isInside reports whether a chosen ancestor lasts for most of a span. Work that was left to run later, such as
+// a queued job, is a task of its own.
+func (t spanTree) isInside(node *spanNode) bool {
+	const deepest = 1000 // which also ends a loop of parents
+	at, middle := node, (node.from+node.to)/2
+	for range deepest {
+		parent := t[at.parent+serverHalf]
+		if parent == nil || parent == at {
+			parent = t[at.parent]
 		}
-		if err := visit(&node.row); err != nil {
-			return err
+		if parent == nil || parent == node {
+			break
+		}
+		if at.kind == "server" && parent.kind == "client" { // the two are one call, whatever the two machines' clocks say
+			middle = min(middle, parent.to)
+		}
+		if at = parent; at.chosen && middle <= at.to {
+			return true
 		}
 	}
-	return nil
-}
-
-// covered reports whether a span, or one around it, is chosen. It settles each span
-// on the way, so that neither a long chain nor a loop of parents is walked twice.
-func (t *spanTree) covered(id string) bool {
-	var walked []*spanNode
-	node := t.byID[id]
-	for ; node != nil && !node.settled; node = t.byID[node.parent] {
-		node.settled = true
-		walked = append(walked, node)
-	}
-	covers := node != nil && node.covers
-	for _, w := range walked {
-		w.covers = covers
-	}
-	return covers
+	return false
 }

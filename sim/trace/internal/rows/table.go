@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
@@ -21,10 +22,10 @@ func (t table) scan(r io.Reader, visit func(*Row) error) error {
 	records := newRecords(in, t.delimiter)
 	var row Row
 	for in.next() {
-		if row = (Row{Line: in.number, text: in.Text()}); in.number <= t.skipLines || row.text == "" {
+		if row = (Row{Line: in.number, Text: in.text, Unended: !in.ended, cells: row.cells}); in.number <= t.skipLines || row.Text == "" {
 			continue
 		}
-		if t.isComment(row.text) {
+		if t.isComment(row.Text) {
 			row.Skip = "a comment"
 		} else if err := records.read(&row); err != nil {
 			return err
@@ -68,7 +69,7 @@ func isTotal(label string) bool {
 }
 
 func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" })
+	return !slices.ContainsFunc(cells, isFilled)
 }
 
 // maxPreamble is how many lines are searched for a table's header.
@@ -80,12 +81,17 @@ func detectTable(head string, hints Hints) *Input {
 	var t table
 	var names []string
 	for in := newLines(strings.NewReader(head)); in.next() && in.number <= maxPreamble; {
-		line := in.Text()
+		line := in.text
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
 		if hints.Headerless {
 			t, names = numberColumns(line)
+			break
+		}
+		if names == nil && row.IsRecorded(line) { // rotation can take a recording's header away
+			names = strings.Split(strings.TrimSpace(row.Header), ",")
+			t = table{',', names, 0}
 			break
 		}
 		if names != nil {
@@ -112,7 +118,7 @@ func detectTable(head string, hints Hints) *Input {
 // loses a tie, as it may be a decimal mark or part of a name.
 func widestSplit(line string) (delimiter byte, cells []string) {
 	delimiter, cells = ',', []string{strings.TrimSpace(line)}
-	for _, d := range []byte("\t;|,") {
+	for _, d := range []byte(delimiters) {
 		if c := split(line, d); len(c) > len(cells) || len(cells) == 1 && d == ',' {
 			delimiter, cells = d, c
 		}
@@ -139,6 +145,11 @@ func holdsTime(cells, header []string, hints Hints) bool {
 		}
 	}
 	return false
+}
+
+func isValue(text string) bool {
+	_, err := cell.Point.Duration(text, 1)
+	return err == nil || cell.IsDate(text)
 }
 
 // addUnits adds a row of units, such as "s,ms", to the names above it, if that is what cells is.

@@ -1,0 +1,110 @@
+package rows
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+func detect(head string, hints Hints) (*Input, error) {
+	if len(head) <= maxLine && strings.TrimSpace(head) == "" {
+		return nil, ErrEmpty
+	}
+	if in, err := detectDocument(head, hints); hints.Pattern == nil && in != nil {
+		return in, err
+	}
+	if len(head) > maxLine {
+		if head = head[:strings.LastIndexAny(head, "\r\n")+1]; head == "" {
+			return nil, &LineError{1, errLongLine}
+		}
+	}
+	lines := sample(byLine(0, func(*Row) {}), head)
+	if len(lines) == 0 {
+		return nil, errors.New("the first mebibyte is blank")
+	}
+	if hints.Pattern != nil {
+		if in := patternLayout("pattern", hints.Pattern, hints.IsDuration, "").detect(head); len(in.Sample) > 0 {
+			return in, nil
+		}
+		return nil, fmt.Errorf("--pattern finds no task in the first lines, such as %.200q", lines[len(lines)/2].Text)
+	}
+	table := detectTable(head, hints)
+	// A log's start-up line, such as "started", can be mistaken for the header of a single column.
+	if table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1 {
+		return table, nil
+	}
+	if log := detectLog(head, len(lines), hints); len(log.Sample) > 0 {
+		return log, nil
+	}
+	if table != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
+		return table, nil
+	}
+	return nil, notUnderstood(lines[len(lines)/2].Text, lines[0].Text)
+}
+
+// detectLog returns the reading that fits the most lines of a log. Where several programs share
+// the log, the filter chooses among them.
+func detectLog(head string, lines int, hints Hints) *Input {
+	if hints.Keep != nil {
+		kept := slices.DeleteFunc(strings.Split(head, "\n"), func(line string) bool { return !hints.Keep(line) && !strings.HasPrefix(line, "#") })
+		if hints.Keep = nil; len(kept) > 0 {
+			lines, text := min(lines, len(kept)), strings.Join(kept, "\n")
+			if in := detectLog(text, lines, hints); len(in.Sample) > 0 {
+				return in
+			}
+		}
+	}
+	best := &Input{}
+	for _, layout := range layouts {
+		if in := layout.detect(head); in.filled(0) > best.filled(0) { // the first field is the time
+			best = in
+		}
+	}
+	// Many logs hold some JSON or pairs, so these must be common, and give far more tasks than a known layout.
+	most := 2 * len(best.Sample)
+	for _, in := range []*Input{detectJSONLines(head), detectLogfmt(head)} {
+		tasks := min(in.count(hints.IsTime), in.count(hints.IsDuration))
+		if 10*len(in.Sample) >= lines && (tasks > most || len(best.Sample) == 0) {
+			best, most = in, tasks
+		}
+	}
+	return best
+}
+
+// count returns how many sampled rows have the commonest of the chosen fields.
+func (in *Input) count(chosen func(name string) bool) (most int) {
+	for field, name := range in.Fields {
+		if chosen(name) {
+			most = max(most, in.filled(field))
+		}
+	}
+	return most
+}
+
+func (in *Input) filled(field int) (n int) {
+	for i := range in.Sample {
+		if in.Sample[i].Cell(field) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// notUnderstood gives the advice that fits a typical line.
+func notUnderstood(line, first string) error {
+	_, cells := widestSplit(line)
+	switch flaw := objectFlaw(first); {
+	case strings.ContainsRune(first+line, 0):
+		return errors.New("the file is neither text, nor text compressed with gzip or zstd")
+	case strings.HasPrefix(first, "{") && flaw != "":
+		return fmt.Errorf("the first row %s", flaw)
+	case len(slices.DeleteFunc(cells, func(text string) bool { return !isValue(text) })) > 1:
+		return fmt.Errorf("found no header with a time column in a table that begins %.100q: "+
+			"name the column, or number it if there is no header, with --time-column", first)
+	}
+	return fmt.Errorf("found no known log format in lines such as %.200q: describe them with %s", line, PatternAdvice)
+}
+
+// PatternAdvice ends an error about lines that were not understood.
+const PatternAdvice = `--pattern, such as --pattern '^(?P<time>\S+) .* took (?P<duration>\S+)'`

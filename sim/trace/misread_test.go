@@ -1,0 +1,199 @@
+package trace_test
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tidepool/tidepool/sim/trace"
+)
+
+func TestOnlyWholeTasksCount(t *testing.T) {
+	const jmeter = "timeStamp,elapsed,label,responseMessage,threadName\n"
+	const transaction = `,"Number of samples in transaction : 2, number of failing samples : 0",`
+	for name, text := range map[string]string{
+		"Slurm's steps and waiting jobs": `JobID|Submit|Start|Elapsed
+			7_1|2026-03-14T09:00:00|2026-03-14T09:05:00|00:00:02
+			7_1.batch|2026-03-14T09:05:00|2026-03-14T09:05:00|00:00:02
+			8|2026-03-14T09:00:03|2026-03-14T09:05:00|0-00:00:01
+			9|2026-03-14T09:00:04|Unknown|00:00:00`,
+		"JMeter's sub-results": jmeter + "1773482400000,2000,Step,OK,a\n1773482400000,900,Step-0,OK,a\n1773482400100,700,Step-0-0,OK,a\n" +
+			"1773482400900,500,https://cdn.example/a.css,OK,a\n1773482403000,1000,Step-1,OK,a",
+		"JMeter's transactions": jmeter + "1773482400000,4000,Buy" + transaction + "a\n1773482400000,2000,Cart,OK,a\n1773482403000,1000,Pay,OK,a",
+		"transactions alone":    jmeter + "1773482400000,2000,Buy" + transaction + "a\n1773482403000,1000,Buy" + transaction + "a",
+		"TCP in Envoy's JSON": `{"start_time":"2026-03-14T09:00:00Z","protocol":"HTTP/2","response_flags":"-","duration":2000}
+			{"start_time":"2026-03-14T08:00:00Z","protocol":null,"response_flags":"-","duration":3600000}
+			{"start_time":"2026-03-14T09:00:03Z","protocol":"HTTP/2","response_flags":"UT","duration":1000}`,
+		"a job that outlives its span": `{"resourceMetrics":[]}` + "\n" + `{"trace":{"resourceSpans":[{"scopeSpans":[{"spans":[
+			{"spanId":"1","startTimeUnixNano":0,"endTimeUnixNano":2000000000},
+			{"spanId":"2","parentSpanId":"1","startTimeUnixNano":1900000000,"endTimeUnixNano":2050000000},
+			{"spanId":"3","parentSpanId":"2","startTimeUnixNano":3000000000,"endTimeUnixNano":4000000000}]}]}]}}`,
+		"created, then started": `{"total_count":2,"jobs":[
+			{"created_at":"2026-03-14T09:00:00Z","started_at":"2026-03-14T09:00:05Z","completed_at":"2026-03-14T09:00:07Z"},
+			{"created_at":"2026-03-14T09:00:03Z","started_at":"2026-03-14T09:00:07Z","completed_at":"2026-03-14T09:00:08Z"}]}`,
+		"started, then written": "created_at,started_at,took\n2026-03-14 09:00:09,2026-03-14 09:00:00,2s\n2026-03-14 09:00:10,2026-03-14 09:00:03,1s",
+		"bytes received":        "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := read(text, trace.Options{})
+			require.NoError(t, err)
+			assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks)
+		})
+	}
+}
+
+func TestTimeOutsAreTasks(t *testing.T) {
+	const alb = `h2 2026-03-14T10:01:00.000000Z app/shop 192.0.2.7:4100 192.0.2.4:80 %s - 90 0 "GET / HTTP/2.0" "Probe" - - tg "r" "d" "c" 1 2026-03-14T10:00:30.000000Z "forward"`
+	for text, want := range map[string][]trace.Task{
+		fmt.Sprintf(alb, "-1 -1 -1 504"):    tasks(0, 30_000),
+		fmt.Sprintf(alb, "0.001 -1 -1 460"): tasks(0, 30_000),
+		`2026-03-14T10:00:00.000000Z shop 192.0.2.7:4100 - -1 -1 -1 504 0 0 0 "GET / HTTP/1.1"`: tasks(0, 60_000),
+		"2026-03-14 10:00:02.000 CET [7] LOG:  duration: 2000.000 ms  statement: SELECT 1\n" +
+			"2026-03-14 10:00:09.000 CET [7] ERROR:  canceling statement due to statement timeout": tasks(0, 2000, 7000, 2000),
+	} {
+		got, err := read(text, trace.Options{})
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got.Tasks, text)
+	}
+}
+
+// perMinute writes a table with a row a minute for each of the values.
+func perMinute(header string, values ...any) string {
+	for i, value := range values {
+		for cells := range strings.SplitSeq(fmt.Sprint(value), " ") {
+			header += fmt.Sprintf("\n%d,%s", 1773482400+60*i, cells)
+		}
+	}
+	return header
+}
+
+func prometheus(series ...string) string {
+	for i, s := range series {
+		labels, values, _ := strings.Cut(s, " ")
+		var points []string
+		for j, value := range strings.Fields(values) {
+			points = append(points, fmt.Sprintf(`[%d,%q]`, 1773482400+60*j, value))
+		}
+		series[i] = `{"metric":{` + labels + `},"values":[` + strings.Join(points, ",") + `]}`
+	}
+	return `{"data":{"result":[` + strings.Join(series, ",") + `]}}`
+}
+
+func TestEachTaskInASeriesCountsOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		text string
+		want int
+	}{
+		"a total beside its parts":   {perMinute("time,name,count", "a,6 b,4 Aggregated,10", "a,1 b,2 Aggregated,3"), 13},
+		"a total alone":              {perMinute("time,name,count", "Aggregated,10", "Aggregated,3"), 13},
+		"a part called all":          {perMinute("time,queue,count", "a,6 all,1", "a,5 all,1"), 13},
+		"buckets":                    {prometheus(`"le":"0.1" 1 1`, `"le":"+Inf" 2 2`), 240},
+		"buckets in a table":         {perMinute("time,le,count", "0.1,6 +Inf,10", "0.1,1 +Inf,3"), 13},
+		"a running total":            {perMinute("time,requests_total", 9000, 9050, 9050, 9120), 120},
+		"one that begins at zero":    {perMinute("time,total_requests", 10, 20, 30), 30},
+		"one that is reset":          {perMinute("time,total_requests", 900, 950, 1000, 20, 70), 170},
+		"one with a missing row":     {perMinute("time,total_requests", 900, 950, "", 1100), 200},
+		"one for each status":        {perMinute("time,status,total_requests", "200,900 500,70", "200,950 500,70", "200,1000 500,71", "200,1100 500,75"), 205},
+		"one with a plain name":      {perMinute("time,count", 5000, 5010, 5030, 5035, 5050, 5060), 60},
+		"one in a log":               {"level=INFO time=1773482400 requests_total=900\nlevel=INFO time=1773482460 requests_total=950", 50},
+		"counters":                   {prometheus(`"__name__":"http.requests_count","pod":"a" 60 120 5`, `"__name__":"http.requests_count","pod":"b" 7 7 7`), 65},
+		"a sum of counters":          {prometheus(" 5000 5010 5030 5035 5050 5060"), 60},
+		"counts that happen to rise": {perMinute("time,count", 10, 20, 30, 40), 100},
+		"counts called a total":      {perMinute("time,total_requests", 100, 120, 110, 130), 460},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := read(c.text, oneSecond)
+			require.NoError(t, err)
+			assert.Len(t, got.Tasks, c.want)
+		})
+	}
+}
+
+func TestALongRiseFromZeroIsRefusedUntilItIsExplained(t *testing.T) {
+	var values []any
+	for i := range 30 {
+		values = append(values, 10*i)
+	}
+	opts := oneSecond
+	_, err := read(perMinute("time,count", values...), opts)
+	require.ErrorContains(t, err, "--cumulative")
+	for answer, want := range map[string]int{"yes": 290, "no": 4350} {
+		opts.Cumulative = answer
+		got, err := read(perMinute("time,count", values...), opts)
+		require.NoError(t, err)
+		assert.Len(t, got.Tasks, want)
+	}
+}
+
+func TestPrometheusWarningIsShown(t *testing.T) {
+	got, err := read(`{"warnings":["store\u001b is down"],`+prometheus(" 1 1")[1:], oneSecond)
+	require.NoError(t, err)
+	assert.Contains(t, got.Notes[0], `"store\x1b is down"`)
+}
+
+func TestPatternReadsAnyLog(t *testing.T) {
+	for pattern, text := range map[string]string{
+		`^(?P<time>\S+ \S+) .* in (?P<duration>\S+)`:                       "2026-03-14 10:00:02,000 done in 2s\nready\n2026-03-14 10:00:04,000 done in 1000ms",
+		`^(?P<time>.{15}) .* (?P<duration_ms>\d+)$`:                        "Mar  7 10:00:02 web app[7]: 2000\nMar  7 10:00:04 web app[7]: 1000",
+		`(?P<start>\d+)\.\.(?P<end>\d+)`:                                   "job 1773482400..1773482402\njob 1773482403..1773482404",
+		`^at (?P<start>\S+)|^  took (?P<duration>.+)`:                      "at 0s\n  took 2 s\nat 3s\n  took 1 s",
+		`(?P<duration>\S+) to (?P<end>\S+)|(?P<end>\S+) (?P<duration>\S+)`: "2s to 2s\n4s 1s",
+	} {
+		got, err := read(text, trace.Options{Pattern: regexp.MustCompile(pattern)})
+		require.NoError(t, err, pattern)
+		assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks, pattern)
+	}
+}
+
+func TestOrderOfLinesShowsWhatTheirStampsMark(t *testing.T) {
+	for text, want := range map[string][]trace.Task{
+		"time=6s took=1s\ntime=9s took=9s": tasks(0, 9000, 5000, 1000),
+		"time=5s took=1s\ntime=0s took=9s": tasks(0, 9000, 5000, 1000),
+		"# Time: 260314  9:00:06\n# Query_time: 9.0  Lock_time: 0\n# Time: 260314  9:00:08\n# Query_time: 1.0  Lock_time: 0": tasks(0, 9000, 10_000, 1000),
+	} {
+		got, err := read(text, trace.Options{})
+		require.NoError(t, err, text)
+		assert.Equal(t, want, got.Tasks, text)
+		assert.Contains(t, got.Notes[0], "--marks")
+	}
+}
+
+func TestAdviceNamesOnlyFlagsThatCanHelp(t *testing.T) {
+	const line = "2026-03-14 10:00:02,000 INFO worker: job 7 finished after 12 ms"
+	flags := regexp.MustCompile(`--[a-z-]+`)
+	for text, want := range map[string]string{
+		line + "\n" + line: "--pattern --pattern",
+		strings.Repeat(line+"\n", 20) + `{"time":1773482400,"duration":"1s"}`: "--pattern --pattern",
+		line + " queue=mail":        "--pattern --pattern --service",
+		line + " queue=mail cost=4": "--duration-column --end-column --pattern --pattern --service",
+		"wann,dauer\n0,1\n2,3":      "--time-column",
+		"start_s,path\n0,/\n0.3,/":  "--service",
+	} {
+		_, err := read(text, trace.Options{})
+		require.Error(t, err)
+		assert.Equal(t, want, strings.Join(flags.FindAllString(err.Error(), -1), " "), text)
+		assert.Equal(t, strings.Contains(want, "--pattern"), strings.Contains(err.Error(), line), text)
+	}
+	_, err := read(line, trace.Options{Pattern: regexp.MustCompile(`(?P<time>\S+) took`)})
+	require.ErrorContains(t, err, line)
+	_, err = read(line, trace.Options{Pattern: regexp.MustCompile(`(\S+) after`)})
+	require.ErrorContains(t, err, "no named group")
+}
+
+func TestMatchChoosesAmongProgramsThatShareALog(t *testing.T) {
+	text := strings.Repeat("web-1 | "+accessLine(1, "0.100"), 5) + `api-1 | [GIN] 2026/03/14 - 10:00:04 | 200 | 2s | 192.0.2.7 | GET "/"`
+	got, err := read(text, trace.Options{Match: regexp.MustCompile("^api")})
+	require.NoError(t, err)
+	assert.Equal(t, []trace.Task{{Duration: 2 * time.Second}}, got.Tasks)
+}
+
+func TestSeveralKindsOfTimedLineAreNoted(t *testing.T) {
+	got, err := read("end=1s msg=query took=1s\nend=2s msg=request took=2s\nend=3s msg=idle", trace.Options{})
+	require.NoError(t, err)
+	assert.Contains(t, got.Notes[0], `["query" "request"]`)
+}

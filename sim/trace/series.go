@@ -1,0 +1,222 @@
+package trace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidepool/tidepool/sim/trace/internal/cell"
+	"github.com/tidepool/tidepool/sim/trace/internal/rows"
+)
+
+// A chart gathers an input's counts and rates, until the length of their intervals is known.
+type chart struct {
+	labels []int // the fields that tell one series from another
+	bucket int   // the field "le" of a histogram
+	series []*series
+	byName map[string][]*series // one for each volume
+	// times holds those of all rows, since even one with no value shows how long the intervals are.
+	times []time.Duration
+}
+
+// A series is one volume's values, in the rows that have the same labels.
+type series struct {
+	*volume
+	name   string
+	points []point
+}
+
+type point struct {
+	at     time.Duration
+	amount float64
+}
+
+// An interval holds tasks that have not been drawn yet. They wait for the trace to be
+// cut and scaled, so that an hour can be taken from a month that is past the limit.
+type interval struct {
+	from, to time.Duration
+	tasks    float64
+}
+
+var (
+	labelName = regexp.MustCompile(`(status|code|id|port|^le|^labels)$`)
+	// sumLabel matches the name of a series that adds up the others.
+	sumLabel = regexp.MustCompile(`(?i)"(_?totals?|grand total|aggregated?|all|overall|sum|\*)"`)
+	// counterMetric matches Prometheus's counters. Functions such as rate drop the name, and recording rules have colons in theirs.
+	counterMetric = regexp.MustCompile(`"__name__":\s*"[^:"]+[._](total|count|bucket)"`)
+	counterName   = regexp.MustCompile(`total|cum|counter|sofar|running`)
+)
+
+func (p *plan) newChart() chart {
+	c := chart{bucket: p.in.find("le"), byName: map[string][]*series{}}
+	for field, l := range p.in.labels {
+		if values := p.in.samples(field); (!p.in.holdsValues(field) || labelName.MatchString(l.key)) && 2*len(distinct(values)) <= len(values) {
+			c.labels = append(c.labels, field)
+		}
+	}
+	return c
+}
+
+func (r *reader) addPoint(row *rows.Row, at time.Duration) *badCell {
+	c, name := &r.chart, `"`
+	if c.times = append(c.times, at); !cell.Missing(row.Cell(c.bucket)) && !strings.Contains(strings.ToLower(row.Cell(c.bucket)), "inf") {
+		r.skip("a bucket of a histogram, whose tasks the +Inf bucket counts too", row)
+		return nil
+	}
+	for _, field := range c.labels {
+		name += row.Cell(field) + `"`
+	}
+	for i := len(c.byName[name]); i < len(r.volumes); i++ {
+		s := &series{volume: &r.volumes[i], name: name}
+		c.series, c.byName[name] = append(c.series, s), append(c.byName[name], s)
+	}
+	bad := &badCell{r.volumes[0].field, cell.ErrMissing}
+	for _, s := range c.byName[name] {
+		n, per, err := r.mark.Amount(row.Cell(s.field))
+		if errors.Is(err, cell.ErrMissing) {
+			continue
+		} else if err != nil {
+			return &badCell{s.field, err}
+		}
+		if s.per = cmp.Or(s.per, per); per != 0 { // a cell's own unit comes first
+			n *= s.per.Seconds() / per.Seconds()
+		}
+		s.points, bad = append(s.points, point{at, n}), nil
+	}
+	return bad
+}
+
+// finishChart turns one input's series into intervals.
+func (r *reader) finishChart() error {
+	for i := range r.volumes {
+		if err := r.findRunningTotal(&r.volumes[i]); err != nil {
+			return err
+		}
+	}
+	step := cmp.Or(r.opts.Step, findStep(distinct(r.chart.times)))
+	if (step == 0 || step > year) && slices.ContainsFunc(r.volumes, func(v volume) bool { return !v.cumulative }) {
+		return fmt.Errorf("cannot tell how long an interval is from the times in %q: pass --step, or --per-request if each row is one task", r.in.Fields[r.time.field])
+	}
+	var parts, sums []interval
+	for _, s := range r.chart.series {
+		if sumLabel.MatchString(s.name) {
+			sums = r.appendIntervals(sums, s, step)
+		} else {
+			parts = r.appendIntervals(parts, s, step)
+		}
+	}
+	// A series that is merely called "all" is smaller than the rest together, and a lone total has no parts.
+	if ofSums, ofParts := tasksIn(sums), tasksIn(parts); ofParts > 0 && ofSums >= 0.9*ofParts {
+		r.note("rows labelled as totals were left out, since the other rows count the same tasks")
+		sums = nil
+	}
+	if r.format.rate != "" && !r.opts.hasVolumes() && !r.volumes[0].cumulative {
+		r.note("the values were taken for tasks a second, as rate() gives; for increase(), pass --count-column value")
+	}
+	r.intervals = slices.Concat(r.intervals, parts, sums)
+	r.note("arrivals were drawn at random within intervals of %v (seed %d)", step, r.opts.Seed)
+	return nil
+}
+
+func tasksIn(intervals []interval) (total float64) {
+	for _, part := range intervals {
+		total += part.tasks
+	}
+	return total
+}
+
+func (r *reader) appendIntervals(list []interval, s *series, step time.Duration) []interval {
+	for i, p := range s.points {
+		part := interval{p.at - step, p.at, p.amount}
+		switch {
+		case s.cumulative && i > 0:
+			if part.from = s.points[i-1].at; p.amount >= s.points[i-1].amount { // or else it was reset to zero
+				part.tasks -= s.points[i-1].amount
+			}
+		case s.cumulative: // the first value counts only if it is so small that the total began in that interval
+			if len(s.points) < 2 || p.amount > 1.5*(s.points[1].amount-p.amount) || r.format.rate != "" {
+				continue
+			}
+		case r.marks != end:
+			part.from, part.to = p.at, p.at+step
+		}
+		if s.per != 0 && !s.cumulative {
+			part.tasks *= step.Seconds() / s.per.Seconds()
+		}
+		list = append(list, part)
+	}
+	return list
+}
+
+// findRunningTotal decides whether a volume is one: whole numbers that fall only when they begin again.
+// A load that is being ramped up does the same, so it also takes a telling name, or a start far from zero.
+func (r *reader) findRunningTotal(v *volume) error {
+	rises, resets, possible, isCounter, head := 0, 0, true, false, 0.0
+	for _, s := range r.chart.series {
+		if s.volume != v || len(s.points) == 0 {
+			continue
+		}
+		slices.SortStableFunc(s.points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+		isCounter = isCounter || counterMetric.MatchString(s.name)
+		largest := 0.0
+		for i, p := range s.points[1:] {
+			switch before := s.points[i]; {
+			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount) || p.amount < before.amount && p.amount > before.amount/2:
+				possible = false
+			case p.amount > before.amount:
+				rises, largest = rises+1, max(largest, p.amount-before.amount)
+			case p.amount < before.amount:
+				resets++
+			}
+		}
+		head += s.points[0].amount - 10*largest
+	}
+	name := r.in.Fields[v.field]
+	possible = possible && (v.per == 0 || r.format.rate != "")
+	switch {
+	case r.opts.Cumulative != "":
+		v.cumulative = r.opts.Cumulative == "yes"
+		return nil
+	case isCounter, possible && rises > 0 && 2*resets <= rises && counterName.MatchString(r.in.labels[v.field].key):
+	case !possible || 5*resets >= rises || rises < 5 || head <= 0 && rises < 20:
+		return nil
+	case head <= 0:
+		return fmt.Errorf("%q only rises, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
+	}
+	v.cumulative = true
+	r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", name)
+	return nil
+}
+
+// drawIntervals adds the tasks of the intervals' parts that lie in [from, to), scaled by factor.
+func (l *loader) drawIntervals(from, to time.Duration, factor float64) error {
+	slices.SortStableFunc(l.intervals, func(a, b interval) int { return cmp.Compare(a.from, b.from) })
+	for i, whole := range l.intervals {
+		part := interval{from: max(whole.from, from), to: min(whole.to, to)}
+		if part.from < part.to {
+			part.tasks = whole.tasks * factor * (float64(part.to-part.from) / float64(whole.to-whole.from))
+		}
+		l.intervals[i] = part
+	}
+	total := tasksIn(l.intervals)
+	if !(total+float64(len(l.trace.Tasks)) <= maxTasks) {
+		return fmt.Errorf("the counts come to %.3g, %w: take a part with --from and --to, or a share with --scale", total, errTooManyTasks)
+	}
+	tasks := slices.Grow(l.trace.Tasks, int(total)+1)
+	owed := 0.5 // fractions carry over, so that the total is right to the nearest task
+	for _, part := range l.intervals {
+		drawn := len(tasks)
+		for owed += part.tasks; owed >= 1; owed-- {
+			tasks = append(tasks, Task{part.from + time.Duration(l.arrivals.Int64N(int64(part.to-part.from))), l.drawDuration()})
+		}
+		sortTasks(tasks[drawn:], nil)
+	}
+	sortTasks(tasks, nil)
+	l.trace.Tasks = tasks
+	return nil
+}
