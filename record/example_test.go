@@ -8,6 +8,17 @@ import (
 	"github.com/tidepool/tidepool/record"
 )
 
+func ExampleCreate() {
+	rec, err := record.Create("trace.csv.gz", record.WithMaxSize(100<<20))
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Pass rec to pool.WithRecorder or wrap.WithRecorder, and close that first.
+	if err := rec.Close(); err != nil {
+		log.Fatal(err)
+	}
+}
+
 func Example() {
 	rec := record.New(os.Stdout)
 	rec.Add(record.Task{

@@ -3,45 +3,174 @@ package record
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"github.com/tidepool/tidepool/internal/row"
 )
 
+const (
+	defaultMaxSize = 1 << 30 // about 25 million rows, or 100 million gzipped
+	leastMaxSize   = 4 << 10
+)
+
+// An Option changes how [Create] keeps its file.
+type Option func(*file)
+
+// WithMaxSize bounds the bytes that a recording takes on disk. The default is 1 GiB, and the least is 4 KiB.
+// When the file reaches half of that, it is renamed to end in ".old", in place of any earlier one, and a new file begins.
+func WithMaxSize(size int64) Option { return func(f *file) { f.maxSize = size } }
+
 // Create returns a Recorder that writes to a file, gzipped if its name ends in .gz, and closes it on Close.
-// Like [os.Create], it empties a file that exists. The file can be read at any time: if the process is killed,
-// it lacks only the last second.
-func Create(path string) (*Recorder, error) {
-	f, err := os.Create(path)
-	if err != nil {
+// Like [os.Create], it empties a file that exists.
+//
+// The file can be read at any time: if the process is killed, it lacks only the last second. It may be rotated,
+// by renaming or by truncating. While the disk is full, tasks are dropped; the recording goes on when there is room.
+func Create(path string, opts ...Option) (*Recorder, error) {
+	f := &file{path: path, maxSize: defaultMaxSize, pack: plain}
+	for _, opt := range opts {
+		opt(f)
+	}
+	if f.maxSize < leastMaxSize {
+		return nil, fmt.Errorf("record: the maximum size is %d bytes, and must be at least %d", f.maxSize, leastMaxSize)
+	}
+	if strings.HasSuffix(path, ".gz") {
+		f.pack = gzipMembers()
+	}
+	if err := f.open(os.O_TRUNC); err != nil {
 		return nil, fmt.Errorf("record: %w", err)
 	}
-	if !strings.HasSuffix(path, ".gz") {
-		return start(f, f.Close), nil
+	if f.path = resolve(path); f.path == "" || !f.info.Mode().IsRegular() {
+		return start(&stream{w: f.out, pack: f.pack}, batchSize, f.out.Close), nil
 	}
+	// A row is under 100 bytes, so one write is at most a tenth of a file.
+	return start(f, int(min(f.maxSize/2000, batchSize)), func() error { return f.out.Close() }), nil
+}
+
+// resolve returns a name that holds after a change of directory and is no link, which rotation
+// would rename in the file's place. It returns "" if there is none, as for a pipe.
+func resolve(path string) string {
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		target, _ = filepath.Abs(target)
+	}
+	return target
+}
+
+// An output takes whole lines, of which so many are rows. It writes the header before the first.
+type output interface {
+	write(lines []byte, rows int) error
+}
+
+// A stream is an output that cannot take a write back. After an error it
+// writes no more, since rows that follow half a row would be misread.
+type stream struct {
+	w     io.Writer
+	pack  func([]byte) []byte
+	begun bool
+	err   error
+}
+
+func (s *stream) write(lines []byte, _ int) error {
+	if !s.begun {
+		lines, s.begun = append([]byte(row.Header), lines...), true
+	}
+	if s.err == nil {
+		_, s.err = s.w.Write(s.pack(lines))
+	}
+	return s.err
+}
+
+// A file is an output that only ever keeps whole writes, and follows its name through rotation.
+type file struct {
+	path    string
+	maxSize int64
+	pack    func([]byte) []byte
+
+	out  *os.File
+	info os.FileInfo // of out, or nil once it is closed
+	size int64       // of out, after the last whole write
+	rows int         // written so far, to any file
+	// begun is set while out is known to hold the header.
+	begun bool
+}
+
+func (f *file) open(flag int) error {
+	out, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|flag, 0o666) //nolint:gosec // as os.Create
+	if err != nil {
+		return err
+	}
+	info, err := out.Stat()
+	if err != nil {
+		return errors.Join(err, out.Close())
+	}
+	f.out, f.info, f.size, f.begun = out, info, info.Size(), false
+	return nil
+}
+
+// close ends a file that gives way to another. Every write to it has been checked.
+func (f *file) close() {
+	_ = f.out.Close()
+	f.info = nil
+}
+
+func (f *file) write(lines []byte, rows int) error {
+	if err := f.follow(); err != nil {
+		return err
+	}
+	data := f.withHeader(lines)
+	if f.size+int64(len(data)) > f.maxSize/2 {
+		f.close() // Windows renames no open file
+		if err := errors.Join(os.Rename(f.path, f.path+".old"), f.open(0)); err != nil {
+			return err
+		}
+		data = f.withHeader(lines)
+	}
+	n, err := f.out.Write(data)
+	if err != nil {
+		return errors.Join(err, os.Truncate(f.path, f.size))
+	}
+	f.size, f.rows, f.begun = f.size+int64(n), f.rows+rows, true
+	return nil
+}
+
+// follow notices that another program has renamed, removed or truncated the file.
+func (f *file) follow() error {
+	info, err := os.Stat(f.path)
+	if err != nil || f.info == nil || !os.SameFile(info, f.info) {
+		f.close()
+		return f.open(0)
+	}
+	f.size, f.begun = info.Size(), f.begun && info.Size() >= f.size
+	return nil
+}
+
+func (f *file) withHeader(lines []byte) []byte {
+	switch {
+	case f.begun:
+		return f.pack(lines)
+	case f.rows == 0:
+		return f.pack(append([]byte(row.Header), lines...))
+	}
+	return f.pack(fmt.Appendf(nil, "%s%s%d\n%s", row.Header, row.Continued, f.rows, lines))
+}
+
+func plain(text []byte) []byte { return text }
+
+// gzipMembers returns a function that makes a complete gzip member of each write, and gzip readers join members into
+// one stream. Merely flushing one long member would leave a killed process's file without its trailer.
+func gzipMembers() func([]byte) []byte {
+	var member bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only on an unknown level
-	return start(&gzipMembers{file: f, zip: zip}, f.Close), nil
-}
-
-// gzipMembers turns each Write into a complete gzip member, and gzip readers join members into one stream.
-// Merely flushing one long member would leave a killed process's file without its trailer.
-type gzipMembers struct {
-	file   io.Writer
-	zip    *gzip.Writer
-	member bytes.Buffer
-}
-
-func (g *gzipMembers) Write(p []byte) (int, error) {
-	g.zip.Reset(&g.member)
-	if _, err := g.zip.Write(p); err != nil {
-		return 0, err
+	return func(text []byte) []byte {
+		member.Reset()
+		zip.Reset(&member)
+		_, _ = zip.Write(text) // a buffer never fails
+		_ = zip.Close()
+		return member.Bytes()
 	}
-	if err := g.zip.Close(); err != nil {
-		return 0, err
-	}
-	if _, err := g.member.WriteTo(g.file); err != nil {
-		return 0, err
-	}
-	return len(p), nil
 }

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,19 +33,21 @@ type Recorder struct {
 
 	mu      sync.Mutex // never held during I/O
 	pending []Task
+	lost    row.Gap // the dropped tasks that the output has not been told of
 	closed  bool
 }
 
 // New returns a Recorder that writes to w, whole rows at a time. Close the Recorder when done; that leaves w open.
 func New(w io.Writer) *Recorder {
-	return start(w, func() error { return nil })
+	return start(&stream{w: w, pack: plain}, batchSize, func() error { return nil })
 }
 
-func start(w io.Writer, finish func() error) *Recorder {
+// start writes to out, at most so many rows at a time.
+func start(out output, rows int, finish func() error) *Recorder {
 	r := &Recorder{origin: time.Now(), wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
-		if err := errors.Join(r.run(w), finish()); err != nil {
+		if err := errors.Join(r.run(out, rows), finish()); err != nil {
 			r.err = fmt.Errorf("record: the trace is incomplete: %w", err)
 		}
 	}()
@@ -51,7 +55,7 @@ func start(w io.Writer, finish func() error) *Recorder {
 }
 
 // Add records a task. If the writer has fallen 65,536 tasks behind or failed,
-// or the Recorder is closed, it drops the task and counts it.
+// or the Recorder is closed, it drops the task and counts it. The recording says how many were dropped, and when.
 func (r *Recorder) Add(t Task) {
 	if r == nil {
 		return
@@ -59,7 +63,7 @@ func (r *Recorder) Add(t Task) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed || len(r.pending) == maxPending {
-		r.dropped.Add(1)
+		r.dropLocked(t)
 		return
 	}
 	r.pending = append(r.pending, t)
@@ -96,12 +100,23 @@ func (r *Recorder) signal() {
 	}
 }
 
-// run writes batches until the Recorder is closed. After an error it writes no more, since
-// rows that follow half a row would be misread.
-func (r *Recorder) run(w io.Writer) error {
+func (r *Recorder) dropLocked(tasks ...Task) {
+	r.dropped.Add(int64(len(tasks)))
+	for _, t := range tasks {
+		ended := r.sinceEpoch(t.Arrival) + t.Wait + t.Duration
+		r.lost = r.lost.Join(row.Gap{Tasks: 1, From: ended, To: ended})
+	}
+}
+
+func (r *Recorder) sinceEpoch(t time.Time) time.Duration {
+	return time.Duration(r.origin.Add(t.Sub(r.origin)).UnixNano())
+}
+
+// run writes batches until the Recorder is closed, and returns the first error.
+func (r *Recorder) run(out output, rows int) error {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
-	_, err := io.WriteString(w, row.Header)
+	first := out.write(nil, 0)
 	var batch []Task
 	var text []byte
 	for closed := false; !closed; {
@@ -112,21 +127,37 @@ func (r *Recorder) run(w io.Writer) error {
 		r.mu.Lock()
 		batch, r.pending, closed = r.pending, batch[:0], r.closed
 		r.mu.Unlock()
-		if err == nil && len(batch) > 0 {
-			text = r.encode(text[:0], batch)
-			_, err = w.Write(text)
+		for part := range slices.Chunk(batch, rows) {
+			text = text[:0]
+			for _, t := range part {
+				text = row.Append(text, r.sinceEpoch(t.Arrival), t.Duration, t.Wait, t.Outcome.String(), t.Concurrency)
+			}
+			if err := out.write(text, len(part)); err != nil {
+				first = cmp.Or(first, err)
+				r.mu.Lock()
+				r.dropLocked(part...)
+				r.mu.Unlock()
+			}
 		}
-		if err != nil {
-			r.dropped.Add(int64(len(batch)))
-		}
+		first = cmp.Or(first, r.reportLost(out))
 	}
-	return err
+	return first
 }
 
-func (r *Recorder) encode(text []byte, batch []Task) []byte {
-	for _, t := range batch {
-		arrival := time.Duration(r.origin.Add(t.Arrival.Sub(r.origin)).UnixNano())
-		text = row.Append(text, arrival, t.Duration, t.Wait, t.Outcome.String(), t.Concurrency)
+// reportLost tells the output of the tasks that were dropped. If it cannot, they stay to be told later.
+func (r *Recorder) reportLost(out output) error {
+	r.mu.Lock()
+	lost := r.lost
+	r.lost = row.Gap{}
+	r.mu.Unlock()
+	if lost.Tasks == 0 {
+		return nil
 	}
-	return text
+	err := out.write(lost.Append(nil), 0)
+	if err != nil {
+		r.mu.Lock()
+		r.lost = r.lost.Join(lost)
+		r.mu.Unlock()
+	}
+	return err
 }

@@ -3,6 +3,7 @@ package record_test
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -40,6 +41,7 @@ func TestStalledWriterBlocksNoTaskAndEveryDropIsCounted(t *testing.T) {
 		const goroutines, each = 8, 10_000
 		pr, pw := io.Pipe()
 		rec := record.New(pw)
+		synctest.Wait() // it stalls on the header
 		var wg sync.WaitGroup
 		for range goroutines {
 			wg.Go(func() {
@@ -53,7 +55,8 @@ func TestStalledWriterBlocksNoTaskAndEveryDropIsCounted(t *testing.T) {
 		text, err := io.ReadAll(pr)
 		require.NoError(t, err)
 		assert.Positive(t, rec.Dropped())
-		assert.EqualValues(t, goroutines*each-rec.Dropped(), bytes.Count(text, []byte("\n"))-1)
+		assert.EqualValues(t, goroutines*each-rec.Dropped(), bytes.Count(text, []byte(",ok,")))
+		assert.Contains(t, string(text), fmt.Sprintf("# dropped %d rows", rec.Dropped()))
 	})
 }
 

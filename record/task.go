@@ -12,6 +12,12 @@
 // recordings of several processes merge, but advance by the monotonic clock, so a change of the wall clock
 // does not bend them. Rows stand in the order in which tasks ended. The fields of [Task] give each column's
 // meaning. Later releases may add columns at the end, and change none of these.
+//
+// A line that begins with "# " is a comment. One says how many tasks were dropped, and when they ended. Another
+// begins a file that follows a rotation, and says how many rows were written before it:
+//
+//	# dropped 1200 rows that ended from 1767225601.5 to 1767225602.25
+//	# earlier rows: 5000000
 package record
 
 import (
