@@ -118,7 +118,7 @@ func TestDatabaseConforms(t *testing.T) {
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, db.Close()) })
 		s := stepsAside(database, func(ctx context.Context, fn taskFunc) error { return second(db.ExecContext(withTask(ctx, fn), "")) })
-		s.CannotNest = true
+		s.CannotNest, s.AnyOrder = true, true
 		return s
 	})
 }

@@ -14,6 +14,6 @@ func Target(wrapper any) controller.Target {
 	case *Transport:
 		return w.hosts.gates[0]
 	default:
-		return &wrapper.(*Database).sizer
+		return wrapper.(*Database).pool
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/tidepool/tidepool/internal/core"
-	"github.com/tidepool/tidepool/window"
+	"github.com/tidepool/tidepool/wrap/internal/sqlpool"
 )
 
 // A Database sizes the connections behind a [sql.DB].
@@ -17,17 +17,14 @@ import (
 // transaction, or a [sql.Conn] from its first use until it is closed. The limit
 // caps those, and open connections never exceed Max.
 //
-// A Database that is not observing takes over SetMaxOpenConns and
-// SetMaxIdleConns. SetConnMaxLifetime and SetConnMaxIdleTime work as before.
+// Whatever is set on the sql.DB itself still holds: its limits on open and
+// idle connections, their lifetime and their idle time.
 type Database struct {
 	wrapper
-	core       core.Core
-	sizer      sqlTarget
-	conns      connPool
-	statements statements
+	pool *sqlpool.Pool
 }
 
-// Open is [sql.Open] with a gate inside. Closing the [sql.DB] closes both.
+// Open is [sql.Open] with a pool that sizes itself. Closing the [sql.DB] closes both.
 func Open(driverName, dataSourceName string, cfg Config, opts ...Option) (*sql.DB, *Database, error) {
 	plain, err := sql.Open(driverName, dataSourceName) // the only way to look a driver up; it does not connect
 	if err != nil {
@@ -50,7 +47,7 @@ func Open(driverName, dataSourceName string, cfg Config, opts ...Option) (*sql.D
 	return db, database, err
 }
 
-// OpenDB is [sql.OpenDB] with a gate inside. Closing the [sql.DB] closes both.
+// OpenDB is [sql.OpenDB] with a pool that sizes itself. Closing the [sql.DB] closes both.
 func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *Database, error) {
 	if connector == nil {
 		return nil, nil, core.Invalid("the connector is nil")
@@ -59,62 +56,23 @@ func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *D
 	if err := errors.Join(o.Validate(), cfg.Validate()); err != nil {
 		return nil, nil, err
 	}
-	d := new(Database)
-	d.settings = &d.core
-	db := sql.OpenDB(sessionConnector{d})
-	d.conns = connPool{connector: connector, core: &d.core, all: map[*conn]struct{}{}, max: core.Unlimited}
-	d.statements.texts = map[string]*text{}
-	d.sizer = sqlTarget{db: db, core: &d.core, conns: &d.conns, needed: window.Peak{Span: linger}}
-	return db, d, d.core.Start(cfg, o, &d.sizer, nil)
-}
-
-// Stats returns a snapshot of the work and of the decision in force. Workers
-// are open connections. A task for which none could be opened counts as rejected.
-func (w *Database) Stats() Stats {
-	stats := w.wrapper.Stats()
-	stats.WaitSeconds += w.sizer.db.Stats().WaitDuration.Seconds()
-	room, _ := w.conns.room()
-	stats.Wanted = min(stats.Wanted, room) // more replicas would be refused too
-	return stats
+	pool, err := sqlpool.Open(connector, cfg, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	return pool.DB, &Database{wrapper{pool}, pool}, nil
 }
 
 // Close stops the controller and gives the [sql.DB], which stays open, its own
-// limit on connections back.
+// limits on connections back.
 func (w *Database) Close() error {
-	w.core.Detach()
+	w.pool.Detach()
 	return nil
 }
 
-// DriverConn returns the driver's own connection, given the value that
-// [sql.Conn.Raw] passes to its function. It waits for a slot if the Conn has not
-// been used yet. It also works on a database that is not wrapped.
-func DriverConn(ctx context.Context, raw any) (any, error) {
-	s, wrapped := raw.(*session)
-	if !wrapped {
-		return raw, nil
-	}
-	if err := s.lease(ctx); err != nil {
-		return nil, err
-	}
-	return s.conn.Conn, nil
-}
-
-// A sessionConnector gives database/sql sessions in place of connections.
-type sessionConnector struct{ database *Database }
-
-func (c sessionConnector) Connect(context.Context) (driver.Conn, error) {
-	return &session{database: c.database}, nil
-}
-
-func (c sessionConnector) Driver() driver.Driver { return c.database.conns.connector.Driver() }
-
-// Close is called by [sql.DB.Close].
-func (c sessionConnector) Close() error {
-	err := c.database.conns.close() // first, or the opened gate would let every waiter connect
-	c.database.core.Detach()
-	c.database.core.Release(Config{}) // they fail now, and not when their turn comes
-	return errors.Join(err, closeConnector(c.database.conns.connector))
-}
+// DriverConn returns the driver's own connection, given the value that [sql.Conn.Raw]
+// passes to its function. It also works on a database that is not wrapped.
+func DriverConn(ctx context.Context, raw any) (any, error) { return sqlpool.Unwrap(ctx, raw) }
 
 func closeConnector(connector driver.Connector) error {
 	if closer, ok := connector.(io.Closer); ok {

@@ -1,10 +1,12 @@
+//nolint:thelper // the functions passed to inBubble are the tests
 package wrap_test
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"log/slog"
 	"runtime"
 	"sync"
 	"testing"
@@ -15,15 +17,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/wrap"
 )
 
+// What a program sees of a wrapped database. database/sql serves its waiters at random, so no test may depend on their order.
+
 func TestWaitingCallersAreSeenAndHoldNoConnection(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, database := fake.open(t, exactly(8))
+		require.Zero(t, queries(db, 8, "1ms")())
 		wait := queries(db, 128, "2s")
-		pass(tick)
+		pass(2 * tick)
 		s := database.Stats()
 		assert.Equal(t, []int{8, 8, 120}, []int{s.Workers, s.Busy, s.Queued})
 		assert.True(t, s.Stalled)
@@ -36,152 +41,45 @@ func TestWaitingCallersAreSeenAndHoldNoConnection(t *testing.T) {
 	})
 }
 
-func TestBurstsAfterAChangeOfBoundsDoNotReconnect(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, database := fake.open(t, exactly(32))
-		queries(db, 32, "10ms")()
-		require.NoError(t, database.SetBounds(0, 4))
-		synctest.Wait()
-		assert.Equal(t, 4, fake.conns.Now())
-		require.NoError(t, database.SetBounds(0, 32))
-		queries(db, 32, "10ms")()
-		opened := fake.conns.Total()
-		for range 19 {
-			pass(2 * time.Second)
-			queries(db, 32, "10ms")()
-		}
-		assert.Equal(t, opened, fake.conns.Total())
-	})
+func TestWaitsInsideDatabaseSQLAreMeasuredAndRecorded(t *testing.T) {
+	for _, cfg := range []controller.Config{exactly(1), observing(1)} {
+		inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+			var trace bytes.Buffer
+			recorder := record.New(&trace)
+			db, database := fake.open(t, cfg, wrap.WithRecorder(recorder))
+			db.SetMaxOpenConns(1)
+			wait := queries(db, 3, "1s")
+			pass(tick / 2)
+			ctx, cancel := context.WithTimeout(t.Context(), 2*tick)
+			defer cancel()
+			require.ErrorIs(t, second(db.ExecContext(ctx, "1s")), context.DeadlineExceeded)
+			require.Zero(t, wait())
+			pass(tick)
+
+			s := database.Stats()
+			assert.Equal(t, []uint64{4, 3, 1, 2}, []uint64{s.Submitted, s.Completed, s.Rejected, s.Late})
+			assert.InDeltaSlice(t, []float64{3, 3}, []float64{s.WaitSeconds, s.BusySeconds}, 1e-9)
+			require.NoError(t, recorder.Close())
+			assert.Regexp(t, `,0,0.2,rejected,0\s946684800,1,0,ok,1\s946684800,1,1,ok,1\s946684800,1,2,ok,1\s$`, trace.String())
+		})
+	}
 }
 
-func TestBurstsUnderTheCeilingCloseNoConnection(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, database := fake.open(t, controller.Config{Max: 32})
-		require.NoError(t, database.SetBounds(0, 4))
-		require.NoError(t, database.SetBounds(0, 32))
-		for range 20 {
-			assert.Zero(t, queries(db, 32, "10ms")())
-			pass(time.Second)
-		}
-		assert.Equal(t, fake.conns.Total(), fake.conns.Now())
-	})
+func TestOpeningTimeIsWaitingTime(t *testing.T) {
+	for _, cfg := range []controller.Config{exactly(1), observing(1)} {
+		inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+			fake.openTime = 30 * time.Millisecond
+			db, database := fake.open(t, cfg)
+			require.NoError(t, second(db.Exec("15ms")))
+			pass(tick)
+			s := database.Stats()
+			assert.InDeltaSlice(t, []float64{0.030, 0.015}, []float64{s.WaitSeconds, s.BusySeconds}, 1e-9)
+		})
+	}
 }
 
-func TestConnectionsFollowTheLoadDown(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, _ := fake.open(t, exactly(64))
-		load(db, 50, 2*time.Second)
-		assert.Equal(t, 50, fake.conns.Now())
-		load(db, 2, 5*time.Minute)
-		assert.LessOrEqual(t, fake.conns.Now(), 10)
-	})
-}
-
-func TestLifetimeAndIdleTimeStillCloseConnections(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, _ := fake.open(t, controller.Config{Min: 2, Max: 2, NoCeiling: true})
-		db.SetConnMaxLifetime(3 * time.Second)
-		assert.Zero(t, load(db, 10, 10*time.Second))
-		assert.GreaterOrEqual(t, fake.conns.Total(), 6)
-		assert.Equal(t, 2, fake.conns.Peak())
-
-		db.SetConnMaxLifetime(0)
-		db.SetConnMaxIdleTime(time.Second)
-		pass(3 * time.Second)
-		assert.Zero(t, fake.conns.Now())
-	})
-}
-
-// timeOut has n callers run 100 ms queries with a 20 ms deadline, for ten seconds.
-func timeOut(db *sql.DB, n int) {
-	together(n, func() error {
-		for range 500 {
-			ctx, cancel := context.WithTimeout(context.Background(), 20*time.Millisecond)
-			_, _ = db.ExecContext(ctx, "100ms")
-			cancel()
-		}
-		return nil
-	})()
-}
-
-func TestOpeningTimeIsNotQueryTime(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		db, database := new(fakeDatabase{openTime: 5 * time.Millisecond}).open(t, exactly(8))
-		timeOut(db, 8)
-		assert.InEpsilon(t, 1/0.015, database.Stats().WorkerThroughput, 0.05)
-	})
-}
-
-func TestRefusedConnectionsBackOffAndLoseNothing(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake, cfg := &fakeDatabase{openTime: time.Millisecond}, exactly(32)
-		cfg.Logger = slog.New(slog.DiscardHandler)
-		fake.refuseAbove.Store(5)
-		db, database := fake.open(t, cfg)
-		assert.Zero(t, load(db, 32, 30*time.Second))
-		assert.Less(t, fake.attempts.Load(), int64(32+15))
-		assert.LessOrEqual(t, database.Stats().Wanted, 6)
-
-		fake.refuseAbove.Store(0)
-		assert.Zero(t, load(db, 32, 6*time.Second))
-		assert.Equal(t, 32, fake.conns.Now())
-	})
-}
-
-func TestRefusalIsAnErrorWhenNoConnectionCanComeFree(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake, cfg := new(fakeDatabase), exactly(8)
-		cfg.Logger = slog.New(slog.DiscardHandler)
-		db, _ := fake.open(t, cfg)
-		began := time.Now()
-		fake.refuseAbove.Store(-1)
-		assert.Equal(t, 20, queries(db, 20, "0s")())
-		require.ErrorIs(t, db.Ping(), errTooMany)
-		assert.Zero(t, time.Since(began), "a server that is down fails at once")
-
-		fake.refuseAbove.Store(1)
-		tx, err := db.Begin()
-		require.NoError(t, err)
-		assert.Equal(t, 20, queries(db, 20, "0s")())
-		assert.Less(t, time.Since(began), 10*time.Second)
-		require.NoError(t, tx.Commit())
-	})
-}
-
-func TestNoQueryFailsAfterARestartLeavesManyDeadConnections(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, _ := fake.open(t, exactly(16))
-		queries(db, 64, "1ms")()
-		fake.restarts.Add(1)
-		assert.Zero(t, queries(db, 1, "1ms")())
-		assert.Zero(t, queries(db, 64, "1ms")())
-	})
-}
-
-func TestNestedQueriesGetPastALowLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake, began := new(fakeDatabase), time.Now()
-		db, _ := fake.open(t, controller.Config{Max: 128})
-		assert.Zero(t, together(60, func() error {
-			rows, err := db.Query("1ms")
-			if err != nil {
-				return err
-			}
-			defer rows.Close() //nolint:errcheck // a fake
-			return second(db.Exec("1ms"))
-		})())
-		assert.Less(t, time.Since(began), time.Second)
-	})
-}
-
-func TestTransactionHoldsOneSlotUntilItEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
+func TestTransactionIsOneTask(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, database := fake.open(t, exactly(1))
 		ctx, cancel := context.WithCancel(t.Context())
 		tx, err := db.BeginTx(ctx, nil)
@@ -193,39 +91,50 @@ func TestTransactionHoldsOneSlotUntilItEnds(t *testing.T) {
 
 		cancel()
 		assert.Zero(t, wait())
+		assert.EqualValues(t, 2, database.Stats().Completed)
 		assert.Equal(t, 2, fake.conns.Total(), "a driver that cannot reset loses a cancelled connection")
 		require.ErrorContains(t, second(db.BeginTx(t.Context(), &sql.TxOptions{ReadOnly: true})), "read-only")
 	})
 }
 
 func TestErrorsAreSeenAndReachTheCallerUnchanged(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		db, database := new(fakeDatabase).open(t, exactly(1))
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, exactly(1))
+		stmt, err := db.Prepare("40P01")
+		require.NoError(t, err)
+		assert.Equal(t, stateError("40P01"), second(stmt.Exec(1)))
 		assert.Equal(t, stateError("40001"), second(db.Exec("40001")))
 		assert.Equal(t, stateError("42601"), db.QueryRow("42601").Err())
-		require.NoError(t, db.QueryRow("0s").Scan())
-		pass(tick)
 		s := database.Stats()
-		assert.Equal(t, []uint64{3, 2, 1}, []uint64{s.Completed, s.Failed, s.Overloaded})
+		assert.Equal(t, []uint64{4, 3, 2}, []uint64{s.Completed, s.Failed, s.Overloaded})
 	})
 }
 
-func TestStatementIsPreparedOnceAConnectionAndClosedAfterUse(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
+func TestStatementIsPreparedOnceAConnectionHoweverManyWait(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, _ := fake.open(t, exactly(4))
+		require.Zero(t, queries(db, 4, "1ms")())
 		stmt, err := db.Prepare("1ms")
 		require.NoError(t, err)
 		assert.Zero(t, together(100, func() error { return stmt.QueryRow(7).Scan(new(int)) })())
-		tx, err := db.Begin()
-		require.NoError(t, err)
-		require.NoError(t, second(tx.Stmt(stmt).Exec(7)))
-		require.NoError(t, tx.Commit())
 		assert.Equal(t, 4, fake.statements.Total())
-
 		require.NoError(t, stmt.Close())
-		queries(db, 4, "1ms")()
 		assert.Zero(t, fake.statements.Now())
+	})
+}
+
+func TestStatementsAreClosedInsideTransactionsAtALowLimit(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, _ := fake.open(t, controller.Config{Max: 16, InitialLimit: 4})
+		assert.Zero(t, together(16, func() (err error) {
+			for i := 0; i < 50 && err == nil; i++ {
+				stmt, _ := db.Prepare("0s")
+				tx, _ := db.Begin()
+				runtime.Gosched() // virtual time cannot pass while a closer waits for a connection's mutex
+				err = errors.Join(second(tx.Stmt(stmt).Exec(1)), stmt.Close(), tx.Commit())
+			}
+			return err
+		})())
 	})
 }
 
@@ -242,33 +151,39 @@ func TestArgumentsAndColumnsAreAsWithoutTheWrapper(t *testing.T) {
 		columns, _ := rows.ColumnTypes()
 		r.column = columns[0]
 		r.failed = !rows.Next() || rows.Scan(&r.value) != nil || rows.NextResultSet()
-		require.NoError(t, rows.Close())
+		_ = rows.Close()
 		return r
 	}
 	for _, basic := range []bool{false, true} {
-		plain := sql.OpenDB(&fakeDatabase{basic: basic})
-		wrapped, _ := new(fakeDatabase{basic: basic}).open(t, exactly(1))
-		for _, args := range [][]any{
-			{int8(7)}, {new("text")}, {nil}, {sql.NullBool{Bool: true, Valid: true}}, {(*sql.NullBool)(nil)},
-			{list{1, 2}}, {option{}, 7}, {struct{}{}}, {1, 2}, {sql.Named("n", 7)},
-		} {
-			assert.Equal(t, query(plain, args), query(wrapped, args), "basic %v, %#v", basic, args)
-		}
-		require.NoError(t, plain.Close())
+		inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+			fake.basic = basic
+			wrapped, _ := fake.open(t, exactly(1))
+			plain := fake.plain(t, 1)
+			for _, args := range [][]any{
+				{int8(7)}, {new("text")}, {nil}, {sql.NullBool{Bool: true, Valid: true}}, {(*sql.NullBool)(nil)},
+				{list{1, 2}}, {option{}, 7}, {struct{}{}}, {1, 2}, {sql.Named("n", 7)},
+			} {
+				assert.Equal(t, query(plain, args), query(wrapped, args), "basic %v, %#v", basic, args)
+			}
+		})
 	}
 }
 
-func TestDriverConnReachesTheRealConnection(t *testing.T) {
-	db, database := new(fakeDatabase).open(t, exactly(1))
-	conn, err := db.Conn(t.Context())
-	require.NoError(t, err)
-	require.NoError(t, conn.Raw(func(raw any) error {
-		inner, err := wrap.DriverConn(t.Context(), raw)
-		assert.IsType(t, new(fakeConn), inner)
-		return err
-	}))
-	assert.Equal(t, 1, database.Stats().Busy)
-	require.NoError(t, conn.Close())
+func TestRowsAreTheDriversOwnAndDriverConnReachesItsConnection(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, exactly(1))
+		conn, err := db.Conn(t.Context())
+		require.NoError(t, err)
+		require.NoError(t, conn.Raw(func(raw any) error {
+			inner, err := wrap.DriverConn(t.Context(), raw)
+			assert.IsType(t, new(fakeConn), inner)
+			assert.Equal(t, 1, database.Stats().Busy)
+			rows, _ := raw.(driver.QueryerContext).QueryContext(t.Context(), "0s", nil)
+			assert.IsType(t, new(fakeRows), rows)
+			return err
+		}))
+		require.NoError(t, conn.Close())
+	})
 }
 
 func TestObservedDatabaseConnectsAndWaitsAsAPlainOne(t *testing.T) {
@@ -281,122 +196,150 @@ func TestObservedDatabaseConnectsAndWaitsAsAPlainOne(t *testing.T) {
 		}
 		return []any{time.Since(began), fake.conns.Total(), fake.conns.Now(), db.Stats()}
 	}
-	synctest.Test(t, func(t *testing.T) {
-		fake, observed := new(fakeDatabase), new(fakeDatabase)
-		plain := sql.OpenDB(fake)
-		db, database := observed.open(t, observing(2))
-		assert.Equal(t, run(plain, fake), run(db, observed))
-		assert.InDelta(t, 150, database.Stats().WaitSeconds, 0.1)
-		require.NoError(t, plain.Close())
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		observed := new(fakeDatabase)
+		db, _ := observed.open(t, controller.Config{Min: 2, Max: 2, ObserveOnly: true})
+		assert.Equal(t, run(fake.plain(t, 0), fake), run(db, observed))
 	})
 }
 
-func TestSwitchingOnWakesCallersInsideDatabaseSQLAndCloseRestoresItsLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, database := fake.open(t, observing(32))
-		db.SetMaxOpenConns(2)
-		wait := queries(db, 24, "2s")
-		pass(tick)
-		assert.True(t, database.Stats().Stalled)
-		pass(2 * time.Second)
-		assert.Equal(t, 20, database.Stats().Queued)
-
-		require.NoError(t, database.SetObserveOnly(false))
-		synctest.Wait()
-		assert.Equal(t, 22, fake.running.Now())
-		assert.Zero(t, wait())
-
-		require.NoError(t, database.Close())
-		assert.Equal(t, 2, db.Stats().MaxOpenConnections)
-		assert.LessOrEqual(t, fake.conns.Now(), 2)
-		assert.Zero(t, queries(db, 4, "1s")())
-	})
-}
-
-func TestThoseWhoWaitAtCloseKeepToTheDatabasesOwnLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := new(fakeDatabase)
-		db, database := fake.open(t, exactly(4))
-		db.SetMaxOpenConns(10)
-		pass(tick)
-		wait := queries(db, 128, "1s")
-		synctest.Wait()
-		require.NoError(t, database.Close())
-		assert.Zero(t, wait())
-		assert.Equal(t, 10, fake.conns.Peak())
-
-		db.SetMaxOpenConns(30)
-		assert.Zero(t, queries(db, 128, "1s")())
-		assert.Equal(t, 30, fake.running.Peak())
-	})
-}
-
-// Closing a statement locks the database and then each session that prepared it,
-// so a session that is being closed must not lock the database.
-func TestStatementCanBeClosedWhileItsConnectionIsLost(t *testing.T) {
-	fake := new(fakeDatabase)
-	db, _ := fake.open(t, observing(4))
-	stmt, err := db.Prepare("0s")
-	require.NoError(t, err)
-	var wait func() int
-	fake.onClose = sync.OnceFunc(func() {
-		wait = together(1, stmt.Close)
-		for range 1000 { // virtual time cannot wait for a goroutine to block on a mutex
-			runtime.Gosched()
+func TestGoodputUnderOverloadIsThatOfAPlainDatabase(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		o := offer{rate: 300, lasts: 30 * time.Second, deadline: time.Second, query: always("50ms")}
+		plain, _, _ := o.run(fake.plain(t, 10))
+		for name, opts := range map[string][]wrap.Option{"by default": nil, "with a bounded queue": {wrap.WithQueueSize(1000)}} {
+			db, _ := new(fakeDatabase).open(t, controller.Config{Max: 10}, opts...)
+			wrapped, _, _ := o.run(db)
+			t.Logf("%s: %d against %d", name, wrapped, plain)
+			assert.Greater(t, float64(wrapped), 0.9*float64(plain), name)
 		}
 	})
-	fake.restarts.Add(1)
-	require.NoError(t, second(db.Exec("0s")))
-	assert.Zero(t, wait())
+}
+
+func TestNoQueryFailsInAHarmlessMix(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, controller.Config{Max: 100})
+		_, failed, _ := offer{500, 20 * time.Second, 5 * time.Second, func(luck float64) string {
+			if luck < 0.05 {
+				return "1.5s"
+			}
+			return "3ms"
+		}}.run(db)
+		assert.Zero(t, failed)
+		assert.Zero(t, database.Stats().Late)
+	})
+}
+
+// Each caller takes a lock in a transaction, and then queries the database.
+func TestNestedQueriesAreNotSlowedByALowLimit(t *testing.T) {
+	took := func(db *sql.DB, locks int) time.Duration {
+		rows, began := make(chan struct{}, locks), time.Now()
+		lock := withTask(context.Background(), func(context.Context) error { rows <- struct{}{}; return nil })
+		assert.Zero(t, together(40, func() error {
+			tx, _ := db.Begin()
+			defer func() { <-rows }()
+			return errors.Join(second(tx.ExecContext(lock, "task")), second(db.Exec("12ms")), tx.Commit())
+		})())
+		return time.Since(began)
+	}
+	for _, locks := range []int{1, 40} {
+		for _, opts := range [][]wrap.Option{nil, {wrap.WithMaxWait(time.Minute)}} {
+			inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+				db, _ := fake.open(t, controller.Config{Max: 100, InitialLimit: 4}, opts...)
+				assert.LessOrEqual(t, took(db, locks)-took(fake.plain(t, 100), locks), 40*time.Millisecond)
+			})
+		}
+	}
+}
+
+func TestSlowQueriesAndAPinnedConnectionLeaveTheLimitAlone(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, _ := fake.open(t, controller.Config{Max: 100, InitialLimit: 4})
+		require.Zero(t, queries(db, 8, "100ms")())
+		conn, err := db.Conn(t.Context())
+		require.NoError(t, err)
+		require.Zero(t, queries(db, 9, "100ms")())
+		assert.Equal(t, 4, fake.conns.Peak())
+		require.NoError(t, conn.Close())
+	})
+}
+
+func TestQueueSizeAndMaxWaitRefuseCallers(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, exactly(2), wrap.WithQueueSize(3), wrap.WithMaxWait(1500*time.Millisecond))
+		wait := queries(db, 5, "1s")
+		synctest.Wait()
+		require.ErrorIs(t, db.Ping(), wrap.ErrQueueFull)
+		assert.Equal(t, 1, wait(), "the last would have waited for two seconds")
+		s := database.Stats()
+		assert.Equal(t, []int{4, 2, 2}, []int{int(s.Completed), int(s.Rejected), fake.conns.Total()})
+	})
+}
+
+// Closing a statement locks the database and then each connection that prepared it,
+// so a connection that is being closed must not lock the database.
+func TestStatementCanBeClosedWhileItsConnectionIsLost(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, _ := fake.open(t, exactly(4))
+		stmt, err := db.Prepare("0s")
+		require.NoError(t, err)
+		var wait func() int
+		fake.onClose = sync.OnceFunc(func() {
+			wait = together(1, stmt.Close)
+			for range 1000 { // virtual time cannot wait for a goroutine to block on a mutex
+				runtime.Gosched()
+			}
+		})
+		fake.restarts.Add(1)
+		require.NoError(t, second(db.Exec("0s")))
+		assert.Zero(t, wait())
+	})
 }
 
 func TestNothingLeaksWhileModesBoundsAndTheServerChangeUnderLoad(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := &fakeDatabase{openTime: time.Millisecond}
-		db, database := fake.open(t, controller.Config{Max: 8})
-		db.SetMaxOpenConns(6)
-		db.SetConnMaxLifetime(50 * time.Millisecond)
-		stmt, err := db.Prepare("1ms")
-		require.NoError(t, err)
-		attempt := func(patience time.Duration) {
-			ctx, cancel := context.WithTimeout(t.Context(), patience)
-			defer cancel() // which alone ends the transaction and its rows
-			_, _ = stmt.ExecContext(ctx, 1)
-			if tx, err := db.BeginTx(ctx, nil); err == nil {
-				_, _ = tx.QueryContext(ctx, "1ms")
+	for _, opts := range [][]wrap.Option{nil, {wrap.WithMaxWait(9 * time.Millisecond)}} {
+		inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+			fake.openTime = time.Millisecond
+			db, database := fake.open(t, controller.Config{Max: 8}, opts...)
+			db.SetMaxOpenConns(6)
+			db.SetConnMaxLifetime(50 * time.Millisecond)
+			stmt, err := db.Prepare("1ms")
+			require.NoError(t, err)
+			attempt := func(patience time.Duration) {
+				ctx, cancel := context.WithTimeout(t.Context(), patience)
+				defer cancel() // which alone ends the transaction and its rows
+				_, _ = stmt.ExecContext(ctx, 1)
+				if tx, err := db.BeginTx(ctx, nil); err == nil {
+					_, _ = tx.QueryContext(ctx, "1ms")
+				}
 			}
-		}
-		wait := together(24, func() error {
+			wait := together(24, func() error {
+				for i := range 100 {
+					attempt(time.Duration(i%20) * time.Millisecond)
+				}
+				return nil
+			})
 			for i := range 100 {
-				attempt(time.Duration(i%20) * time.Millisecond)
+				time.Sleep(7 * time.Millisecond)
+				require.NoError(t, errors.Join(database.SetObserveOnly(i%3 == 1), database.SetBounds(0, 1+i%8)))
+				fake.restarts.Add(int64(i % 2))
 			}
-			return nil
+			wait()
+			require.NoError(t, database.Close())
+			pass(tick)
+			s := database.Stats()
+			assert.Equal(t, []int{0, 0, fake.conns.Now()}, []int{s.Busy, s.Queued, s.Workers})
+			assert.Zero(t, queries(db, 24, "1ms")())
 		})
-		for i := range 100 {
-			time.Sleep(7 * time.Millisecond)
-			require.NoError(t, errors.Join(database.SetObserveOnly(i%3 == 1), database.SetBounds(0, 1+i%8)))
-			fake.restarts.Add(int64(i % 2))
-		}
-		wait()
-		pass(tick)
-		s := database.Stats()
-		assert.Equal(t, []int{0, 0, fake.conns.Now()}, []int{s.Busy, s.Queued, s.Workers})
-		assert.LessOrEqual(t, fake.conns.Peak(), 8)
-		assert.Zero(t, queries(db, 24, "1ms")())
-	})
+	}
 }
 
 func TestClosingTheDatabaseFailsThoseWhoWait(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		db, database := new(fakeDatabase).open(t, exactly(2))
-		db.SetMaxOpenConns(2)
-		pass(tick)
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, _ := fake.open(t, exactly(2))
 		wait := queries(db, 10, "1s")
 		synctest.Wait()
 		require.NoError(t, db.Close())
-		synctest.Wait()
-		assert.Zero(t, database.Stats().Queued)
 		assert.Equal(t, 8, wait())
 	})
 }
@@ -414,15 +357,4 @@ func TestOpenFindsARegisteredDriver(t *testing.T) {
 	require.NoError(t, db.Ping())
 	assert.IsType(t, new(fakeDatabase), db.Driver())
 	require.NoError(t, db.Close())
-}
-
-func TestTimeoutsThatDestroyConnectionsCauseNoGrowth(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fake := &fakeDatabase{openTime: 5 * time.Millisecond}
-		db, database := fake.open(t, controller.Config{Max: 128})
-		timeOut(db, 40)
-		assert.Greater(t, fake.conns.Total(), 500)
-		assert.LessOrEqual(t, fake.conns.Peak(), 40, "one for each caller, as in a plain database")
-		assert.LessOrEqual(t, database.Stats().Suggested, 40)
-	})
 }

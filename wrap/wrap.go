@@ -5,11 +5,11 @@
 //
 //   - [NewGate] is the gate alone, to put in front of anything.
 //   - [Ants], [Pond] and [NewPool] wrap a pool of goroutines.
-//   - [Open] and [OpenDB] open a [database/sql.DB].
+//   - [Open] and [OpenDB] open a [database/sql.DB], and package pgxwrap a pool of pgx's.
 //   - [NewHandler] and [NewTransport] wrap an HTTP server and client.
 //
 // Callers are admitted in the order in which they came, unless so many wait that
-// each would start too late. Then the newest go first.
+// each would start too late. Then the newest go first. A sql.DB keeps its own order.
 //
 // With Config.ObserveOnly a wrapper measures and decides, but holds
 // nothing back and changes no setting until it is told SetObserveOnly(false).
@@ -61,13 +61,13 @@ var (
 )
 
 // An Option changes how a wrapper queues or records work.
-type Option func(*options)
+type Option func(*core.Options)
 
 type options core.Options
 
 // WithRecorder writes every task to r. Close r after the wrapper.
 func WithRecorder(r *record.Recorder) Option {
-	return func(o *options) { o.Recorder = r }
+	return func(o *core.Options) { o.Recorder = r }
 }
 
 // WithQueueSize lets at most n tasks wait. Beyond that a [Pool] blocks its
@@ -76,20 +76,20 @@ func WithRecorder(r *record.Recorder) Option {
 // The default is 1,024 for a [Pool] and a [Handler]. The others have no bound,
 // since each of their tasks is a caller that the program has started anyway.
 func WithQueueSize(n int) Option {
-	return func(o *options) { o.QueueSize = n }
+	return func(o *core.Options) { o.QueueSize = n }
 }
 
 // WithMaxWait refuses, with [ErrQueueFull], a caller that has been blocked for d.
 // Zero, the default, leaves it to the caller's context.
 func WithMaxWait(d time.Duration) Option {
-	return func(o *options) { o.MaxWait = d }
+	return func(o *core.Options) { o.MaxWait = d }
 }
 
 // with returns the defaults o, changed by opts.
 func (o options) with(opts []Option) core.Options {
 	for _, opt := range opts {
 		if opt != nil {
-			opt(&o)
+			opt((*core.Options)(&o))
 		}
 	}
 	return core.Options(o)

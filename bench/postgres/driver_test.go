@@ -1,3 +1,4 @@
+//nolint:thelper // the functions passed to onEveryAdapter are the tests
 package postgres_test
 
 import (
@@ -10,12 +11,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidepool/tidepool/bench/internal/server"
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/wrap"
 )
@@ -34,6 +35,29 @@ func scan[T any](t *testing.T, row *sql.Row) (value T) {
 	t.Helper()
 	require.NoError(t, row.Scan(&value))
 	return value
+}
+
+func count(t *testing.T, db client, query string) int {
+	t.Helper()
+	n, err := db.count(query)
+	require.NoError(t, err)
+	return n
+}
+
+func onEveryAdapter(t *testing.T, test func(*testing.T, adapter)) {
+	for _, a := range adapters {
+		t.Run(a.name, func(t *testing.T) { test(t, a) })
+	}
+}
+
+func openWrapped(t *testing.T, pg *server.Postgres, cfg controller.Config) (sqlClient, sizer) {
+	db, sizer := wrappedSQL(t, pg, cfg)
+	return db.(sqlClient), sizer
+}
+
+func awaitRest(t *testing.T, sizer sizer) {
+	t.Helper()
+	assert.Eventually(t, func() bool { s := sizer.Stats(); return s.Busy+s.Queued == 0 }, giveUpAfter, 10*time.Millisecond, "slots were lost")
 }
 
 const countConnections = "SELECT count(*) FROM pg_stat_activity WHERE backend_type = 'client backend'"
@@ -92,27 +116,31 @@ func TestPgxKeepsItsFeatures(t *testing.T) {
 }
 
 func TestServerSeesNoMoreConnectionsThanMax(t *testing.T) {
-	db, sizer := openWrapped(t, startServer(t), exactly(8))
-	var over atomic.Int64
-	require.NoError(t, together(1000, func(int) error {
-		var open int
-		err := db.QueryRow(countConnections + " AND pg_sleep(0.001) IS NOT NULL").Scan(&open)
-		if open > 8 {
-			over.Add(1)
+	onEveryAdapter(t, func(t *testing.T, a adapter) {
+		db, sizer := a.wrapped(t, startServer(t), controller.Config{Min: 8, Max: 8})
+		settlesAt := func(n int) {
+			assert.Eventually(t, func() bool { open, _ := db.count(countConnections); return open == n }, giveUpAfter, 10*time.Millisecond)
 		}
-		return err
-	}))
-	assert.Zero(t, over.Load())
-	assert.Equal(t, 8, scan[int](t, db.QueryRow(countConnections)))
-
-	require.NoError(t, sizer.SetBounds(0, 2))
-	assert.Eventually(t, func() bool { return scan[int](t, db.QueryRow(countConnections)) == 2 }, giveUpAfter, 10*time.Millisecond)
+		settlesAt(8)
+		var over atomic.Int64
+		require.NoError(t, together(1000, func(int) error {
+			open, err := db.count(countConnections + " AND pg_sleep(0.001) IS NOT NULL")
+			if open > 8 {
+				over.Add(1)
+			}
+			return err
+		}))
+		assert.Zero(t, over.Load())
+		require.NoError(t, sizer.SetBounds(2, 2))
+		settlesAt(2)
+	})
 }
 
 func TestNothingIsLostWhenTheServerRefusesConnections(t *testing.T) {
 	db, sizer := openWrapped(t, startServer(t, "max_connections=6"), exactly(32))
 	require.NoError(t, together(1000, func(i int) error { return sleep(db, i) }))
 	assert.LessOrEqual(t, sizer.Stats().Workers, 6)
+	assert.Eventually(t, func() bool { return sizer.Stats().Overloaded > 0 }, giveUpAfter, 10*time.Millisecond)
 }
 
 func TestCancellationAtAnyMomentLosesNoSlot(t *testing.T) {
@@ -138,7 +166,7 @@ func TestCancellationAtAnyMomentLosesNoSlot(t *testing.T) {
 		}
 		return nil
 	})
-	require.Eventually(t, func() bool { s := sizer.Stats(); return s.Busy+s.Queued == 0 }, giveUpAfter, 10*time.Millisecond)
+	awaitRest(t, sizer)
 	require.NoError(t, together(16, func(i int) error { return hotRows(db, i) }))
 }
 
@@ -153,16 +181,34 @@ func TestConflictsCountAsOverload(t *testing.T) {
 	assert.Eventually(t, func() bool { return sizer.Stats().Overloaded == 1 }, giveUpAfter, 10*time.Millisecond)
 }
 
-func TestGateSizesAPgxpool(t *testing.T) {
+// dbtx is what sqlc generates for pgx.
+type dbtx interface {
+	Exec(context.Context, string, ...any) (pgconn.CommandTag, error)
+	Query(context.Context, string, ...any) (pgx.Rows, error)
+	QueryRow(context.Context, string, ...any) pgx.Row
+	CopyFrom(context.Context, pgx.Identifier, []string, pgx.CopyFromSource) (int64, error)
+	SendBatch(context.Context, *pgx.Batch) pgx.BatchResults
+}
+
+func TestEachUseOfAPgxpoolIsOneTaskWithItsOutcome(t *testing.T) {
 	ctx := t.Context()
-	pool, err := pgxpool.New(ctx, startServer(t).URL+"&pool_max_conns=128")
+	c, sizer := wrappedPgx(t, startServer(t), controller.Config{Max: 8, InitialLimit: 1})
+	var db dbtx = c.(pgxClient).Pool
+	const conflict = "DO $$ BEGIN RAISE serialization_failure; END $$"
+
+	rows, err := db.Query(ctx, "SELECT generate_series(1, 3)")
 	require.NoError(t, err)
-	defer pool.Close()
-	gate, err := wrap.NewGate(exactly(5))
-	require.NoError(t, err)
-	require.NoError(t, together(200, func(int) error {
-		return gate.Do(ctx, func() error { return errorOf(pool.Exec(ctx, "SELECT pg_sleep(0.005)")) })
-	}))
-	require.NoError(t, gate.Close(ctx))
-	assert.EqualValues(t, 5, pool.Stat().TotalConns())
+	for rows.Next() { // needs a second connection
+		require.NoError(t, errorOf(db.Exec(ctx, updateHotRow, 0)))
+	}
+	require.NoError(t, rows.Err())
+	require.ErrorIs(t, db.QueryRow(ctx, "SELECT WHERE false").Scan(), pgx.ErrNoRows)
+	require.Error(t, db.QueryRow(ctx, conflict).Scan())
+	batch := new(pgx.Batch)
+	batch.Queue(conflict)
+	require.Error(t, db.SendBatch(ctx, batch).Close())
+	require.Error(t, errorOf(db.CopyFrom(ctx, pgx.Identifier{"hot"}, []string{"id"}, pgx.CopyFromRows([][]any{{0}}))), "a duplicate")
+
+	s := sizer.Stats()
+	assert.Equal(t, []uint64{8, 3, 2}, []uint64{s.Completed, s.Failed, s.Overloaded})
 }

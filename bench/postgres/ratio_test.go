@@ -2,18 +2,14 @@ package postgres_test
 
 import (
 	"cmp"
-	"database/sql"
 	"flag"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/tidepool/tidepool/bench/internal/server"
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/wrap"
 )
 
 var (
@@ -27,14 +23,14 @@ const manyConnections = "max_connections=400"
 // A rival is a plain database of a fixed size.
 type rival struct {
 	size int
-	db   *sql.DB
+	db   client
 	tally
 }
 
-func openRivals(b *testing.B, pg *server.Postgres) (rivals []*rival) {
+func openRivals(b *testing.B, a adapter, pg *server.Postgres) (rivals []*rival) {
 	b.Helper()
 	for size := 1; size <= callers; size *= 2 {
-		rivals = append(rivals, &rival{size: size, db: openFixed(b, pg, size)})
+		rivals = append(rivals, &rival{size: size, db: a.fixed(b, pg, size)})
 	}
 	return rivals
 }
@@ -43,14 +39,16 @@ func bestFirst(rivals []*rival) {
 	slices.SortFunc(rivals, func(a, b *rival) int { return cmp.Compare(b.rate(), a.rate()) })
 }
 
-// onEveryWorkload runs a benchmark once a workload, each with a server of its own.
-func onEveryWorkload(b *testing.B, run func(*testing.B, *server.Postgres, workload)) {
+// onEveryWorkload runs a benchmark once for each adapter and workload, each with a server of its own.
+func onEveryWorkload(b *testing.B, run func(*testing.B, adapter, *server.Postgres, workload)) {
 	b.Helper()
 	for _, w := range []struct {
 		name string
 		workload
 	}{{"sleep", sleep}, {"compute", compute}, {"hot-rows", hotRows}, {"conflicts", conflicts}} {
-		b.Run(w.name, func(b *testing.B) { run(b, startServer(b, manyConnections), w.workload) })
+		for _, a := range adapters {
+			b.Run(a.name+"/"+w.name, func(b *testing.B) { run(b, a, startServer(b, manyConnections), w.workload) })
+		}
 	}
 }
 
@@ -58,9 +56,9 @@ func onEveryWorkload(b *testing.B, run func(*testing.B, *server.Postgres, worklo
 // the two best, which run before, between and after two new wrappers. Each of
 // those has ten turns to settle, and is measured for six.
 func BenchmarkSettled(b *testing.B) {
-	onEveryWorkload(b, func(b *testing.B, pg *server.Postgres, w workload) {
+	onEveryWorkload(b, func(b *testing.B, a adapter, pg *server.Postgres, w workload) {
 		b.Helper()
-		rivals := openRivals(b, pg)
+		rivals := openRivals(b, a, pg)
 		sweep(rivals, *turn/2, w)
 		logRates(b, rivals)
 		bestFirst(rivals)
@@ -70,11 +68,11 @@ func BenchmarkSettled(b *testing.B) {
 		var wrapped tally
 		sweep(rivals, *turn, w)
 		for range 2 {
-			db, sizer := openWrapped(b, pg, controller.Config{Max: callers})
+			db, sizer := a.wrapped(b, pg, controller.Config{Max: callers})
 			stop := follow(sizer)
 			wrapped.add(driveAfter(10**turn, db, 6**turn, w))
 			stop()
-			require.NoError(b, db.Close())
+			db.close()
 			sweep(rivals, *turn, w)
 		}
 		report(b, wrapped, rivals)
@@ -83,16 +81,36 @@ func BenchmarkSettled(b *testing.B) {
 
 // BenchmarkOverhead compares the wrapper, held at 4, with a plain database of that size.
 func BenchmarkOverhead(b *testing.B) {
-	onEveryWorkload(b, func(b *testing.B, pg *server.Postgres, w workload) {
+	onEveryWorkload(b, func(b *testing.B, a adapter, pg *server.Postgres, w workload) {
 		b.Helper()
-		db, _ := openWrapped(b, pg, exactly(4))
-		wrapped, plain := &rival{db: db}, &rival{size: 4, db: openFixed(b, pg, 4)}
+		db, _ := a.wrapped(b, pg, exactly(4))
+		wrapped, plain := &rival{db: db}, &rival{size: 4, db: a.fixed(b, pg, 4)}
 		drive(db, *turn/2, w) // to connect
 		for range 8 {
 			sweep([]*rival{wrapped, plain}, *turn/4, w)
 		}
 		report(b, wrapped.tally, []*rival{plain})
 	})
+}
+
+// BenchmarkHarmless compares the wrapper with a plain pool of Max. Each is new, and has no connection yet.
+func BenchmarkHarmless(b *testing.B) {
+	for _, a := range adapters {
+		b.Run(a.name, func(b *testing.B) {
+			pg, plain := startServer(b), &rival{size: callers}
+			var wrapped tally
+			for _, isWrapped := range []bool{false, true, true, false} {
+				db, total := a.plain(b, pg, callers), &plain.tally
+				if isWrapped {
+					db, _ = a.wrapped(b, pg, controller.Config{Max: callers})
+					total = &wrapped
+				}
+				total.add(drive(db, 8**turn, mixed))
+				db.close()
+			}
+			report(b, wrapped, []*rival{plain})
+		})
+	}
 }
 
 // sweep runs the rivals in order and then in reverse, so that a drift in the machine favours none.
@@ -108,10 +126,17 @@ func sweep(rivals []*rival, d time.Duration, phases ...workload) {
 // BenchmarkAlternating changes between sleeps and hot rows every ten turns. The
 // fixed sizes have nothing to learn, so they change faster, before and after.
 func BenchmarkAlternating(b *testing.B) {
+	for _, a := range adapters {
+		b.Run(a.name, func(b *testing.B) { alternate(b, a) })
+	}
+}
+
+func alternate(b *testing.B, a adapter) {
+	b.Helper()
 	pg := startServer(b, manyConnections)
-	rivals := openRivals(b, pg)
+	rivals := openRivals(b, a, pg)
 	sweep(rivals, *turn/4, sleep, hotRows)
-	db, sizer := openWrapped(b, pg, controller.Config{Max: callers})
+	db, sizer := a.wrapped(b, pg, controller.Config{Max: callers})
 	stop := follow(sizer)
 	wrapped := drive(db, 10**turn, sleep, hotRows, sleep, hotRows)
 	stop()
@@ -139,7 +164,7 @@ func report(b *testing.B, wrapped tally, rivals []*rival) {
 }
 
 // follow prints a timeline, if one was asked for, until it is stopped.
-func follow(sizer *wrap.Database) (stop func()) {
+func follow(sizer sizer) (stop func()) {
 	if !*timeline {
 		return func() {}
 	}

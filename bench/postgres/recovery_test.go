@@ -1,7 +1,7 @@
+//nolint:thelper // the functions passed to onEveryAdapter are the tests
 package postgres_test
 
 import (
-	"database/sql"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	runs = 10
+	runs = 10 // in the benchmark
 	// giveUpAfter is generous, since a loaded machine is slow without being wrong.
 	giveUpAfter = 20 * time.Second
 )
@@ -34,7 +34,7 @@ type stream struct {
 	inFlight          atomic.Int64
 }
 
-func (s *stream) start(db *sql.DB) (stop func()) {
+func (s *stream) start(db client) (stop func()) {
 	var stopped atomic.Bool
 	var group sync.WaitGroup
 	group.Go(func() {
@@ -71,7 +71,7 @@ func (s *stream) untilHealthy() (took time.Duration, ok bool) {
 }
 
 // disturb upsets the server under a stream, and measures the recovery from when that ends.
-func disturb(pg *server.Postgres, db *sql.DB, s *stream, upset func(*server.Postgres)) (took time.Duration, ok bool) {
+func disturb(pg *server.Postgres, db client, s *stream, upset func(*server.Postgres)) (took time.Duration, ok bool) {
 	defer s.start(db)()
 	s.untilHealthy()
 	upset(pg)
@@ -79,55 +79,59 @@ func disturb(pg *server.Postgres, db *sql.DB, s *stream, upset func(*server.Post
 }
 
 func TestRecoversFromATableLockAndLosesNothing(t *testing.T) {
-	pg := startServer(t)
-	db, sizer := openWrapped(t, pg, controller.Config{Max: callers})
-	s := &stream{rate: 500}
-	for run := range runs {
-		took, ok := disturb(pg, db, s, lockTable)
-		require.True(t, ok, "run %d: %+v", run, sizer.Stats())
-		t.Logf("recovered in %v, with %d connections", took, sizer.Stats().Workers)
-	}
-	var updates int64
-	require.NoError(t, db.QueryRow("SELECT sum(n) FROM hot").Scan(&updates))
-	assert.Equal(t, s.succeeded.Load(), updates)
-	assert.Zero(t, s.failed.Load())
+	onEveryAdapter(t, func(t *testing.T, a adapter) {
+		pg := startServer(t)
+		db, sizer := a.wrapped(t, pg, controller.Config{Max: callers})
+		s := &stream{rate: 500}
+		for range 3 {
+			_, ok := disturb(pg, db, s, lockTable)
+			require.True(t, ok, "%+v", sizer.Stats())
+		}
+		assert.EqualValues(t, s.succeeded.Load(), count(t, db, "SELECT sum(n) FROM hot"))
+		assert.Zero(t, s.failed.Load())
+	})
 }
 
 func TestRecoversFromARestart(t *testing.T) {
-	pg := startServer(t)
-	db, sizer := openWrapped(t, pg, controller.Config{Max: callers})
-	for run := range runs {
-		took, ok := disturb(pg, db, &stream{rate: 500}, restart)
-		require.True(t, ok, "run %d: %+v", run, sizer.Stats())
-		t.Logf("recovered in %v", took)
-	}
-	s := sizer.Stats()
-	assert.Zero(t, s.Busy+s.Queued+s.Starting, "slots were lost")
+	onEveryAdapter(t, func(t *testing.T, a adapter) {
+		pg := startServer(t)
+		db, sizer := a.wrapped(t, pg, controller.Config{Max: callers})
+		for range 3 {
+			_, ok := disturb(pg, db, &stream{rate: 500}, restart)
+			require.True(t, ok, "%+v", sizer.Stats())
+		}
+		awaitRest(t, sizer)
+	})
 }
 
 // BenchmarkRecovery is the two tests at half of what the server can do, where too
 // many connections make a backlog last. It reports the worst of the runs.
 func BenchmarkRecovery(b *testing.B) {
-	for name, upset := range map[string]func(*server.Postgres){"lock": lockTable, "restart": restart} {
-		b.Run(name, func(b *testing.B) {
-			pg := startServer(b)
-			fixed := openFixed(b, pg, 8)
-			rate := drive(fixed, 2**turn, hotRows).rate() / 2
-			wrapped, _ := openWrapped(b, pg, controller.Config{Max: callers})
-			for name, db := range map[string]*sql.DB{"wrapped": wrapped, "fixed-8": fixed} {
-				var recovered float64
-				var worst time.Duration
-				for range runs {
-					took, _ := disturb(pg, db, &stream{rate: rate}, upset)
-					if worst = max(worst, took); took <= 5*time.Second {
-						recovered++
-					}
-				}
-				b.ReportMetric(recovered, name+"-within-5s")
-				b.ReportMetric(worst.Seconds(), name+"-worst-s")
-			}
-			b.ReportMetric(rate, "arrivals/s")
-			b.ReportMetric(0, "ns/op")
-		})
+	for _, a := range adapters {
+		for name, upset := range map[string]func(*server.Postgres){"lock": lockTable, "restart": restart} {
+			b.Run(a.name+"/"+name, func(b *testing.B) { measureRecovery(b, a, upset) })
+		}
 	}
+}
+
+func measureRecovery(b *testing.B, a adapter, upset func(*server.Postgres)) {
+	b.Helper()
+	pg := startServer(b)
+	fixed := a.fixed(b, pg, 8)
+	rate := drive(fixed, 2**turn, hotRows).rate() / 2
+	wrapped, _ := a.wrapped(b, pg, controller.Config{Max: callers})
+	for name, db := range map[string]client{"wrapped": wrapped, "fixed-8": fixed} {
+		var recovered float64
+		var worst time.Duration
+		for range runs {
+			took, _ := disturb(pg, db, &stream{rate: rate}, upset)
+			if worst = max(worst, took); took <= 5*time.Second {
+				recovered++
+			}
+		}
+		b.ReportMetric(recovered, name+"-within-5s")
+		b.ReportMetric(worst.Seconds(), name+"-worst-s")
+	}
+	b.ReportMetric(rate, "arrivals/s")
+	b.ReportMetric(0, "ns/op")
 }

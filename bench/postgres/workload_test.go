@@ -1,86 +1,45 @@
-// Package postgres_test runs the database/sql wrapper and the gate against a real PostgreSQL.
 package postgres_test
 
 import (
-	"context"
-	"database/sql"
-	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib"
-	"github.com/stretchr/testify/require"
-
 	"github.com/tidepool/tidepool/bench/internal/server"
-	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/wrap"
 )
 
 // callers is both how many run a workload at once, and Max.
 const callers = 128
 
 // A workload runs one query, given a random number.
-type workload func(db *sql.DB, n int) error
-
-func sleep(db *sql.DB, _ int) error { return errorOf(db.Exec("SELECT pg_sleep(0.005)")) }
-
-func compute(db *sql.DB, _ int) error {
-	return errorOf(db.Exec("SELECT sum(n) FROM generate_series(1, 15000) n"))
-}
+type workload func(db client, n int) error
 
 const updateHotRow = "UPDATE hot SET n = n + 1 WHERE id = $1"
 
-func hotRows(db *sql.DB, n int) error { return errorOf(db.Exec(updateHotRow, n%4)) }
+func sleep(db client, _ int) error { return db.exec("SELECT pg_sleep(0.005)") }
+func compute(db client, _ int) error {
+	return db.exec("SELECT sum(n) FROM generate_series(1, 15000) n")
+}
+func hotRows(db client, n int) error { return db.exec(updateHotRow, n%4) }
 
 // conflicts fails whenever another transaction updates the row first.
-func conflicts(db *sql.DB, n int) error {
-	tx, err := db.BeginTx(context.Background(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead})
-	if err != nil {
-		return err
-	}
-	if _, err := tx.Exec(updateHotRow, n%4); err != nil {
-		_ = tx.Rollback()
-		return err
-	}
-	return tx.Commit()
-}
+func conflicts(db client, n int) error { return db.execRepeatable(updateHotRow, n%4) }
 
-func errorOf[T any](_ T, err error) error { return err }
+// mixed is harmless: one query in twenty takes 100 times as long, and nothing contends.
+func mixed(db client, n int) error {
+	if n%20 == 0 {
+		return db.exec("SELECT pg_sleep(0.3)")
+	}
+	return db.exec("SELECT pg_sleep(0.003)")
+}
 
 func startServer(tb testing.TB, settings ...string) *server.Postgres {
 	tb.Helper()
 	pg := server.StartPostgres(tb, settings...)
 	pg.Exec("CREATE TABLE hot (id int PRIMARY KEY, n bigint); INSERT INTO hot SELECT generate_series(0, 3), 0")
 	return pg
-}
-
-func openWrapped(tb testing.TB, pg *server.Postgres, cfg controller.Config) (*sql.DB, *wrap.Database) {
-	tb.Helper()
-	cfg.Logger = slog.New(slog.DiscardHandler)
-	db, sizer, err := wrap.Open("pgx", pg.URL, cfg)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, db.Close()) })
-	return db, sizer
-}
-
-// openFixed returns a plain database whose connections are all open already.
-func openFixed(tb testing.TB, pg *server.Postgres, size int) *sql.DB {
-	tb.Helper()
-	db, err := sql.Open("pgx", pg.URL)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { require.NoError(tb, db.Close()) })
-	db.SetMaxOpenConns(size)
-	db.SetMaxIdleConns(size)
-	for range size {
-		conn, err := db.Conn(tb.Context())
-		require.NoError(tb, err)
-		defer conn.Close() //nolint:errcheck // only puts it back
-		require.NoError(tb, errorOf(conn.ExecContext(tb.Context(), updateHotRow, 0)))
-	}
-	return db
 }
 
 // A tally counts queries over some time.
@@ -97,12 +56,12 @@ func (t tally) rate() float64 { return float64(t.succeeded) / t.time.Seconds() }
 
 // drive has all the callers run each workload in turn, for d, without a pause.
 // Queries that end after the last are not counted.
-func drive(db *sql.DB, d time.Duration, phases ...workload) tally {
+func drive(db client, d time.Duration, phases ...workload) tally {
 	return driveAfter(0, db, d, phases...)
 }
 
 // driveAfter is drive after an uncounted warm-up on the first workload.
-func driveAfter(warmUp time.Duration, db *sql.DB, d time.Duration, phases ...workload) tally {
+func driveAfter(warmUp time.Duration, db client, d time.Duration, phases ...workload) tally {
 	var succeeded, failed atomic.Int64
 	var group sync.WaitGroup
 	began, length := time.Now().Add(warmUp), d*time.Duration(len(phases))

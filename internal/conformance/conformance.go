@@ -49,6 +49,8 @@ type Subject struct {
 	StepsAside bool
 	// CannotNest says that a task needs a slot of its own even inside another.
 	CannotNest bool
+	// AnyOrder says that callers wait in a queue that is not the core's, so nothing is promised about their order.
+	AnyOrder bool
 }
 
 // New makes a subject with its default options.
@@ -116,10 +118,20 @@ func (t trial) subject(cfg controller.Config) Subject {
 	s := t.create(t.T, cfg)
 	t.Cleanup(func() {
 		assert.NoError(t, s.Close(context.Background()))
+		synctest.Wait() // a database may still be connecting for a caller who has left
 		stats := s.Stats()
 		assert.Equal(t, stats.Submitted, stats.Completed+stats.Rejected)
 		assert.Zero(t, stats.Busy+stats.Queued)
 	})
+	return s
+}
+
+// ordered is subject for a test of the order of service.
+func (t trial) ordered(cfg controller.Config) Subject {
+	s := t.subject(cfg)
+	if s.AnyOrder {
+		t.Skip()
+	}
 	return s
 }
 
@@ -159,7 +171,7 @@ func returning(err error) func(context.Context) error {
 }
 
 func inOrder(t trial) {
-	s := t.subject(exactly(1))
+	s := t.ordered(exactly(1))
 	var order []int
 	var wait func() []error
 	for i := range 5 {
@@ -378,7 +390,7 @@ func isOverloadPanics(t trial) {
 }
 
 func tentative(t trial) {
-	s, running := t.subject(controller.Config{Max: 4, ObserveOnly: true}), new(gauge.Gauge)
+	s, running := t.ordered(controller.Config{Max: 4, ObserveOnly: true}), new(gauge.Gauge)
 	if s.Resize == nil {
 		t.Skip()
 	}

@@ -127,7 +127,7 @@ func (o Overload) Run(do Do, lasts time.Duration) (goodput float64, failuresAfte
 
 func (o Overload) test(cfg controller.Config, lasts time.Duration, least float64) func(trial) {
 	return func(t trial) {
-		goodput, failuresAfter := o.Run(t.subject(cfg).Do, lasts)
+		goodput, failuresAfter := o.Run(t.ordered(cfg).Do, lasts)
 		t.Logf("goodput %.3f", goodput)
 		assert.GreaterOrEqual(t, goodput, least)
 		assert.Zero(t, failuresAfter)
@@ -142,7 +142,7 @@ func closedLoop(jitter, timeout time.Duration) func(trial) {
 		recovered              = stallEnds + 2*time.Second
 	)
 	return func(t trial) {
-		s, began := t.subject(exactly(downstreamSlots)), time.Now()
+		s, began := t.ordered(exactly(downstreamSlots)), time.Now()
 		var failures atomic.Int64
 		var callers sync.WaitGroup
 		for i := range 4 * downstreamSlots {

@@ -66,8 +66,8 @@ func (s spread) successes(do Do, timeout time.Duration) float64 {
 func (s spread) test(timeout time.Duration) func(trial) {
 	return func(t trial) {
 		rival := s.successes(rejecting(downstreamSlots), timeout)
-		told := s.successes(t.subject(exactly(downstreamSlots)).Do, timeout) / rival
-		untold := s.successes(t.subject(exactly(downstreamSlots)).Do.asServer, timeout) / rival
+		told := s.successes(t.ordered(exactly(downstreamSlots)).Do, timeout) / rival
+		untold := s.successes(t.ordered(exactly(downstreamSlots)).Do.asServer, timeout) / rival
 		t.Logf("of a rejecting limit's goodput: %.3f with a deadline, %.3f without", told, untold)
 		assert.GreaterOrEqual(t, min(told, untold), 0.95)
 	}
@@ -110,8 +110,8 @@ func (h hang) successes(do Do) float64 {
 func (h hang) test(t trial) {
 	const slots = 8
 	rival := h.successes(semaphore(slots))
-	told := h.successes(t.subject(exactly(slots)).Do) / rival
-	untold := h.successes(t.subject(exactly(slots)).Do.asServer) / rival
+	told := h.successes(t.ordered(exactly(slots)).Do) / rival
+	untold := h.successes(t.ordered(exactly(slots)).Do.asServer) / rival
 	t.Logf("of a semaphore's successes: %.3f with a deadline, %.3f without", told, untold)
 	assert.GreaterOrEqual(t, min(told, untold), 0.97)
 }

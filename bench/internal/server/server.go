@@ -1,4 +1,4 @@
-// Package server runs Debian's PostgreSQL and Prometheus for the length of a
+// Package server runs Debian's PostgreSQL, MariaDB and Prometheus for the length of a
 // test, on free loopback ports and with temporary data.
 //
 // A test is skipped if its server is not installed, unless the environment
@@ -43,6 +43,9 @@ func notInstalled(tb testing.TB, debianPackage string) {
 
 // A Process is a server that a test started.
 type Process struct {
+	// StopWith is the signal that Stop sends. It is an interrupt at first.
+	StopWith os.Signal
+
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
@@ -58,7 +61,7 @@ func Start(tb testing.TB, cmd *exec.Cmd, ready func() error) *Process {
 	require.NoError(tb, cmd.Start())
 	require.NoError(tb, log.Close())
 
-	p := &Process{cmd: cmd, exited: make(chan struct{})}
+	p := &Process{StopWith: os.Interrupt, cmd: cmd, exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // an interrupted server's status says nothing
 		close(p.exited)
@@ -91,7 +94,7 @@ func (p *Process) await(ready func() error) error {
 
 // Stop interrupts the server and waits for it to end. It may be called again.
 func (p *Process) Stop() {
-	_ = p.cmd.Process.Signal(os.Interrupt) // fails only if it has ended
+	_ = p.cmd.Process.Signal(p.StopWith) // fails only if it has ended
 	select {
 	case <-p.exited:
 	case <-time.After(patience):

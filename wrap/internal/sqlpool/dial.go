@@ -1,0 +1,195 @@
+package sqlpool
+
+import (
+	"context"
+	"database/sql/driver"
+	"slices"
+	"time"
+
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/wrap/internal/overload"
+)
+
+const (
+	// outliveBy is how long a dial goes on after its caller has given up. One that hangs must not keep its place for good.
+	outliveBy = 5 * time.Second
+	// starvedAfter is how long refused callers wait while no connection comes free.
+	// Those that are open may be held for good, and an error beats a hang.
+	starvedAfter = 5 * time.Second
+)
+
+// A dialer is the part of a supply that opens connections.
+type dialer struct {
+	ctx    context.Context // ends when the database is closed
+	cancel context.CancelFunc
+
+	dialing     int
+	dialingHere int     // those of them that are on their caller's goroutine
+	awaited     []*dial // those that requests count on, the oldest first
+	dialTime    time.Duration
+
+	backoff  core.Backoff // paces dials that no caller is waiting for, and those that the server refuses
+	refusal  error        // set if the server said that it has too many connections
+	allowed  int          // how many there were then
+	servedAt time.Time    // when a request was last answered, or the refusals began
+}
+
+type dial struct {
+	cancel context.CancelFunc
+	began  time.Time
+}
+
+// dialAheadLocked opens the connections that the plan lacks, and successors to the old ones.
+func (s *supply) dialAheadLocked() {
+	if s.backoffOverLocked() {
+		s.dialLocked(context.Background(), min(s.plan.ahead+s.old, s.plan.idle)-len(s.links)-s.dialing)
+	}
+}
+
+// dialLocked starts n dials, or as many as there is room for.
+func (s *supply) dialLocked(values context.Context, n int) {
+	most := s.plan.most
+	switch {
+	case s.refusalLocked() == nil:
+	case s.backoffOverLocked():
+		most = min(most, s.allowed+1)
+	default:
+		most = min(most, s.allowed)
+	}
+	for range min(n, most-len(s.links)-s.dialing-s.closing) {
+		s.startDialLocked(values)
+	}
+}
+
+func (s *supply) backoffOverLocked() bool { return !time.Now().Before(s.backoff.Until) }
+
+// unmetLocked is how many requests there is room for, and no dial.
+func (s *supply) unmetLocked() int { return min(s.requests.Len(), s.roomLocked()) - len(s.awaited) }
+
+func (s *supply) startDialLocked(values context.Context) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(values))
+	d := &dial{cancel, time.Now()}
+	s.dialing++
+	s.awaited = append(s.awaited, d)
+	s.inBackground(func() {
+		defer cancel()
+		defer context.AfterFunc(s.ctx, cancel)()
+		l, err := s.connect(ctx)
+		refused := s.isRefusal(err)
+
+		s.mu.Lock()
+		s.dialing--
+		before := len(s.awaited)
+		s.awaited = slices.DeleteFunc(s.awaited, func(other *dial) bool { return other == d })
+		switch {
+		case err == nil:
+			s.addLocked(l)
+			s.shelveLocked(l)
+		case refused || len(s.awaited) < before:
+			s.dialFailedLocked(err, refused)
+		}
+		s.settleLocked(context.Background())
+		s.mu.Unlock()
+		if refused {
+			s.countRefusal(ctx, err)
+		}
+	})
+}
+
+// abandonDialLocked follows a request that was given up. Later ones do not count on its dial, which may be hanging.
+func (s *supply) abandonDialLocked() {
+	if len(s.awaited) > s.requests.Len() {
+		time.AfterFunc(outliveBy, s.awaited[0].cancel)
+		s.awaited = slices.Delete(s.awaited, 0, 1)
+	}
+}
+
+// cancelStaleDialsLocked ends those that have taken very long, and that no request needs.
+func (s *supply) cancelStaleDialsLocked() {
+	for len(s.awaited) > s.requests.Len() && time.Since(s.awaited[0].began) > outliveBy+2*s.dialTime {
+		s.awaited[0].cancel()
+		s.awaited = slices.Delete(s.awaited, 0, 1)
+	}
+}
+
+// dialHere opens a link just as database/sql would.
+func (s *supply) dialHere(ctx context.Context) (*link, error) {
+	s.mu.Lock()
+	s.dialing++
+	s.dialingHere++
+	s.mu.Unlock()
+	l, err := s.connect(ctx)
+	if s.isRefusal(err) {
+		defer s.countRefusal(ctx, err)
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.dialing--
+	s.dialingHere--
+	if err == nil {
+		s.addLocked(l)
+		s.out.Add(1)
+	}
+	s.settleLocked(context.Background())
+	return l, err
+}
+
+func (s *supply) connect(ctx context.Context) (l *link, err error) {
+	defer s.core.Catch(&err) // no caller could recover from a panic on a dial's goroutine
+	began := time.Now()
+	var conn driver.Conn
+	if conn, err = s.connector.Connect(ctx); err != nil {
+		return nil, err
+	}
+	l = &link{driver: conn, supply: s, born: time.Now()}
+	l.took = l.born.Sub(began)
+	s.core.Sampler.WorkerStarted(l.took)
+	return l, nil
+}
+
+func (s *supply) addLocked(l *link) {
+	s.links[l] = struct{}{}
+	s.dialTime = l.took
+	if s.refusal == nil || len(s.links) > s.allowed {
+		s.refusal, s.backoff = nil, core.Backoff{}
+	}
+}
+
+// dialFailedLocked passes err on to a request. But if the server has too many connections, requests share those that are open.
+func (s *supply) dialFailedLocked(err error, refused bool) {
+	if refused && time.Since(s.backoff.Until) >= core.LongestPause {
+		s.servedAt = time.Now()
+	}
+	s.backoff.Next()
+	others := len(s.links) + s.dialing
+	switch {
+	case others == 0, refused && time.Since(s.servedAt) >= starvedAfter:
+		s.refusal = nil
+		s.failLocked(s.requests.Len(), err)
+	case refused:
+		s.refusal, s.allowed = err, others
+	case s.unmetLocked() > 0:
+		s.failLocked(1, err)
+	}
+}
+
+// refusalLocked returns the server's refusal, unless nobody has needed more connections for a while.
+func (s *supply) refusalLocked() error {
+	if s.refusal != nil && time.Since(s.backoff.Until) >= core.LongestPause {
+		s.refusal, s.backoff = nil, core.Backoff{}
+	}
+	return s.refusal
+}
+
+func (s *supply) isRefusal(err error) bool {
+	return err != nil && s.core.IsOverload(overload.Mark(err))
+}
+
+// countRefusal counts a refused dial as a task that was overloaded.
+func (s *supply) countRefusal(ctx context.Context, err error) {
+	var pass core.Pass
+	if s.core.Enter(ctx, &pass) == nil {
+		s.core.Leave(context.Background(), &pass, overload.Mark(err))
+	}
+}

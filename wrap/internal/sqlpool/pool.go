@@ -1,0 +1,140 @@
+// Package sqlpool sizes the pool inside a [sql.DB].
+//
+// database/sql keeps the connections, the statements and the rows, and callers wait in its
+// queue. The limit is its SetMaxOpenConns. This package adds only what it lacks:
+//
+//   - conn.go and stmt.go pass each call on to the driver, and measure tasks.
+//   - waits.go works out who waited inside database/sql, and for how long.
+//   - supply.go and dial.go open connections ahead of need, and keep those that an experiment spares.
+//   - steer.go applies the controller's size, within the user's own settings.
+//
+// Locks are taken in this order: the controller's, the pool's, the guard's or that of the
+// waits, the database's, a connection's, the supply's. database/sql calls ResetSession and
+// IsValid only on a connection that is out, so these two may lock the database.
+package sqlpool
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"io"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/window"
+	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/overload"
+	"github.com/tidepool/tidepool/wrap/internal/sqlpeek"
+)
+
+// A Pool is a database under a controller. Its core only counts and pauses: it sets no limit.
+type Pool struct {
+	core.Core
+	DB *sql.DB
+
+	peek   sqlpeek.DB
+	blind  bool // database/sql cannot be read, so nothing is steered
+	supply supply
+	waits  waits
+	guard  nesting.Guard
+	limit  atomic.Int64 // as the controller is told; 0 while only observing
+	// overLimit says that database/sql has more connections than its limit, so it will close the next that come back.
+	overLimit atomic.Bool
+
+	boundsMu sync.Mutex // comes before the controller's lock
+	min, max int        // as the user gave them
+
+	mu sync.Mutex
+	steering
+}
+
+// Open returns a started pool, given settings that are valid.
+func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, error) {
+	p := &Pool{min: cfg.Min, max: cfg.Max}
+	p.DB = sql.OpenDB(connector{c, p})
+	peek, peekErr := sqlpeek.New(p.DB)
+	p.peek, p.blind = peek, peekErr != nil
+	p.supply.init(c, &p.Core)
+	p.waits.pool = p
+	p.guard.Look, p.guard.Raise = p.look, p.refresh
+	p.opened, p.lastUsed = time.Now(), time.Now()
+	if err := p.Start(cfg, o, p, nil); err != nil {
+		return nil, err
+	}
+	if p.blind {
+		p.Log(slog.LevelError, "this release of Go needs a newer Tidepool; until then the database is a plain pool of Max", "cause", peekErr)
+	}
+	time.AfterFunc(setUpTime, p.refresh)
+	return p, nil
+}
+
+// Read implements [controller.Target].
+func (p *Pool) Read() window.Reading {
+	hidden := p.waits.count() // first, since it may count rejections
+	r := p.Core.Read()
+	state := p.supply.state()
+	r.Workers, r.Starting = state.open, state.dialing
+	if hidden > 0 && state.waiting > 0 {
+		state.waiting-- // database/sql's own goroutine, connecting for one of the hidden
+	}
+	r.Queued += hidden + state.waiting
+	r.Arrivals += uint64(hidden + state.waiting)
+	if r.Limit = int(p.limit.Load()); r.Limit == 0 {
+		r.Limit = p.peek.Read().Open
+	}
+	return r
+}
+
+// Stats returns a snapshot of the work and of the decision in force.
+func (p *Pool) Stats() controller.Stats {
+	stats := p.Core.Stats()
+	if p.supply.state().refusal != nil {
+		stats.Wanted = min(stats.Wanted, max(1, stats.Workers)) // more replicas would be refused too
+	}
+	return stats
+}
+
+func (p *Pool) look() nesting.View {
+	db := p.peek.Read()
+	v := p.supply.view()
+	v.Held, v.Waiting = v.Held-db.IdleConns, v.Waiting+db.Waiting
+	return v
+}
+
+// A connector is the driver's, as database/sql sees it.
+type connector struct {
+	driver.Connector
+	pool *Pool
+}
+
+func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
+	if isErrand(ctx) {
+		return nil, errNoneIdle
+	}
+	p, began := c.pool, time.Now()
+	p.refresh() // the user may have changed a limit since the last tick
+	l, err := p.supply.get(ctx)
+	switch {
+	case err == nil:
+		p.guard.Wake()
+		return newConn(p, l, time.Since(began)), nil
+	case !errors.Is(err, core.ErrClosed) && !p.IsOverload(overload.Mark(err)): // which the supply has counted
+		p.RejectAfter(time.Since(began))
+	}
+	return nil, err
+}
+
+// Close is called by [sql.DB.Close].
+func (c connector) Close() error {
+	err := c.pool.supply.close()
+	c.pool.Detach()
+	if closer, ok := c.Connector.(io.Closer); ok {
+		return errors.Join(err, closer.Close())
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+// Package pgxwrap sizes pgx's own connection pool.
+//
+// [New] returns a real [pgxpool.Pool], so it goes wherever one does. Tidepool works through the
+// pool's hooks, beside the program's own. A task is the time for which a connection is acquired.
+package pgxwrap
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/list"
+	"github.com/tidepool/tidepool/wrap"
+	"github.com/tidepool/tidepool/wrap/internal/nesting"
+)
+
+// A Sizer sizes one pool. It is safe for concurrent use.
+type Sizer struct {
+	core    core.Core
+	pool    *pgxpool.Pool
+	own     *pgxpool.Config // the program's, before the hooks went in
+	most    int             // the pool's MaxConns, which cannot change
+	guard   nesting.Guard
+	limit   atomic.Int64 // as the controller is told; 0 while only observing
+	started atomic.Bool  // the core may be used; a pool with MinConns connects before that
+
+	// warming is held while every idle connection is borrowed. A caller would start a connect then.
+	warming sync.RWMutex
+
+	leasesMu sync.Mutex
+	leases   list.List[*lease] // the oldest first
+
+	mu sync.Mutex // comes before the guard's lock, and that before leasesMu
+	steering
+}
+
+// New is [pgxpool.New] for a pool that sizes itself. Close the sizer, and then the pool.
+func New(ctx context.Context, connString string, cfg wrap.Config, opts ...wrap.Option) (*pgxpool.Pool, *Sizer, error) {
+	config, err := pgxpool.ParseConfig(connString)
+	if err != nil {
+		return nil, nil, err
+	}
+	return NewWithConfig(ctx, config, cfg, opts...)
+}
+
+// NewWithConfig is [pgxpool.NewWithConfig] for a pool that sizes itself. It does not change config.
+//
+// A MaxConns that the program has chosen is a bound, like Max. Otherwise it becomes
+// Max, unless cfg says to observe only. Max can never be raised above it.
+func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config, opts ...wrap.Option) (*pgxpool.Pool, *Sizer, error) {
+	if config == nil || config.ConnConfig == nil {
+		return nil, nil, core.Invalid("the pool's config must come from pgxpool.ParseConfig")
+	}
+	o := core.Options{QueueSize: core.Unlimited}
+	for _, apply := range opts {
+		if apply != nil {
+			apply(&o)
+		}
+	}
+	if err := cfg.Validate(); err != nil {
+		return nil, nil, err
+	}
+	s := &Sizer{own: config.Copy()}
+	config = config.Copy()
+	if !cfg.ObserveOnly && !choseMaxConns(config) {
+		config.MaxConns = int32(cfg.Max)
+	}
+	s.most = int(config.MaxConns)
+	cfg.Min, cfg.Max = min(cfg.Min, s.most), min(cfg.Max, s.most)
+	s.guard.Look, s.guard.Raise = s.look, s.refresh
+	s.addHooks(config)
+
+	var err error
+	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return nil, nil, err
+	}
+	if err := s.core.Start(cfg, o, (*target)(s), nil); err != nil {
+		s.pool.Close()
+		return nil, nil, err
+	}
+	s.started.Store(true)
+	return s.pool, s, nil
+}
+
+// choseMaxConns reports whether MaxConns is anything but the default of [pgxpool.ParseConfig].
+func choseMaxConns(config *pgxpool.Config) bool {
+	const leastDefault = 4
+	if int(config.MaxConns) != max(leastDefault, runtime.NumCPU()) {
+		return true
+	}
+	parsed, err := pgx.ParseConfig(config.ConnString())
+	return err == nil && parsed.RuntimeParams["pool_max_conns"] != ""
+}
+
+// Stats returns a snapshot of the work and of the decision in force. Workers are open connections.
+func (s *Sizer) Stats() wrap.Stats { return s.core.Stats() }
+
+// SetBounds changes Min and Max together, at once. Neither goes above the pool's MaxConns.
+func (s *Sizer) SetBounds(minWorkers, maxWorkers int) error {
+	if err := (wrap.Config{Min: minWorkers, Max: maxWorkers}).Validate(); err != nil {
+		return err
+	}
+	return s.core.SetBounds(min(minWorkers, s.most), min(maxWorkers, s.most))
+}
+
+// SetTarget changes TargetWait and TargetShare together. Zero means the default.
+func (s *Sizer) SetTarget(wait time.Duration, share float64) error {
+	return s.core.SetTarget(wait, share)
+}
+
+// SetObserveOnly with true leaves the pool to its own MaxConns, and with false puts the limit in force.
+func (s *Sizer) SetObserveOnly(observe bool) error { return s.core.SetObserveOnly(observe) }
+
+// Pause lets no connection be acquired until Resume or Close.
+func (s *Sizer) Pause() error { return s.core.SetPaused(true) }
+
+// Resume undoes Pause.
+func (s *Sizer) Resume() error { return s.core.SetPaused(false) }
+
+// Close stops the controller. The pool stays open, as a plain one.
+func (s *Sizer) Close() error {
+	s.core.Detach()
+	return nil
+}
