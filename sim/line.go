@@ -29,6 +29,14 @@ func (l *line) push(w waiter, deadline time.Duration) {
 	l.callers.Push(&queue.Waiter[waiter]{Value: w, Arrived: w.arrived, Timeout: deadline})
 }
 
+// insert puts a task behind so many others, or all if they are fewer.
+func (l *line) insert(w waiter, behind int) {
+	l.inOrder.PushFront(w)
+	for i := range min(behind, l.inOrder.Len()-1) {
+		*l.inOrder.At(i), *l.inOrder.At(i + 1) = *l.inOrder.At(i + 1), w
+	}
+}
+
 // next removes the task whose turn it is. If that is hopeless it cannot finish in time.
 func (l *line) next(now time.Duration) (w waiter, hopeless bool) {
 	if l.inOrder.Len() > 0 {

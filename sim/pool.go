@@ -22,6 +22,8 @@ type Pool struct {
 	OnCompletion func(Completion)
 	// OnIdle, if set, is called when a worker is ready for a task and finds none that it may start.
 	OnIdle func()
+	// Ahead, if Admit sets it, gives that task to the worker started last, ahead of the queue.
+	Ahead bool
 	// OldestFirst gives a task to the worker idle longest, not to the most recent.
 	OldestFirst bool
 
@@ -50,6 +52,7 @@ type Pool struct {
 type Completion struct {
 	Ran     time.Duration // without its wait
 	Outcome window.Outcome
+	Among   int // tasks running when it started, itself included
 }
 
 // Totals are sums since time 0, the warm-up included.

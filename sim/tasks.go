@@ -18,6 +18,7 @@ type job struct {
 	arrived, started time.Duration
 	ticket           window.Ticket
 	try              try
+	among            int32
 	outcome          window.Outcome
 	refused          bool // by the downstream
 }
@@ -35,7 +36,11 @@ func (p *Pool) offer(t try) {
 	case p.queue.Len() == 0 && p.canStart():
 		p.start(w)
 	default:
-		p.queue.push(w, p.engine.model.Deadline)
+		if p.Ahead {
+			p.queue.insert(w, p.starting-1)
+		} else {
+			p.queue.push(w, p.engine.model.Deadline)
+		}
 		p.noteLoad()
 		p.watchDeadline()
 		if p.OnQueued != nil {
@@ -72,7 +77,7 @@ func (p *Pool) start(w waiter) {
 		p.totals.Late++
 	}
 	j := e.downstream.start(e.now, min(horizon, e.source.tasks[w.try.task].Duration))
-	j.arrived, j.started, j.try = w.arrived, e.now, w.try
+	j.arrived, j.started, j.try, j.among = w.arrived, e.now, w.try, int32(p.busy)
 	if p.sampler != nil {
 		j.ticket = p.sampler.Start(uint64(p.totals.Started), w.ticket)
 		p.noteLoad()
@@ -109,7 +114,7 @@ func (p *Pool) complete(j *job) {
 	}
 	t, served := j.try, j.outcome == window.Succeeded || j.outcome == window.Failed
 	if p.OnCompletion != nil { // the last use of j: the hook may start a task in its place
-		p.OnCompletion(Completion{Ran: e.now - j.started, Outcome: j.outcome})
+		p.OnCompletion(Completion{Ran: e.now - j.started, Outcome: j.outcome, Among: int(j.among)})
 	}
 	e.tryEnded(t, served)
 	p.workerFreed()

@@ -22,6 +22,16 @@ func (d *Deque[T]) PushBack(item T) {
 	d.size++
 }
 
+// PushFront adds an item at the front.
+func (d *Deque[T]) PushFront(item T) {
+	if d.size == len(d.ring) {
+		d.grow()
+	}
+	d.head--
+	d.size++
+	*d.At(0) = item
+}
+
 // PopFront removes the item at the front. There must be one.
 func (d *Deque[T]) PopFront() T {
 	item := take(d.At(0))

@@ -31,6 +31,11 @@ func TestBehavesLikeASlice(t *testing.T) {
 					want = append(want, item)
 				}
 			},
+			"push front": func(t *rapid.T) {
+				item := rapid.Int().Draw(t, "item")
+				d.PushFront(item)
+				want = append([]int{item}, want...)
+			},
 			"pop front": pop(func() {
 				require.Equal(t, want[0], d.PopFront())
 				want = want[1:]

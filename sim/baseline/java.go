@@ -69,11 +69,11 @@ func (j jdk) Policy(cfg controller.Config) sim.Policy {
 			size := s.Workers + s.Starting
 			// A task that a starting worker will take holds no place in the queue.
 			queueFull := s.Demand()-size >= int(j.queue)
-			if size < max(1, core) || queueFull && size < cfg.Max {
+			grows := size < max(1, core) || queueFull && size < cfg.Max
+			if p.Ahead = grows && s.Demand() > size; grows { // a new thread begins with the new task
 				p.Grow(size + 1)
-				return true
 			}
-			return !queueFull
+			return grows || !queueFull
 		}
 		expireIdle(p, j.keepAlive, floor, nil)
 	})

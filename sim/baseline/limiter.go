@@ -36,7 +36,7 @@ func (l *limiter) knobs() []knob {
 	}
 }
 
-// A limitRule returns the next limit, after a task ended among inFlight.
+// A limitRule returns the next limit, after the end of a task that started among inFlight.
 type limitRule func(limit float64, inFlight int, c sim.Completion) float64
 
 func (l limiter) attach(p *sim.Pool, cfg controller.Config, next limitRule) {
@@ -56,7 +56,7 @@ func (l limiter) attach(p *sim.Pool, cfg controller.Config, next limitRule) {
 	p.OnQueued = grow
 	p.OnCompletion = func(c sim.Completion) {
 		c.Ran = max(c.Ran, 1) // the rules divide by it
-		set(next(limit, p.State().Busy+1, c))
+		set(next(limit, c.Among, c))
 	}
 	expireIdle(p, l.keepAlive, cfg.Min, nil)
 }

@@ -1,6 +1,7 @@
 package baseline
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -28,9 +29,18 @@ func limitsAfter(t *testing.T, name string, model sim.Model, tasks []trace.Task,
 	return limits
 }
 
+// inTurn returns tasks of a second that arrive almost together, and so end in the order in which they started.
+func inTurn(n int) []trace.Task {
+	tasks := batchOf(n, 0, second)
+	for i := range tasks {
+		tasks[i].Arrival = time.Duration(i)
+	}
+	return tasks
+}
+
 func TestGradient2AddsItsSmoothedAllowanceWhileLatencyHolds(t *testing.T) {
-	limits := limitsAfter(t, "gradient2", sim.Model{}, batchOf(2000, 0, second))
-	assert.Equal(t, []int{20, 21, 22, 23}, limits[:4], "0.8 a task")
+	limits := limitsAfter(t, "gradient2", sim.Model{}, inTurn(2000))
+	assert.Equal(t, []int{20, 20, 21, 22, 23}, limits[8:13], "0.8 a task, from the first that started with half of the limit in use")
 	assert.Equal(t, 200, limits[len(limits)-1])
 }
 
@@ -41,14 +51,15 @@ func TestGradient2FallsWhenTasksSlow(t *testing.T) {
 }
 
 func TestVegasAddsSixStepsWhileNothingQueuesDownstream(t *testing.T) {
-	limits := limitsAfter(t, "vegas", sim.Model{}, batchOf(100, 0, second))
-	assert.Equal(t, []int{20, 26, 32}, limits[:3], "the first task only sets the shortest")
+	limits := limitsAfter(t, "vegas", sim.Model{}, inTurn(100))
+	assert.Equal(t, []int{20, 26, 26, 26, 32}, limits[8:13], "a task counts if half of the limit was in use when it started")
 }
 
 func TestVegasFallsOnOverloads(t *testing.T) {
 	model := sim.Model{Downstream: sim.Downstream{Conditions: sim.Conditions{OverloadAbove: 1}}}
 	limits := limitsAfter(t, "vegas", model, batchOf(1000, 0, second))
-	assert.Less(t, limits[len(limits)-1], 15)
+	slices.Sort(limits)
+	assert.Less(t, limits[len(limits)/2], 12, "it swings, so take the median")
 }
 
 func TestABatchedLimiterMovesOnceAPeriod(t *testing.T) {

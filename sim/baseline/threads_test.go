@@ -60,6 +60,13 @@ func TestJDKGrowsPastItsCoreOnlyWhenItsQueueIsFull(t *testing.T) {
 	}
 }
 
+func TestJDKGivesANewThreadTheNewTask(t *testing.T) {
+	tasks := []trace.Task{{Duration: 3 * second}, {Arrival: second / 5, Duration: 3 * second}, {Arrival: 2 * second / 5, Duration: second / 10}}
+	r, err := sim.Run(t.Context(), tasks, withKnobs(t, "jdk", "core", "1", "queue", "1").Policy(controller.Config{Min: 1, Max: 2}), sim.Model{})
+	require.NoError(t, err)
+	assert.InDelta(t, 0.1, r.WaitMean.Seconds(), 1e-6, "only the second waits, until the third has ended")
+}
+
 func TestJDKStartsAWorkerBelowItsCoreEvenIfOneIsIdle(t *testing.T) {
 	h := follow(t, withKnobs(t, "jdk", "core", "5", "core-timeout", "true"), wideBounds, sim.Model{Until: 2 * time.Minute}, trickle(0, 9*second, second))
 	assert.Equal(t, []int{5, 1}, h.at(10, 100))
