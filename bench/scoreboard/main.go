@@ -5,6 +5,7 @@
 //
 // A suite is a JSON list of cases, each with a name, a trace, start_delay_seconds,
 // target_wait_seconds, interval_seconds, warmup_seconds and, if not 0.99, target_share.
+// A case with slots is sized as the scaler would, in replicas of that many workers.
 package main
 
 import (

@@ -61,7 +61,11 @@ func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
 	if err != nil {
 		return rivals{}, err
 	}
-	trials, err := p.Tune(ctx, baseline.Catalogue()...)
+	catalogue := baseline.Catalogue()
+	if p.Model.Slots > 0 {
+		catalogue = baseline.Scalers()
+	}
+	trials, err := p.Tune(ctx, catalogue...)
 	if err != nil {
 		return rivals{}, err
 	}

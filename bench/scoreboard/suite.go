@@ -28,6 +28,7 @@ type testCase struct {
 	TargetShare float64 `json:"target_share"` // 0.99 if left out
 	Interval    seconds `json:"interval_seconds"`
 	Warmup      seconds `json:"warmup_seconds"`
+	Slots       int     `json:"slots"` // if set, the case is replayed as with --scaler
 }
 
 type seconds float64
@@ -66,7 +67,7 @@ func (c testCase) problem() (baseline.Problem, error) {
 	return baseline.Problem{
 		Tasks:    t.Tasks,
 		Thorough: true,
-		Model:    sim.Model{StartDelay: c.StartDelay.duration(), Warmup: c.Warmup.duration(), Seed: 1},
+		Model:    sim.Model{StartDelay: c.StartDelay.duration(), Slots: c.Slots, Warmup: c.Warmup.duration(), Seed: 1},
 		Config: controller.Config{
 			Min: minWorkers, Max: maxWorkers,
 			TargetWait: c.TargetWait.duration(), TargetShare: c.TargetShare, Interval: c.Interval.duration(),

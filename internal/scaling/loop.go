@@ -181,8 +181,11 @@ func (l *Loop) learn(t Totals, q queue) {
 	// The estimator holds on to workers that it did not ask for, so it must not
 	// see those that only round a replica up, or that someone else asked for.
 	s.Workers, s.Limit = l.workers, l.settings.Max*l.settings.Slots
-	lead := l.lead()
-	s.Starts = window.Timings{Count: 1, Total: lead, Min: lead, Max: lead}
+	delay := l.age + l.startDelay
+	if delay <= l.settings.TargetWait { // it would count on workers starting as tasks arrive, not at the next tick
+		delay = l.lead()
+	}
+	s.Starts = window.Timings{Count: 1, Total: delay, Min: delay, Max: delay}
 	l.suggestion = l.controller.StepSample(&s).Suggestion
 }
 
@@ -201,12 +204,13 @@ func (l *Loop) decide(t Totals, countBacklog bool) Decision {
 	return d
 }
 
-// needed is the workers for the tasks that run and wait. One that takes a lead to
-// start is given that much work, so a queue of short tasks does not get a worker each.
+// needed is the workers for the tasks that run and wait. A queue of short tasks does not get a worker
+// each: a new one is given as much work as it takes to start, or as the rest of the target wait allows.
 func (l *Loop) needed(t Totals) int {
 	if orZero(t.Waiting) == 0 {
 		return 0
 	}
-	share := min(1, l.meter.taskLength()/l.lead().Seconds())
+	work := max(l.lead(), l.settings.TargetWait-l.lead())
+	share := min(1, l.meter.taskLength()/work.Seconds())
 	return int(math.Ceil(orZero(t.Running) + share*t.Waiting))
 }
