@@ -43,14 +43,15 @@ func attachScaler(p *Pool, cfg controller.Config) error {
 		return err
 	}
 	replicas, completions := settings.Min, 0
+	p.controller = loop.Controller()
 	p.Prestart(replicas * slots)
 	p.Every(settings.Interval, func() {
 		now, state := p.Date(), p.State()
 		completed := p.totals.Completions - completions
 		completions += completed
 		replicas = loop.Step(scaling.Observation{
-			Totals:  scaling.Totals{Time: now, Running: float64(state.Busy), Waiting: float64(state.Queued), Completed: float64(completed)},
-			Scraped: now, Replicas: replicas, Ready: min(replicas, state.Workers/slots),
+			Totals:   scaling.Totals{Time: now, Running: float64(state.Busy), Waiting: float64(state.Queued), Completed: float64(completed), Scraped: now},
+			Replicas: replicas, Ready: min(replicas, state.Workers/slots),
 		}).Replicas
 		p.suggestion = loop.Suggestion()
 		p.Resize(replicas * slots)

@@ -99,9 +99,8 @@ func (g *guard) check(o Observation, seen, lead time.Duration) (hold Hold, least
 	return hold, max(least, o.Replicas)
 }
 
-func (o Observation) usable() bool { return o.whole() && !o.stale() }
-func (o Observation) stale() bool  { return o.Time.Sub(o.Scraped) > MaxAge }
-
+func (t Totals) usable() bool    { return t.whole() && !t.stale() }
+func (t Totals) stale() bool     { return t.Time.Sub(t.Scraped) > MaxAge }
 func (t Totals) whole() bool     { return valid(t.Running) && valid(t.Waiting) && valid(t.Completed) }
 func (t Totals) demand() float64 { return t.Running + t.Waiting }
 

@@ -23,13 +23,13 @@ type Totals struct {
 	Time             time.Time
 	Running, Waiting float64
 	Completed        float64 // in the interval that ends at Time
+	// Scraped is when the oldest part of them was measured.
+	Scraped time.Time
 }
 
 // An Observation is all that is known of a workload at a tick.
 type Observation struct {
 	Totals
-	// Scraped is when the oldest part of the totals was measured.
-	Scraped time.Time
 	// Silent is how many of the ready replicas are not in the totals.
 	Silent int
 	// Incomplete says that the totals may lack some other part.
@@ -92,20 +92,29 @@ type Loop struct {
 
 	startDelay time.Duration
 	starts     int
-	age        time.Duration // of the latest totals, when they were read
+	lag        time.Duration // how far the totals are behind the workload
 	workers    int           // wanted at the last step, before rounding to replicas
 	suggestion estimator.Suggestion
 }
 
 // New returns a loop that has seen nothing yet.
 func New(s Settings) (*Loop, error) {
-	c, err := controller.New(s.config(), nil, window.Clock{})
+	c, err := controller.New(s.config(), noTarget{}, window.Clock{})
 	if err != nil {
 		return nil, err
 	}
 	s.TargetWait = c.Config().TargetWait
 	return &Loop{settings: s, controller: c, startDelay: s.StartDelay}, nil
 }
+
+// noTarget is the controller's, since the loop brings it samples, and the caller applies decisions.
+type noTarget struct{}
+
+func (noTarget) Read() window.Reading         { return window.Reading{} }
+func (noTarget) Resize(controller.Size) error { return nil }
+
+// Controller returns the loop's, to be asked what it has learnt.
+func (l *Loop) Controller() *controller.Controller { return l.controller }
 
 // Started notes that a replica became ready, this long after it was asked for.
 func (l *Loop) Started(took time.Duration) {
@@ -127,14 +136,14 @@ func (l *Loop) Suggestion() estimator.Suggestion { return l.suggestion }
 
 // lead is how far ahead a decision must look. It rests on totals of some age,
 // and the replicas of the next decision are ready only an interval after its own.
-func (l *Loop) lead() time.Duration { return l.age + l.startDelay + l.settings.Interval }
+func (l *Loop) lead() time.Duration { return l.lag + l.startDelay + l.settings.Interval }
 
 // Learn takes totals from the past, oldest first.
 func (l *Loop) Learn(t Totals) {
 	if l.settings.Min == 0 {
 		t = t.withoutReplicas()
 	}
-	if t.whole() {
+	if t.usable() {
 		l.learn(t, l.shadow.queue(t, l.startDelay))
 		l.decide(t, true)
 	}
@@ -158,7 +167,6 @@ func (l *Loop) Step(o Observation) Decision {
 	}
 	stuck := l.guard.stuck(o, l.lead())
 	if o.usable() && (!stuck || o.Waiting == 0) { // a queue behind stuck replicas says nothing of the plan
-		l.age = max(0, o.Time.Sub(o.Scraped))
 		q := queue{slots: float64(o.Ready * l.settings.Slots), running: o.Running, waiting: o.Waiting}
 		if o.ObserveOnly {
 			q = l.shadow.queue(o.Totals, l.startDelay)
@@ -177,11 +185,16 @@ func (l *Loop) Step(o Observation) Decision {
 }
 
 func (l *Loop) learn(t Totals, q queue) {
-	s := l.meter.sample(t, q, l.settings)
+	s, scraped := l.meter.sample(t, q, l.settings)
+	if !scraped {
+		return
+	}
+	// Where scrapes are rarer than ticks, these totals have to serve for longer.
+	l.lag = max(0, t.Time.Sub(t.Scraped)) + l.meter.reread
 	// The estimator holds on to workers that it did not ask for, so it must not
 	// see those that only round a replica up, or that someone else asked for.
 	s.Workers, s.Limit = l.workers, l.settings.Max*l.settings.Slots
-	delay := l.age + l.startDelay
+	delay := l.lag + l.startDelay
 	if delay <= l.settings.TargetWait { // it would count on workers starting as tasks arrive, not at the next tick
 		delay = l.lead()
 	}

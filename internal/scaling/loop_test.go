@@ -38,7 +38,7 @@ func newWorkload(t require.TestingT, s Settings, replicas int) *workload {
 func (w *workload) run(length time.Duration, running float64, change func(*Observation)) (d Decision) {
 	for range length / tick {
 		w.now = w.now.Add(tick)
-		o := Observation{Totals: Totals{Time: w.now, Running: running, Completed: running}, Scraped: w.now, Replicas: w.replicas, Ready: w.replicas}
+		o := Observation{Totals: Totals{Time: w.now, Running: running, Completed: running, Scraped: w.now}, Replicas: w.replicas, Ready: w.replicas}
 		if change != nil {
 			change(&o)
 		}
@@ -111,6 +111,22 @@ func TestAGapIsNotLearntAsASilence(t *testing.T) {
 	before := w.run(time.Hour, 100, nil).Replicas
 	w.now = w.now.Add(6 * time.Hour)
 	assert.InDelta(t, before, w.run(time.Minute, 100, nil).Replicas, 1)
+}
+
+func TestTotalsThatAreOnlyReadAgainMakeNoSample(t *testing.T) {
+	var m meter
+	var lengths []time.Duration
+	for i := range 10 { // a scrape at every fourth tick
+		totals := Totals{Time: origin.Add(time.Duration(i) * tick), Running: 5, Scraped: origin.Add(time.Duration(i/4) * time.Minute)}
+		if i%4 == 0 {
+			totals.Completed = 20
+		}
+		if s, scraped := m.sample(totals, queue{slots: 8}, settings()); scraped {
+			assert.EqualValues(t, 20, s.Completions)
+			lengths = append(lengths, s.Length)
+		}
+	}
+	assert.Equal(t, []time.Duration{tick, time.Minute, time.Minute}, lengths)
 }
 
 func TestShortTasksInAQueueDoNotGetAWorkerEach(t *testing.T) {

@@ -15,8 +15,10 @@ const lengthSamples = 100
 // A meter makes the samples that a [window.Sampler] would, as nearly as totals allow.
 type meter struct {
 	seen     time.Duration // the length of all samples
-	last     Totals
-	lastLate float64 // the chance that a task which arrived then was late
+	readAt   time.Time
+	reread   time.Duration // for how long the totals before the last were only read again
+	last     Totals        // of the last sample
+	lastLate float64       // the chance that a task which arrived then was late
 
 	busySeconds, completions float64 // fading sums
 	// Fractions of a task, which wait for the next sample.
@@ -31,13 +33,20 @@ func (m *meter) taskLength() float64 {
 	return m.busySeconds / m.completions
 }
 
-// sample describes the time up to t, when the queue was q.
-func (m *meter) sample(t Totals, q queue, settings Settings) window.Sample {
-	last, length := m.last, t.Time.Sub(m.last.Time)
-	unchanged := t.Completed == 0 && t.Running == last.Running && t.Waiting == last.Waiting
-	if m.seen == 0 || length <= 0 || length > settings.Interval*3/2 && !unchanged {
-		last, length = t, settings.Interval // after a gap, only the last interval is known
+// sample describes the time up to t, when the queue was q. There is none until the next scrape:
+// totals that are only read again would look like a silence, and the scrape after them like a burst.
+func (m *meter) sample(t Totals, q queue, settings Settings) (_ window.Sample, scraped bool) {
+	sinceRead := t.Time.Sub(m.readAt)
+	unchanged := t.Completed == 0 && t.Running == m.last.Running && t.Waiting == m.last.Waiting
+	switch m.readAt = t.Time; {
+	case m.seen == 0 || sinceRead <= 0 || sinceRead > settings.Interval*3/2 && !unchanged:
+		m.last = t // after a gap, only the last interval is known
+		sinceRead, m.last.Time = settings.Interval, t.Time.Add(-settings.Interval)
+	case t.Scraped.Equal(m.last.Scraped) && unchanged:
+		return window.Sample{}, false
 	}
+	last, length := m.last, t.Time.Sub(m.last.Time)
+	m.reread = length - sinceRead
 	busySeconds := length.Seconds() * (last.Running + t.Running) / 2
 	if busySeconds+t.Completed > 0 {
 		m.busySeconds += busySeconds - m.busySeconds/lengthSamples
@@ -61,7 +70,7 @@ func (m *meter) sample(t Totals, q queue, settings Settings) window.Sample {
 	s.Found.Add(t.demand()+1, float64(s.Arrivals)/2)
 
 	m.seen, m.last, m.lastLate = m.seen+length, t, late
-	return s
+	return s, true
 }
 
 // takeWhole adds n to rest, and takes the whole tasks out.

@@ -65,7 +65,6 @@ func (s Settings) config() controller.Config {
 	return controller.Config{
 		Min: s.Min * s.Slots, Max: s.Max * s.Slots,
 		TargetWait: s.TargetWait, TargetShare: s.TargetShare, Interval: s.Interval,
-		NoCeiling:   true, // nothing here can hold a task back, so no limit can be tried
-		ObserveOnly: true, // the caller applies decisions, so the controller needs no target
+		NoCeiling: true, // nothing here can hold a task back, so no limit can be tried
 	}
 }

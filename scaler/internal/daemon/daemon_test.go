@@ -195,6 +195,24 @@ func TestHistoryIsLearntOncePrometheusAnswers(t *testing.T) {
 	})
 }
 
+func TestItKnowsTheScheduleAtOnceFromHistory(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.load = func(at time.Time) float64 {
+			if minute := at.UTC().Minute(); minute >= 20 && minute < 25 {
+				return 100
+			}
+			return float64(3 + at.Unix()/15%3)
+		}
+		d := w.start("", withHistory) // on the hour
+		assert.Less(t, w.after(10*time.Minute), 8)
+		assert.NotEmpty(t, d.status().Schedule)
+		w.after(10*time.Minute - 2*time.Second)
+		_, ready := w.Replicas("work")
+		assert.GreaterOrEqual(t, ready, 25, "just before the first surge that it sees")
+		assert.Less(t, w.after(20*time.Minute), 8)
+	})
+}
+
 func TestOnlyTheLeaderScalesAndAnotherTakesOver(t *testing.T) {
 	inWorld(t, func(w *world) {
 		first := w.start("minReplicas: 5", withLease)

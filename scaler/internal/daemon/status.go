@@ -26,6 +26,7 @@ type status struct {
 	Wanted     int       `json:"wanted"`
 	Cause      string    `json:"cause"`
 	Reason     string    `json:"reason"`
+	Schedule   string    `json:"schedule,omitempty"`
 	Problem    string    `json:"problem,omitempty"`
 	StartDelay float64   `json:"start_delay_seconds"`
 	Learning   bool      `json:"learning_history"`

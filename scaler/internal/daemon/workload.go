@@ -68,14 +68,14 @@ func (w *workload) decide(ctx context.Context, at time.Time) (status, problem) {
 	o := observe(reading, w.state)
 	o.ObserveOnly = w.ObserveOnly || trouble.blocks()
 	d := w.loop.Step(o)
-	s.decided, s.Learning = true, w.learnt != nil
+	s.decided, s.Learning, s.Schedule = true, w.learnt != nil, w.loop.Controller().Stats().Schedule
 	s.Replicas, s.Ready, s.Wanted = o.Replicas, o.Ready, d.Replicas
 	s.Cause, s.Reason, s.StartDelay = d.Cause(), d.Reason(), w.loop.StartDelay().Seconds()
 	return s, cmp.Or(trouble, doubt(w.Workload, d, o, reading, readErr))
 }
 
 func observe(r source.Reading, state cluster.State) scaling.Observation {
-	o := scaling.Observation{Totals: r.Totals, Scraped: r.Scraped, Incomplete: len(r.Warnings) > 0, Replicas: state.Replicas, Ready: len(state.Ready)}
+	o := scaling.Observation{Totals: r.Totals, Incomplete: len(r.Warnings) > 0, Replicas: state.Replicas, Ready: len(state.Ready)}
 	if r.Reporting < float64(o.Ready) { // false for NaN
 		o.Silent = o.Ready - int(r.Reporting)
 	}

@@ -28,12 +28,17 @@ func totalsQuery(q config.Queries, interval time.Duration) string {
 	// The range holds two steps, whether or not it includes its start. A counter that fell was reset.
 	increase := fmt.Sprintf("sum(clamp_min(idelta(%s[%dms:%dms]), 0)) or 0 * count(%[1]s)",
 		enclose(q.Completed), interval.Milliseconds()*3/2, interval.Milliseconds())
-	return figure(running, "sum"+enclose(q.Running)) + " or " + figure(waiting, "sum"+enclose(q.Waiting)) + " or " + figure(completed, increase)
+	return strings.Join([]string{
+		figure(running, "sum"+enclose(q.Running)),
+		figure(waiting, "sum"+enclose(q.Waiting)),
+		figure(completed, increase),
+		figure(scraped, fmt.Sprintf("min(%s or %s)", timestamp(q.Running), timestamp(q.Waiting))),
+	}, " or ")
 }
 
-// liveQuery adds the figures that tell whether the totals can be trusted.
+// liveQuery adds how many pods report, which means nothing in history, where the ready pods are not known.
 func liveQuery(q config.Queries, interval time.Duration) string {
-	query := totalsQuery(q, interval) + " or " + figure(scraped, fmt.Sprintf("min(%s or %s)", timestamp(q.Running), timestamp(q.Waiting)))
+	query := totalsQuery(q, interval)
 	if len(q.PodLabels) > 0 {
 		query += " or " + figure(reporting, fmt.Sprintf("count(count by (%s) %s)", strings.Join(q.PodLabels, ", "), enclose(q.Running)))
 	}

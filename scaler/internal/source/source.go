@@ -45,7 +45,6 @@ func New(prometheus v1.API, w *config.Workload) *Source {
 // A Reading is the totals at one tick, and how far to trust them.
 type Reading struct {
 	scaling.Totals
-	Scraped time.Time
 	// Reporting is how many pods have a series of tasks running. It is NaN if that is not checked, or none has.
 	Reporting float64
 	// Warnings are the server's, which mean that it could not reach all of its data.
@@ -54,7 +53,7 @@ type Reading struct {
 
 func nothingAt(at time.Time) Reading {
 	nan := math.NaN()
-	return Reading{Totals: scaling.Totals{Time: at, Running: nan, Waiting: nan, Completed: nan}, Scraped: at, Reporting: nan}
+	return Reading{Totals: scaling.Totals{Time: at, Running: nan, Waiting: nan, Completed: nan, Scraped: at}, Reporting: nan}
 }
 
 // Tick returns the last time, up to now, at which totals can be read.
