@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -41,6 +42,16 @@ func TestGateConforms(t *testing.T) {
 	conformance.Run(t, func(t *testing.T, cfg wrap.Config) conformance.Subject {
 		g := newGate(t, cfg)
 		do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, func() error { return fn(ctx) }) }
+		return conformance.Subject{Settings: g, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
+	})
+}
+
+// The suite counts on one key having all of Max, so here no room is kept for others.
+func TestKeyedGateConforms(t *testing.T) {
+	conformance.Run(t, func(t *testing.T, cfg wrap.Config) conformance.Subject {
+		g, err := wrap.NewKeyedGateForOneKey(cfg)
+		require.NoError(t, err)
+		do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, "key", func() error { return fn(ctx) }) }
 		return conformance.Subject{Settings: g, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
 	})
 }
@@ -92,7 +103,7 @@ func TestTransportConforms(t *testing.T) {
 		}), cfg)
 		require.NoError(t, err)
 		return stepsAside(transport, func(ctx context.Context, fn taskFunc) error {
-			resp, err := transport.RoundTrip(new(http.Request).WithContext(withTask(ctx, fn)))
+			resp, err := transport.RoundTrip((&http.Request{URL: &url.URL{Host: "host"}}).WithContext(withTask(ctx, fn)))
 			if err != nil {
 				return err
 			}

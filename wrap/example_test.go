@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"net/http/httptest"
 	"time"
 
 	"github.com/tidepool/tidepool/record"
@@ -126,4 +127,40 @@ func ExampleNewTransport() {
 	if resp, err := client.Get("http://localhost:8080"); err == nil {
 		resp.Body.Close() // frees the slot
 	}
+}
+
+func ExampleNewKeyedGate() {
+	ctx, tenant := context.Background(), "acme"
+	gate, err := wrap.NewKeyedGate(wrap.Config{Max: 200})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer gate.Close(ctx)
+
+	err = gate.Do(ctx, tenant, func() error {
+		return callDownstream(ctx)
+	})
+	fmt.Println(err, gate.StatsByKey()[tenant].Completed)
+	// Output: <nil> 1
+}
+
+func ExampleWithKey() {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /orders/{id}", func(http.ResponseWriter, *http.Request) {})
+
+	byRoute := wrap.WithKey(func(r *http.Request) string {
+		_, pattern := mux.Handler(r)
+		return pattern
+	})
+	handler, err := wrap.NewHandler(mux, wrap.Config{Max: 500}, byRoute)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer handler.Close()
+
+	handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/orders/7", nil))
+	for route, s := range handler.StatsByKey() {
+		fmt.Println(route, s.Completed)
+	}
+	// Output: GET /orders/{id} 1
 }

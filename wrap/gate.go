@@ -29,18 +29,20 @@ func NewGate(cfg Config, opts ...Option) (*Gate, error) {
 // An error or a panic counts as a failure. An error that wraps [ErrOverload] says
 // that the downstream has too much to do. If fn calls Do on the same gate and no
 // slot is free, that call runs in fn's own.
-func (w *Gate) Do(ctx context.Context, fn func() error) error {
+func (w *Gate) Do(ctx context.Context, fn func() error) error { return through(ctx, w.core, fn) }
+
+func through(ctx context.Context, gate *core.Core, fn func() error) error {
 	if fn == nil {
 		return core.ErrNil
 	}
 	ctx = core.OrBackground(ctx)
 	var pass core.Pass
-	if err := w.core.Enter(ctx, &pass); err != nil {
+	if err := gate.Enter(ctx, &pass); err != nil {
 		return err
 	}
 	err := errAborted
-	defer func() { w.core.Leave(ctx, &pass, err) }()
-	w.core.Mark.Call(func() { err = fn() })
+	defer func() { gate.Leave(ctx, &pass, err) }()
+	gate.Mark.Call(func() { err = fn() })
 	return err
 }
 

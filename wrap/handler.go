@@ -15,6 +15,7 @@ import (
 	"github.com/felixge/httpsnoop"
 
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/keyed"
 )
 
 const (
@@ -32,9 +33,11 @@ const (
 // A response of 429 or 503 counts as an overload, any other 5xx or a panic as a failure,
 // and one whose client has gone as a timeout. A request gives its slot back early if it
 // hijacks the connection or begins an event stream, since those last as long as the client likes.
+//
+// [WithKey] gives each route or tenant a limit of its own.
 type Handler struct {
-	wrapper
-	core       *core.Core
+	keyedWrapper
+	key        func(*http.Request) string // nil if there are no keys
 	next       http.Handler
 	retryAfter string
 }
@@ -44,56 +47,62 @@ func NewHandler(next http.Handler, cfg Config, opts ...Option) (*Handler, error)
 	if next == nil {
 		return nil, core.Invalid("the handler is nil")
 	}
-	c, err := core.NewGate(cfg, options{QueueSize: core.DefaultQueueSize, AssumedWait: hastyClientWait}.with(opts))
+	o := options{QueueSize: core.DefaultQueueSize, AssumedWait: hastyClientWait}.with(opts)
+	key, mode := keyed.TakeKey[func(*http.Request) string](&o)
+	gates, err := keyed.New(mode, cfg, o)
 	if err != nil {
 		return nil, err
 	}
 	// With a MaxWait, whoever is queued now has been served or shed by then.
-	seconds := max(1, int((c.MaxWait+time.Second-1)/time.Second))
-	return &Handler{wrapper: wrapper{c}, core: c, next: next, retryAfter: strconv.Itoa(seconds)}, nil
+	seconds := max(1, int((o.MaxWait+time.Second-1)/time.Second))
+	return &Handler{keyedWrapper: newKeyedWrapper(gates), key: key, next: next, retryAfter: strconv.Itoa(seconds)}, nil
 }
 
 // ServeHTTP waits for a slot and serves the request, or sheds it.
 func (w *Handler) ServeHTTP(rw http.ResponseWriter, r *http.Request) {
-	x := &exchange{writer: rw, hold: hold{core: w.core, ctx: r.Context()}}
-	if x.ctx.Err() != nil && !w.core.Limited() { // nothing is shed while observing
-		x.ctx = context.WithoutCancel(x.ctx)
+	var key string
+	if w.key != nil {
+		key = w.key(r)
+	}
+	x := &exchange{writer: rw, Slot: keyed.Slot{Gate: w.gates.For(key), Ctx: r.Context()}}
+	if x.Ctx.Err() != nil && !x.Gate.Limited() { // nothing is shed while observing
+		x.Ctx = context.WithoutCancel(x.Ctx)
 	}
 	// The server must see its own body when it decides whether to send 100 Continue.
 	if body := r.Body; r.ProtoMajor == 1 && body != nil && body != http.NoBody && r.Header.Get("Expect") == "" {
 		x.body.ReadCloser = body
-		if 0 < r.ContentLength && r.ContentLength <= mostReadAhead && w.core.Full() {
+		if 0 < r.ContentLength && r.ContentLength <= mostReadAhead && x.Gate.Full() {
 			x.body.readAhead()
 		}
 		r.Body = &x.body
 		defer func() { r.Body = body }()
 	}
-	if err := w.core.Enter(x.ctx, &x.pass); err != nil {
+	if err := x.Take(); err != nil {
 		rw.Header().Set("Retry-After", w.retryAfter)
 		http.Error(rw, http.StatusText(http.StatusServiceUnavailable), http.StatusServiceUnavailable)
 		return
 	}
 	err := errAborted
 	defer func() {
-		if x.ctx.Err() != nil {
+		if x.Ctx.Err() != nil {
 			err = context.DeadlineExceeded // the client's, which a server is not told
 		}
-		x.finish(err)
+		x.Free(err)
 	}()
-	w.core.Mark.Call(func() { w.next.ServeHTTP(x.watch(), r) })
+	x.Gate.Mark.Call(func() { w.next.ServeHTTP(x.watch(), r) })
 	x.respond(http.StatusOK)
 	err = statusError(x.status)
 }
 
 // Close stops the controller. Requests then pass straight through.
 func (w *Handler) Close() error {
-	w.core.Detach()
+	w.gates.Detach()
 	return nil
 }
 
 // An exchange holds a request's slot, and watches what the handler does.
 type exchange struct {
-	hold
+	keyed.Slot
 	writer http.ResponseWriter
 	body   requestBody
 	status int // 0 until the response has begun
@@ -126,7 +135,7 @@ func (x *exchange) watch() http.ResponseWriter {
 			return func() (conn net.Conn, buffered *bufio.ReadWriter, err error) {
 				if conn, buffered, err = next(); err == nil {
 					x.status = http.StatusSwitchingProtocols
-					x.finish(nil)
+					x.Free(nil)
 				}
 				return conn, buffered, err
 			}
@@ -150,7 +159,7 @@ func (x *exchange) respond(status int) {
 func (x *exchange) flushing() {
 	x.respond(http.StatusOK)
 	if strings.HasPrefix(x.writer.Header().Get("Content-Type"), "text/event-stream") {
-		x.finish(statusError(x.status))
+		x.Free(statusError(x.status))
 	}
 }
 

@@ -9,10 +9,8 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"runtime"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -335,37 +333,4 @@ func TestHTTP2ResponseWithNoBodyNeedsNoClose(t *testing.T) {
 		assert.Equal(t, []int{2, 0}, []int{resp.ProtoMajor, transport.Stats().Busy}, method)
 		require.NoError(t, resp.Body.Close())
 	}
-}
-
-func TestEachHostHasItsOwnLimit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		running := new(gauge.Gauge)
-		transport := newTransport(t, roundTripper(func(r *http.Request) (*http.Response, error) {
-			running.Work(time.Second)
-			return new(fakeServer{http.StatusNoContent}).RoundTrip(r)
-		}))
-		get := func(host string) func() error {
-			return func() error { return second(transport.RoundTrip(&http.Request{URL: &url.URL{Host: host}})) } //nolint:bodyclose // there is none
-		}
-		require.NoError(t, transport.SetBounds(0, 2))
-		wait := together(20, get("overloaded"))
-		synctest.Wait()
-		began := time.Now()
-		assert.Zero(t, together(2, get("healthy"))())
-		assert.Equal(t, time.Second, time.Since(began))
-		assert.Zero(t, wait())
-		s := transport.Stats()
-		assert.Equal(t, []int{4, 22, 2}, []int{running.Peak(), int(s.Completed), s.Limit})
-
-		// Of a crawler's hosts, 64 have a gate and the rest share one. Unused gates are taken over.
-		for round := range 2 {
-			time.Sleep(2 * time.Minute)
-			var host atomic.Int64
-			wait := together(100, func() error { return get(fmt.Sprint(round, host.Add(1)))() })
-			synctest.Wait()
-			assert.Equal(t, 64+2, running.Now())
-			assert.Zero(t, wait())
-		}
-		assert.EqualValues(t, 222, transport.Stats().Completed)
-	})
 }

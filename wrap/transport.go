@@ -7,23 +7,22 @@ import (
 	"io"
 	"net/http"
 	"runtime"
-	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/keyed"
 )
 
 // A Transport limits the requests that an HTTP client has in flight. Each host has
-// a limit and a queue of its own, so one that is overloaded does not hold up another.
+// a limit and a queue of its own, so one that is overloaded does not hold up another. Max
+// bounds all hosts together, and a host that is alone may use all of it. [WithKey] sets other keys.
 //
 // A request holds its slot until its response's body is closed or has ended.
 // A response of 429 or 503 counts as an overload, and any other 5xx as a
 // failure. Both are returned as they are: nothing is retried.
-//
-// The counts in its Stats are sums over the hosts, and the decision is that for the busiest.
 type Transport struct {
-	wrapper
-	hosts *hosts
-	next  http.RoundTripper
+	keyedWrapper
+	key  func(*http.Request) string
+	next http.RoundTripper
 }
 
 // NewTransport puts a gate in front of next. Nil means [http.DefaultTransport].
@@ -31,24 +30,29 @@ func NewTransport(next http.RoundTripper, cfg Config, opts ...Option) (*Transpor
 	if next == nil {
 		next = http.DefaultTransport
 	}
-	if cfg.Store != nil {
-		return nil, core.Invalid("Store is set, but a Transport has a limit for each host and no workers to keep warm; leave it nil")
+	o := options{QueueSize: core.Unlimited}.with(opts)
+	key, mode := keyed.TakeKey[func(*http.Request) string](&o)
+	if mode == keyed.None {
+		key, mode = host, keyed.Implied
 	}
-	h, err := newHosts(cfg, options{QueueSize: core.Unlimited}.with(opts))
+	gates, err := keyed.New(mode, cfg, o)
 	if err != nil {
 		return nil, err
 	}
-	return &Transport{wrapper{h}, h, next}, nil
+	return &Transport{newKeyedWrapper(gates), key, next}, nil
+}
+
+func host(req *http.Request) string {
+	if req.URL == nil {
+		return ""
+	}
+	return req.URL.Host
 }
 
 // RoundTrip waits for a slot, as long as the request's context allows, and sends the request.
 func (w *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error) {
-	var host string
-	if req.URL != nil {
-		host = req.URL.Host
-	}
-	h := &hold{core: w.hosts.gate(host), ctx: req.Context()}
-	if err := h.core.Enter(h.ctx, &h.pass); err != nil {
+	slot := &keyed.Slot{Gate: w.gates.For(w.key(req)), Ctx: req.Context()}
+	if err := slot.Take(); err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close() // as a RoundTripper must, even when it fails
 		}
@@ -57,12 +61,12 @@ func (w *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 	result, bodyHolds := errAborted, false
 	defer func() {
 		if !bodyHolds {
-			h.finish(result)
+			slot.Free(result)
 		}
 	}()
 
-	h.core.Mark.Call(func() { resp, err = w.next.RoundTrip(req) }) //nolint:bodyclose // it is returned
-	if result = err; err != nil || resp == nil {                   // an http.Client reports the latter
+	slot.Gate.Mark.Call(func() { resp, err = w.next.RoundTrip(req) }) //nolint:bodyclose // it is returned
+	if result = err; err != nil || resp == nil {                      // an http.Client reports the latter
 		return resp, err
 	}
 	result = statusError(resp.StatusCode)
@@ -70,7 +74,7 @@ func (w *Transport) RoundTrip(req *http.Request) (resp *http.Response, err error
 		return resp, nil
 	}
 	bodyHolds = true
-	return holdUntilRead(resp, h), nil
+	return holdUntilRead(resp, slot), nil
 }
 
 // hasBody does not rely on [http.NoBody], which HTTP/2 does not use. Nor does it trust a length
@@ -91,22 +95,8 @@ func (w *Transport) CloseIdleConnections() {
 
 // Close stops the controllers. Requests then pass straight through.
 func (w *Transport) Close() error {
-	w.hosts.detach()
+	w.gates.Detach()
 	return nil
-}
-
-// A hold is a request's slot, in a client or a server. Whichever of several events comes first frees it.
-type hold struct {
-	core  *core.Core
-	ctx   context.Context
-	pass  core.Pass
-	freed atomic.Bool
-}
-
-func (h *hold) finish(err error) {
-	if !h.freed.Swap(true) {
-		h.core.Leave(h.ctx, &h.pass, err)
-	}
 }
 
 var errServer = errors.New("tidepool: the response has a 5xx status")
@@ -131,22 +121,22 @@ type body struct {
 	inner *http.Response
 	// outer is the caller's copy. The transport keeps inner, so a body put there would never be garbage.
 	outer  http.Response
-	hold   *hold
+	slot   *keyed.Slot
 	status error
 
 	stopWaiting func() bool
 	cleanup     runtime.Cleanup
 }
 
-// holdUntilRead returns resp with a body that ends h.
-func holdUntilRead(resp *http.Response, h *hold) *http.Response {
+// holdUntilRead returns resp with a body that frees slot.
+func holdUntilRead(resp *http.Response, slot *keyed.Slot) *http.Response {
 	status := statusError(resp.StatusCode)
-	b := &body{inner: resp, outer: *resp, hold: h, status: status}
+	b := &body{inner: resp, outer: *resp, slot: slot, status: status}
 	b.outer.Body = b
-	if ctx := h.ctx; ctx.Done() != nil {
-		b.stopWaiting = context.AfterFunc(ctx, func() { h.finish(cmp.Or(status, ctx.Err())) })
+	if ctx := slot.Ctx; ctx.Done() != nil {
+		b.stopWaiting = context.AfterFunc(ctx, func() { slot.Free(cmp.Or(status, ctx.Err())) })
 	}
-	b.cleanup = runtime.AddCleanup(b, func(h *hold) { h.finish(status) }, h)
+	b.cleanup = runtime.AddCleanup(b, func(slot *keyed.Slot) { slot.Free(status) }, slot)
 	return &b.outer
 }
 
@@ -174,5 +164,5 @@ func (b *body) finish(err error) {
 		b.stopWaiting()
 	}
 	b.cleanup.Stop()
-	b.hold.finish(cmp.Or(b.status, err))
+	b.slot.Free(cmp.Or(b.status, err))
 }

@@ -3,10 +3,10 @@
 // Every wrapper is a gate that measures the work passing through it and admits as
 // much at once as the controller allows.
 //
-//   - [NewGate] is the gate alone, to put in front of anything.
+//   - [NewGate] is the gate alone, to put in front of anything. [NewKeyedGate] has a limit for each key.
 //   - [Ants], [Pond] and [NewPool] wrap a pool of goroutines.
 //   - [Open] and [OpenDB] open a [database/sql.DB], and package pgxwrap a pool of pgx's.
-//   - [NewHandler] and [NewTransport] wrap an HTTP server and client.
+//   - [NewHandler] and [NewTransport] wrap an HTTP server and client, and package grpcwrap those of gRPC.
 //
 // Callers are admitted in the order in which they came, unless so many wait that
 // each would start too late. Then the newest go first. A sql.DB keeps its own order.
@@ -20,7 +20,6 @@
 package wrap
 
 import (
-	"errors"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
@@ -56,8 +55,7 @@ var (
 	// wrapper goes on working, at the size that really holds.
 	ErrNotResized = core.ErrNotResized
 
-	// errAborted is the result of work that panicked or called runtime.Goexit.
-	errAborted = errors.New("tidepool: the task did not return")
+	errAborted = core.ErrAborted
 )
 
 // An Option changes how a wrapper queues or records work.
@@ -70,8 +68,8 @@ func WithRecorder(r *record.Recorder) Option {
 	return func(o *core.Options) { o.Recorder = r }
 }
 
-// WithQueueSize lets at most n tasks wait. Beyond that a [Pool] blocks its
-// caller, and the other wrappers refuse with [ErrQueueFull].
+// WithQueueSize lets at most n tasks wait, for each key if there are keys. Beyond that a [Pool]
+// blocks its caller, and the other wrappers refuse with [ErrQueueFull].
 //
 // The default is 1,024 for a [Pool] and a [Handler]. The others have no bound,
 // since each of their tasks is a caller that the program has started anyway.

@@ -16,6 +16,8 @@ var (
 	ErrQueueFull = errors.New("tidepool: the queue is full")
 	ErrNil       = errors.New("tidepool: the task is nil")
 	ErrGoexit    = errors.New("tidepool: runtime.Goexit was called")
+	// ErrAborted is the outcome of work at a gate that panicked or called runtime.Goexit.
+	ErrAborted = errors.New("tidepool: the task did not return")
 
 	ErrNotResized = errors.New("tidepool: not resized")
 

@@ -17,13 +17,6 @@ func NewGate(cfg controller.Config, o Options) (*Core, error) {
 	return c, c.Start(cfg, o, c, nil)
 }
 
-// CloneGate returns a new gate with the settings that c has now.
-func (c *Core) CloneGate() *Core {
-	clone, _ := NewGate(c.controller.Config(), c.Options) // they were valid for c
-	_ = clone.SetPaused(c.controller.Stats().Paused)      // it is not closed
-	return clone
-}
-
 // Enter waits for a slot and starts a task on the calling goroutine. Unless it fails,
 // run the task inside [Core.Mark] and then call [Core.Leave].
 func (c *Core) Enter(ctx context.Context, p *Pass) error {
@@ -123,9 +116,7 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 		return err
 	}
 	c.Lock()
-	if c.held >= c.limit {
-		c.yieldLocked()
-	}
+	c.YieldIfFullLocked()
 	if c.held < c.limit && !c.closed && (c.Share == nil || c.BacklogLocked() == 0 && c.claimLocked(true)) { // so nobody waits
 		if startsAtOnce {
 			c.arriveLocked(p, true)
@@ -146,9 +137,15 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 	return err
 }
 
-// yieldLocked lets other goroutines run before a caller queues. The slots may be held
+// YieldIfFullLocked lets other goroutines run before a caller queues. The slots may be held
 // only by callers who have been let in and wait for a processor. To queue behind them
 // would pass each slot to another such caller, at ten times the cost, while the load lasts.
+func (c *Core) YieldIfFullLocked() {
+	if c.held >= c.limit {
+		c.yieldLocked() // apart, so that the check is inlined
+	}
+}
+
 func (c *Core) yieldLocked() {
 	if c.noYields > 0 {
 		c.noYields--

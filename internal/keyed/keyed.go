@@ -1,0 +1,255 @@
+// Package keyed gives each key, such as a route, a host or a tenant, a gate of its own: a
+// queue, a controller and a limit. Max bounds them all together; share.go says how.
+package keyed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
+)
+
+const (
+	// defaultMaxKeys is above the routes or methods of most services. Each key costs a goroutine.
+	defaultMaxKeys = 256
+	// sweepEvery is how long, and up to twice how long, a key has had no task when it is dropped.
+	sweepEvery = 30 * time.Second
+)
+
+// A Mode says where keys come from.
+type Mode uint8
+
+const (
+	// None means that there is one gate for all tasks.
+	None Mode = iota
+	// Implied keys were not asked for, so a key that is alone must be as free as under one gate.
+	Implied
+	// Given keys were asked for, so room is kept for those that have not come yet.
+	Given
+)
+
+// Gates are safe for concurrent use.
+type Gates struct {
+	mode    Mode
+	options core.Options
+	maxKeys int
+	whole   whole
+	rest    *gate // for the empty key, and for keys beyond maxKeys
+
+	mu      sync.Mutex // comes before the locks of the gates
+	cfg     controller.Config
+	paused  bool
+	closed  bool
+	byKey   map[string]*gate
+	dropped controller.Stats // only its totals are set
+	sweeper *time.Timer
+}
+
+// New returns gates that have seen no key yet.
+func New(mode Mode, cfg controller.Config, o core.Options) (g *Gates, err error) {
+	switch {
+	case o.MaxKeys < 0:
+		return nil, core.Invalid("WithMaxKeys is %d; it must be 0 or more", o.MaxKeys)
+	case cfg.Store != nil && mode != None:
+		return nil, core.Invalid("Store is set, but it keeps one limit and this wrapper has one for each key or host; leave it nil")
+	}
+	g = &Gates{mode: mode, options: o, maxKeys: cmp.Or(o.MaxKeys, defaultMaxKeys), cfg: cfg, byKey: map[string]*gate{}}
+	if mode != None {
+		g.options.MaxKeys = 0
+	}
+	if onDecision := cfg.OnDecision; onDecision != nil {
+		turn := make(chan struct{}, 1) // held for too long to be a mutex
+		g.cfg.OnDecision = func(d controller.Decision) {
+			turn <- struct{}{}
+			defer func() { <-turn }()
+			onDecision(d)
+		}
+	}
+	g.describeWholeLocked()
+	if g.rest, err = g.startLocked(""); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// TakeKey takes the key function out of o if it is an F, and returns the mode that follows. Any
+// other is left for [New] to refuse.
+func TakeKey[F any](o *core.Options) (key F, mode Mode) {
+	key, ok := o.Key.(F)
+	if !ok {
+		return key, None
+	}
+	o.Key = nil
+	return key, Given
+}
+
+// For returns the gate for a task that is about to enter it.
+func (g *Gates) For(key string) *core.Core {
+	if key == "" {
+		return &g.rest.Core
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	k := g.byKey[key]
+	switch {
+	case g.closed, k == nil && len(g.byKey) >= g.maxKeys:
+		return &g.rest.Core
+	case k == nil:
+		k = g.addLocked(key)
+	}
+	k.used = true
+	return &k.Core
+}
+
+func (g *Gates) addLocked(key string) *gate {
+	key = strings.Clone(key)   // it may be a small part of a large request
+	k, _ := g.startLocked(key) // the settings were valid for the other gates
+	k.Mark = g.rest.Mark       // so that a task may wait for one of another key
+	if g.paused {
+		_ = k.SetPaused(true) // it is not closed
+	}
+	g.byKey[key] = k
+	g.describeWholeLocked()
+	if g.sweeper == nil {
+		g.sweeper = time.AfterFunc(sweepEvery, g.sweep)
+	}
+	return k
+}
+
+func (g *Gates) startLocked(key string) (*gate, error) {
+	k, cfg := &gate{whole: &g.whole}, g.cfg
+	if g.mode != None {
+		k.Share = k
+	}
+	if key != "" {
+		cfg.Name += "/" + key
+	}
+	if onDecision := cfg.OnDecision; onDecision != nil {
+		cfg.OnDecision = func(d controller.Decision) { d.Key = key; onDecision(d) }
+	}
+	return k, k.Start(cfg, g.options, k, nil)
+}
+
+// sweep drops the idle keys. One that has learnt a limit stays for as long as there is room for it.
+func (g *Gates) sweep() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return
+	}
+	crowded, firstLimit := len(g.byKey) >= g.maxKeys, min(g.cfg.Max, max(g.cfg.Min, cmp.Or(g.cfg.InitialLimit, g.cfg.Max)))
+	for key, k := range g.byKey {
+		s := k.Stats()
+		if busy := s.Busy+s.Queued > 0; k.used || busy || s.Limit != firstLimit && !crowded {
+			k.used = busy
+			continue
+		}
+		delete(g.byKey, key)
+		addTotals(&g.dropped, &s)
+		go k.Detach() // it may wait for OnDecision, and that for this lock
+	}
+	g.describeWholeLocked()
+	if g.sweeper = nil; len(g.byKey) > 0 {
+		g.sweeper = time.AfterFunc(sweepEvery, g.sweep)
+	}
+}
+
+func (g *Gates) describeWholeLocked() {
+	most := g.cfg.Max
+	if g.cfg.ObserveOnly {
+		most = core.Unlimited
+	}
+	g.whole.set(most, len(g.byKey), g.mode)
+}
+
+func (g *Gates) allLocked() []*gate {
+	return slices.AppendSeq([]*gate{g.rest}, maps.Values(g.byKey))
+}
+
+// SetBounds changes Min, which is for each key, and Max, which is for all together.
+func (g *Gates) SetBounds(minWorkers, maxWorkers int) error {
+	return g.change(
+		func(c *core.Core) error { return c.SetBounds(minWorkers, maxWorkers) },
+		func() { g.cfg.Min, g.cfg.Max = minWorkers, maxWorkers })
+}
+
+// SetTarget changes the goal of every key.
+func (g *Gates) SetTarget(wait time.Duration, share float64) error {
+	return g.change(
+		func(c *core.Core) error { return c.SetTarget(wait, share) },
+		func() { g.cfg.TargetWait, g.cfg.TargetShare = wait, share })
+}
+
+// SetObserveOnly stops or starts applying decisions, and Max.
+func (g *Gates) SetObserveOnly(observe bool) error {
+	return g.change(func(c *core.Core) error { return c.SetObserveOnly(observe) }, func() { g.cfg.ObserveOnly = observe })
+}
+
+// SetPaused stops or resumes the starting of tasks.
+func (g *Gates) SetPaused(paused bool) error {
+	return g.change(func(c *core.Core) error { return c.SetPaused(paused) }, func() { g.paused = paused })
+}
+
+// change applies a setting to every gate, and keeps it for later ones. They are alike, so all refuse it or none does.
+func (g *Gates) change(apply func(*core.Core) error, keep func()) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed {
+		return core.ErrClosed
+	}
+	for _, k := range g.allLocked() {
+		if err := apply(&k.Core); err != nil {
+			return err
+		}
+	}
+	keep()
+	g.describeWholeLocked()
+	return nil
+}
+
+// stop makes no more gates, and returns those there are. From now on each task goes to the first.
+func (g *Gates) stop() []*gate {
+	_ = g.SetPaused(false) // fails if they have been stopped before
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.closed = true; g.sweeper != nil {
+		g.sweeper.Stop()
+	}
+	return g.allLocked()
+}
+
+// Detach stops the controllers for good, and lets all tasks through.
+func (g *Gates) Detach() {
+	all := g.stop()
+	g.whole.set(core.Unlimited, 0, g.mode)
+	var detaching sync.WaitGroup
+	for _, k := range all {
+		detaching.Go(k.Detach) // together, since each may wait for OnDecision
+	}
+	detaching.Wait()
+}
+
+// Close is [core.Core.Close] for all gates.
+func (g *Gates) Close(ctx context.Context) error {
+	var sum *core.CloseError
+	for _, k := range g.stop() {
+		switch e, failed := errors.AsType[*core.CloseError](k.Close(ctx, nil)); {
+		case failed && sum == nil:
+			sum = e
+		case failed:
+			sum.NotRun += e.NotRun
+			sum.Running += e.Running
+		}
+	}
+	if sum == nil {
+		return nil
+	}
+	return sum
+}

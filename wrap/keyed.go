@@ -1,0 +1,60 @@
+package wrap
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/keyed"
+)
+
+// A KeyedGate is a [Gate] with a limit and a queue for each key, such as a tenant, so that
+// one whose calls hang or flood in does not hold up the others. Max bounds all keys together.
+//
+// A key leaves free what the others have used of late, and a tenth of Max. While none of its
+// calls succeeds, it gets half of what the others leave. Idle keys are dropped, and those
+// beyond [WithMaxKeys] share the limit of the empty key. It is safe for concurrent use.
+type KeyedGate struct{ keyedWrapper }
+
+// NewKeyedGate returns a keyed gate. Close it to stop its controllers.
+func NewKeyedGate(cfg Config, opts ...Option) (*KeyedGate, error) {
+	gates, err := keyed.New(keyed.Given, cfg, options{QueueSize: core.Unlimited}.with(opts))
+	if err != nil {
+		return nil, err
+	}
+	return &KeyedGate{newKeyedWrapper(gates)}, nil
+}
+
+// Do is [Gate.Do] under the limit of key.
+func (w *KeyedGate) Do(ctx context.Context, key string, fn func() error) error {
+	return through(ctx, w.gates.For(key), fn)
+}
+
+// Close is [Gate.Close] for all keys.
+func (w *KeyedGate) Close(ctx context.Context) error { return w.gates.Close(ctx) }
+
+// WithKey makes a [Handler] or a [Transport] keep a limit and a queue for each key that the
+// function returns, as a [KeyedGate] does. It must be safe for concurrent use.
+func WithKey(key func(*http.Request) string) Option {
+	return func(o *core.Options) {
+		if o.Key = nil; key != nil {
+			o.Key = key
+		}
+	}
+}
+
+// WithMaxKeys lets at most n keys have a limit of their own. Each costs a goroutine. The default is 256.
+func WithMaxKeys(n int) Option {
+	return func(o *core.Options) { o.MaxKeys = n }
+}
+
+// A keyedWrapper has the methods of the types that can have keys.
+type keyedWrapper struct {
+	wrapper
+	gates *keyed.Gates
+}
+
+func newKeyedWrapper(gates *keyed.Gates) keyedWrapper { return keyedWrapper{wrapper{gates}, gates} }
+
+// StatsByKey returns a snapshot for each key in use. Stats has their sums, and the reason of the busiest.
+func (w *keyedWrapper) StatsByKey() map[string]Stats { return w.gates.StatsByKey() }
