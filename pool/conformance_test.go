@@ -19,11 +19,25 @@ func TestDoConforms(t *testing.T) {
 	conformance.Run(t, func(t *testing.T, cfg pool.Config) conformance.Subject { return subject(newPool(t, cfg)) })
 }
 
-func TestAFutureOnAResourcePoolConforms(t *testing.T) {
+func resourceSubject(t *testing.T, cfg pool.Config, opts ...pool.Option) (*pool.ResourcePool[int], conformance.Subject) {
+	p, err := pool.NewResourcePool(cfg, func(context.Context) (int, error) { return 0, nil }, func(int) error { return nil }, opts...)
+	require.NoError(t, err)
+	return p, subject(p.Pool)
+}
+
+func TestUseConforms(t *testing.T) {
 	conformance.Run(t, func(t *testing.T, cfg pool.Config) conformance.Subject {
-		p, err := pool.NewResourcePool(cfg, func(context.Context) (int, error) { return 0, nil }, func(int) error { return nil })
-		require.NoError(t, err)
-		s := subject(p.Pool)
+		p, s := resourceSubject(t, cfg)
+		s.Do = func(ctx context.Context, fn func(context.Context) error) error {
+			return p.Use(ctx, func(ctx context.Context, _ int) error { return fn(ctx) })
+		}
+		return s
+	})
+}
+
+func TestAFutureOnResourcesThatAreCheckedAndRenewedConforms(t *testing.T) {
+	conformance.Run(t, func(t *testing.T, cfg pool.Config) conformance.Subject {
+		p, s := resourceSubject(t, cfg, pool.WithHealthCheck(0, useAny[int]), pool.WithMaxUses(50))
 		s.Do = func(ctx context.Context, fn func(context.Context) error) error {
 			_, err := pool.Go(ctx, p.Pool, func(ctx context.Context) (int, error) { return 0, fn(ctx) }).Wait()
 			return err

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -34,7 +33,11 @@ func (d *driver) Read() window.Reading {
 	d.core.Lock()
 	defer d.core.Unlock()
 	r := d.core.ReadLocked()
-	r.Workers, r.Starting = (*Pool)(d).readyLocked(), d.starting
+	r.Workers, r.Starting = (*Pool)(d).readyLocked(), d.in[starting]+d.in[overdue]
+	for _, c := range d.consumers { // a job in a broker has arrived, and waits
+		r.Queued += c.backlog
+		r.Arrivals += uint64(c.backlog)
+	}
 	return r
 }
 
@@ -44,6 +47,7 @@ func (d *driver) Resize(size controller.Size) error {
 	p.core.Lock()
 	defer p.core.DispatchAndUnlock()
 	p.core.SetSizeLocked(size)
+	p.changedLocked()
 	p.shrinkLocked(p.wantedLocked() + p.core.SizeLocked().Spare)
 	return nil
 }
@@ -66,24 +70,52 @@ func (d *driver) DispatchLocked() (wake chan<- struct{}) {
 	p := (*Pool)(d)
 	p.signalLocked()
 	changed := p.core.MovePlainLocked(p.refillLocked)
+	p.renewLocked()
 	p.growLocked()
-	var t task
-	if len(p.idle) > 0 && !p.waking.Load() {
-		if changed = true; p.takeLocked(&t) {
-			w := p.engageLocked()
-			w.task, wake = t, w.wake
-		}
+	if p.check != nil {
+		p.checkForTasksLocked()
+	} else if len(p.idle) > 0 && !p.waking.Load() {
+		changed, wake = true, p.assignLocked()
+	}
+	if len(p.consumers) > 0 {
+		changed = true
+		p.fetchLocked()
 	}
 	if changed {
 		p.signalLocked()
 	}
-	if p.core.ClosedLocked() && p.queuedLocked() == 0 {
-		p.shrinkLocked(0)
-		if p.alive == p.starting {
-			p.endOpening()
-		}
+	if p.core.ClosedLocked() {
+		p.windDownLocked()
 	}
 	return wake
+}
+
+// assignLocked gives waiting tasks to idle workers, until one of those has to be woken.
+func (p *Pool) assignLocked() (wake chan<- struct{}) {
+	var t task
+	for len(p.idle) > 0 && p.takeLocked(&t) {
+		u := waitingUseOf(t.job)
+		if u == nil {
+			w := p.engageLocked()
+			w.task = t
+			return w.wake
+		}
+		u.handOverLocked(p.popIdleLocked())
+	}
+	return nil
+}
+
+func (p *Pool) windDownLocked() {
+	p.changedLocked()
+	if p.queuedLocked() > 0 {
+		return
+	}
+	for len(p.idle) > 0 {
+		p.retireLocked(p.popIdleLocked())
+	}
+	if p.alive == p.in[starting]+p.in[overdue] {
+		p.endOpening()
+	}
 }
 
 // signalLocked tells those who do not hold the lock whether they need it.
@@ -94,7 +126,8 @@ func (p *Pool) signalLocked() {
 	}
 	bypassed := c.QueueSize == 0 || c.Recorder != nil || len(p.lenders) > 0
 	p.ring.tail.setLatch(bypassed || c.ClosedLocked() || c.BacklogLocked() > 0)
-	p.ring.head.setLatch(c.BlockedLocked() > 0 || c.OverdueLocked() || c.HeldLocked() > c.LimitLocked() || p.readyLocked() > p.mostWorkersLocked())
+	p.ring.head.setLatch(c.BlockedLocked() > 0 || c.OverdueLocked() || c.HeldLocked() > c.LimitLocked() ||
+		p.in[lasting] > p.mostWorkersLocked() || p.in[due]+p.in[ending] > 0)
 }
 
 // refillLocked moves a plain task to the ring, so that one overflow does not leave a saturated pool on the lock for good.
@@ -117,11 +150,17 @@ func (p *Pool) takeLocked(t *task) bool {
 	return t.job != nil
 }
 
-// engageLocked returns the most recently idle worker, for a task that has a slot. The caller must wake it.
-func (p *Pool) engageLocked() *worker {
+// popIdleLocked takes the most recently idle worker.
+func (p *Pool) popIdleLocked() *worker {
 	last := len(p.idle) - 1
 	w := p.idle[last]
 	p.idle[last], p.idle = nil, p.idle[:last]
+	return w
+}
+
+// engageLocked returns an idle worker, for a task that has a slot. The caller must wake it.
+func (p *Pool) engageLocked() *worker {
+	w := p.popIdleLocked()
 	if p.core.HeldLocked() > 1 { // a single worker starts sooner without the flag
 		p.waking.Store(true)
 	}
@@ -142,48 +181,66 @@ func (p *Pool) woke() {
 func (p *Pool) next(w *worker, t *task) bool {
 	p.core.Lock()
 	defer p.core.DispatchAndUnlock()
+	fit := p.check == nil || t.check != notChecking
 	p.finishLocked(t)
+	*t = task{}
 	switch {
-	case p.readyLocked() >= p.mostWorkersLocked():
-		w.retire()
-	case p.takeLocked(t):
-		return true
-	default:
+	case p.spentLocked(w):
+		p.retireLocked(w)
+	case !fit || !p.takeLocked(t):
 		p.idle = append(p.idle, w)
+	default:
+		u := waitingUseOf(t.job)
+		if u == nil {
+			return true
+		}
+		u.handOverLocked(w)
 	}
 	*t = task{}
 	return false
 }
 
 func (p *Pool) finishLocked(t *task) {
-	if t.job != nil {
+	switch {
+	case t.job != nil:
 		p.core.FinishLocked(t.job)
 		return
-	}
-	p.core.FreeSlotLocked()
-	if t.lent {
+	case t.check != notChecking:
+		p.checking[t.check]--
+		return
+	case t.consumer != nil:
+		p.fetching--
+		p.core.OnLoan--
+	case t.lent:
 		p.core.OnLoan--
 	}
+	p.core.FreeSlotLocked()
 }
 
-// workers are those of a pool that hold no slot.
+// workers are those of a pool.
 type workers struct {
-	idle     []*worker // the longest idle first
-	starting int
-	alive    int       // these, the busy ones, and retired ones that have yet to exit
-	peak     int       // the most that have been ready or starting
-	owners   []*worker // all that have a resource
-	backoff  core.Backoff
+	in       [retired + 1]int // how many are in each state; a retired one until it has exited
+	alive    int              // their sum
+	asked    uint64           // for in all, if they start slowly
+	peak     int              // the most that have been ready or starting
+	idle     []*worker        // the longest idle first
+	owners   []*worker        // all that have a resource or are opening one, the oldest first
+	checking [forTask + 1]int
+	fetching int
+
+	checksPlanned bool
+	changed       chan struct{} // closed when a worker changes state; nil unless someone waits
+	starts
 }
 
-func (p *Pool) readyLocked() int { return p.core.HeldLocked() + len(p.idle) }
+func (p *Pool) readyLocked() int { return p.in[lasting] + p.in[due] + p.in[ending] }
 
 // wantedLocked is how many workers should be ready or starting.
 func (p *Pool) wantedLocked() int {
 	c := &p.core
 	size, queued := c.SizeLocked(), p.queuedLocked()
 	least, suggested, absorbed := size.Min, size.Suggested, size.Absorbed
-	if c.HeldLocked() == 0 {
+	if c.HeldLocked() == p.fetching {
 		absorbed = 0
 	}
 	switch {
@@ -193,6 +250,9 @@ func (p *Pool) wantedLocked() int {
 		least, suggested = 0, 0
 	case p.lazy && suggested <= least:
 		least, suggested = min(least, p.peak), 0
+	}
+	if !c.ClosedLocked() {
+		queued += p.consumersWantLocked()
 	}
 	bounds := controller.Size{Min: least, Suggested: suggested, Limit: p.mostRunningLocked()}
 	return bounds.Workers(c.HeldLocked() + min(max(0, queued-absorbed), c.FreeLocked()))
@@ -212,7 +272,7 @@ func (p *Pool) mostRunningLocked() int {
 func (p *Pool) mostWorkersLocked() int { return p.mostRunningLocked() + p.core.SizeLocked().Spare }
 
 func (p *Pool) growLocked() {
-	coming := p.readyLocked() + p.starting
+	coming := p.in[lasting] + p.in[starting]
 	if coming >= p.mostWorkersLocked() {
 		return
 	}
@@ -225,9 +285,9 @@ func (p *Pool) growLocked() {
 
 // shrinkLocked retires idle workers, the longest idle first, until only n are ready.
 func (p *Pool) shrinkLocked(n int) {
-	surplus := max(0, min(len(p.idle), p.readyLocked()-n))
+	surplus := max(0, min(len(p.idle), p.in[lasting]-n))
 	for _, w := range p.idle[:surplus] {
-		w.retire()
+		p.retireLocked(w)
 	}
 	p.idle = slices.Delete(p.idle, 0, surplus)
 }

@@ -7,6 +7,8 @@ import (
 	"hash"
 	"hash/crc32"
 	"log"
+	"net"
+	"net/smtp"
 	"strconv"
 	"strings"
 	"time"
@@ -143,4 +145,61 @@ func ExampleStage() {
 	// Output:
 	// EBB
 	// FLOW
+}
+
+func ExampleWithHealthCheck() {
+	ctx := context.Background()
+	dial := func(ctx context.Context) (*smtp.Client, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", "localhost:25")
+		if err != nil {
+			return nil, err
+		}
+		return smtp.NewClient(conn, "localhost")
+	}
+	p, err := pool.NewResourcePool(pool.Config{Min: 2, Max: 20}, dial, (*smtp.Client).Close,
+		pool.WithStartTimeout(5*time.Second),
+		pool.WithHealthCheck(10*time.Second, func(_ context.Context, c *smtp.Client) error { return c.Noop() }),
+		pool.WithMaxUses(1000),
+		pool.WithMaxLifetime(time.Hour))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer p.Close(ctx)
+
+	starting, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	if err := p.WaitReady(starting); err != nil {
+		log.Fatal(err) // says why dial fails
+	}
+	err = p.Use(ctx, func(_ context.Context, c *smtp.Client) error { return c.Verify("postmaster") })
+	fmt.Println(err)
+}
+
+func ExampleConsume() {
+	ctx, stop := context.WithCancel(context.Background())
+	p, closePool := mustNew(8)
+	defer closePool()
+	jobs := make(chan string, 1) // stands for a broker
+	jobs <- "resize the picture"
+
+	broker := pool.Broker[string]{
+		Fetch: func(ctx context.Context) (job string, ok bool, err error) {
+			select {
+			case job, ok = <-jobs:
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+			}
+			return job, ok, nil
+		},
+		Backlog: func(context.Context) (int, error) { return len(jobs), nil },
+	}
+	err := pool.Consume(ctx, p, broker, func(_ context.Context, job string) error {
+		fmt.Println(job)
+		stop()
+		return nil
+	})
+	fmt.Println(err)
+	// Output:
+	// resize the picture
+	// context canceled
 }

@@ -1,7 +1,9 @@
 package pool
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/record"
@@ -42,10 +44,16 @@ func WithPinnedThreads() Option { return func(o *options) { o.pinned = true } }
 // WithWorkerStart runs start on each new worker before its first task. The pool
 // measures how long that takes, and starts workers that far ahead of need. If
 // start fails the worker is dropped, and the pool backs off and tries again.
-// The context lasts until the pool is closed and has no ready worker left.
+// The context lasts as long as the worker, and ends early if the start times out.
 func WithWorkerStart(start func(context.Context) error) Option {
 	return func(o *options) { o.start = start }
 }
+
+// WithStartTimeout fails a worker's start, the opening of its resource included, after d.
+//
+// Without it the pool tries another worker beside one that has taken 2 s, and gives up on that one after
+// 5 minutes. Both times double until a start succeeds. Then they are four times its length, but 2 s and 30 s at least.
+func WithStartTimeout(d time.Duration) Option { return func(o *options) { o.startTimeout = d } }
 
 // WithBeforeTask runs hook before each task, on the task's goroutine. The task runs even if hook panics.
 func WithBeforeTask(hook func()) Option { return func(o *options) { o.shared.Before = hook } }
@@ -67,9 +75,16 @@ type options struct {
 	whenFull     FullPolicy
 	lazy, pinned bool
 
-	start   func(context.Context) error
-	open    func(context.Context) (resource any, err error)
-	release func(resource any) error
+	start        func(context.Context) error
+	startTimeout time.Duration
+
+	open        func(context.Context) (resource any, err error)
+	release     func(resource any) error
+	check       func(ctx context.Context, resource any) error
+	typedCheck  any // as the user gave it
+	checkEvery  time.Duration
+	maxUses     int
+	maxLifetime time.Duration
 }
 
 func newOptions(opts []Option) (options, error) {
@@ -80,13 +95,14 @@ func newOptions(opts []Option) (options, error) {
 		}
 	}
 	o.shared.OwnWorkers = o.pinned || o.open != nil
+	o.checkEvery = cmp.Or(o.checkEvery, defaultCheckEvery)
 	switch {
 	case o.whenFull > RunInCaller:
 		return o, core.Invalid("WithFullPolicy is %d; use Wait, Reject or RunInCaller", o.whenFull)
 	case o.whenFull == RunInCaller && o.shared.OwnWorkers:
 		return o, core.Invalid("RunInCaller would run tasks without a worker's resource or thread; use Wait or Reject")
 	}
-	return o, nil
+	return o, o.validateResources()
 }
 
 // startsSlowly reports whether a new worker has anything to do before it is ready.

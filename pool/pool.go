@@ -8,6 +8,7 @@
 // takes no lock. [Pool.Do], [Go] and [Group] add a context, an error and a
 // result. The workers of a [ResourcePool] each own a connection or the like.
 // [Share] lets pools lend each other workers, and a [Flow] chains them as stages.
+// [Consume] feeds a pool from a broker.
 //
 // A task may submit to its own pool and wait for the results, at any Max: if it
 // waits for a task that has no worker, it runs that task itself.
@@ -64,6 +65,7 @@ type Pool struct {
 	// Set by New.
 	options
 	name       string
+	interval   time.Duration
 	opening    context.Context // ends when a worker that is still starting is of no more use
 	endOpening context.CancelFunc
 
@@ -76,6 +78,7 @@ type Pool struct {
 	// The core's lock guards what follows.
 	core core.Core
 	workers
+	consumers      []*consumer
 	lenders        []*Pool
 	lent, borrowed uint64
 	threads        int // reserved for pinned workers
@@ -90,11 +93,12 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	p := &Pool{options: o, name: cfg.Name}
+	p := &Pool{options: o, name: cfg.Name, interval: cfg.WithDefaults().Interval}
 	if err := p.reserveThreadsLocked(cfg.Max); err != nil {
 		return nil, err
 	}
 	p.ring.slots = newSlots(min(o.shared.QueueSize, core.DefaultQueueSize))
+	p.patience, p.timeout = leastPatience, firstStartTimeout
 	p.opening, p.endOpening = context.WithCancel(context.Background())
 	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {
 		p.releaseThreadsLocked()
@@ -109,7 +113,10 @@ func (p *Pool) Stats() Stats {
 	p.core.Lock()
 	defer p.core.Unlock()
 	s.Lent, s.Borrowed = p.lent, p.borrowed
-	s.Busy = min(s.Workers, s.Busy+p.core.OnLoan)
+	s.Busy = min(s.Workers, s.Busy+max(0, p.core.OnLoan-p.fetching))
+	if s.Queued > 0 { // jobs in a broker may go to another consumer, and a total must not fall
+		s.Submitted = min(s.Submitted, p.core.ReadLocked().Arrivals)
+	}
 	return s
 }
 

@@ -13,16 +13,16 @@ import (
 // another that has no worker, that one runs with the resource meanwhile.
 type ResourcePool[R any] struct{ *Pool }
 
-// resourceKey finds a worker's resource in its task's context.
-type resourceKey struct{ pool *Pool }
-
 // NewResourcePool returns a running pool whose workers call open as they start
 // and release, exactly once, as they retire. No more than Max resources are open
 // at once. Both functions run on the worker's goroutine, never on a caller's.
 //
-// Opening is timed and retried as [WithWorkerStart] describes, so this returns
-// no error of open's; tasks wait until it succeeds. A resource is replaced when
-// its task returns an error that wraps [ErrBroken], panics or calls runtime.Goexit.
+// Opening is timed and retried as [WithWorkerStart] describes, so this returns no error of
+// open's: tasks wait until it succeeds, and one that gives up is told why. [Pool.WaitReady]
+// waits for the first Min. The context that open is given lasts until release has returned.
+//
+// A resource is replaced when its task returns an error that wraps [ErrBroken], panics or
+// calls runtime.Goexit. See also [WithHealthCheck], [WithMaxUses] and [WithMaxLifetime].
 func NewResourcePool[R any](
 	cfg Config, open func(context.Context) (R, error), release func(R) error, opts ...Option,
 ) (*ResourcePool[R], error) {
@@ -31,9 +31,9 @@ func NewResourcePool[R any](
 	}
 	p, err := New(cfg, append(slices.Clip(opts), func(o *options) {
 		o.open = func(ctx context.Context) (any, error) { return open(ctx) }
-		o.release = func(resource any) error {
-			r, _ := resource.(R) // fails only for a nil interface, which is the zero R
-			return release(r)
+		o.release = func(resource any) error { return release(typed[R](resource)) }
+		if check, ok := o.typedCheck.(func(context.Context, R) error); ok {
+			o.check = func(ctx context.Context, resource any) error { return check(ctx, typed[R](resource)) }
 		}
 	})...)
 	if err != nil {
@@ -42,18 +42,128 @@ func NewResourcePool[R any](
 	return &ResourcePool[R]{p}, nil
 }
 
-// Use is [Pool.Do] for a function that takes its worker's resource.
+func typed[R any](resource any) R {
+	r, _ := resource.(R) // fails only for a nil interface, which is the zero R
+	return r
+}
+
+// Use is [Pool.Do] for a function that takes a worker's resource. The worker lends it, and fn
+// runs on the caller's goroutine. With [WithPinnedThreads] it runs on the worker's thread.
 func (p *ResourcePool[R]) Use(ctx context.Context, fn func(context.Context, R) error) error {
 	if fn == nil {
 		return core.ErrNil
 	}
-	return p.Do(ctx, func(ctx context.Context) error { return fn(ctx, p.Resource(ctx)) })
+	return p.use(core.OrBackground(ctx), useFunc[R](fn))
 }
 
 // Resource returns the resource of the worker whose task was given ctx, by
-// [Go], a [Group] or a stage. It is the task's until the task returns. For any
-// other context it returns the zero R.
-func (p *ResourcePool[R]) Resource(ctx context.Context) R {
-	r, _ := core.OrBackground(ctx).Value(resourceKey{p.Pool}).(R)
+// [Go], a [Group], a stage or [Consume]. It is the task's until the task returns.
+// For any other context it returns the zero R.
+func (p *ResourcePool[R]) Resource(ctx context.Context) (r R) {
+	if w := p.workerOf(ctx); w != nil {
+		r = typed[R](w.resource)
+	}
 	return r
+}
+
+// A taskContext is that of a task whose worker has a resource.
+type taskContext struct {
+	context.Context
+	worker *worker
+}
+
+// workerKey finds a pool's worker in its task's context.
+type workerKey struct{ pool *Pool }
+
+func (c *taskContext) Value(key any) any {
+	if key == (workerKey{c.worker.pool}) {
+		return c.worker
+	}
+	return c.Context.Value(key)
+}
+
+func (p *Pool) workerOf(ctx context.Context) *worker {
+	w, _ := core.OrBackground(ctx).Value(workerKey{p}).(*worker)
+	return w
+}
+
+// A useFunc is the job of a call of Use.
+type useFunc[R any] func(context.Context, R) error
+
+func (f useFunc[R]) Run(ctx context.Context) error {
+	return f(ctx, typed[R](ctx.(*taskContext).worker.resource))
+}
+
+// A waitingUse is such a job whose caller has to wait. When its turn comes it is handed a worker.
+type waitingUse struct {
+	core.Job
+	task   *core.Task
+	worker *worker
+}
+
+func (p *Pool) use(ctx context.Context, job core.Job) error {
+	if p.pinned {
+		return p.do(ctx, job)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c := &p.core
+	c.Lock()
+	c.YieldIfFullLocked()
+	if p.mayHandOffLocked() {
+		t := c.NewTaskLocked(&core.Work{Ctx: ctx, Job: job}, true)
+		c.TakeSlotLocked(&t.Pass)
+		w := p.popIdleLocked()
+		c.Sampler.Load(c.HeldLocked()-c.OnLoan, 0)
+		c.Unlock()
+		return p.runOnCaller(w, t)
+	}
+	c.Unlock()
+	u := &waitingUse{Job: job}
+	if err := p.do(ctx, u); u.worker == nil { // it was refused, or ran in the task that called it
+		return err
+	}
+	return p.runOnCaller(u.worker, u.task)
+}
+
+// waitingUseOf returns t's job if its caller is to run it.
+func waitingUseOf(t *core.Task) (u *waitingUse) {
+	if t != nil {
+		if u, _ = t.Job.(*waitingUse); u != nil {
+			u.task = t
+		}
+	}
+	return u
+}
+
+// handOverLocked wakes the caller, whose task has a slot, to run it with w's resource.
+func (u *waitingUse) handOverLocked(w *worker) {
+	owner := u.task.Owner
+	u.worker, u.task.Owner = w, nil
+	owner.Ended(nil)
+}
+
+// runOnCaller runs t with the resource of w, whose own goroutine sleeps meanwhile.
+func (p *Pool) runOnCaller(w *worker, t *core.Task) error {
+	defer p.giveBack(w, t)
+	p.marked(w, func() { p.runJob(w, t) })
+	return t.Err
+}
+
+func (p *Pool) giveBack(w *worker, t *core.Task) {
+	c := &p.core
+	c.Lock()
+	c.FinishLocked(t)
+	if p.spentLocked(w) {
+		p.retireLocked(w)
+	} else {
+		p.idle = append(p.idle, w)
+	}
+	// While spare is set, whoever submits without the lock will dispatch.
+	if w.state == lasting && p.spare.Load() && p.queuedLocked()+len(p.consumers) == 0 && !c.ClosedLocked() {
+		c.Unlock()
+	} else {
+		c.DispatchAndUnlock()
+	}
 }

@@ -2,15 +2,14 @@
 package pool_test
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"log/slog"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -18,19 +17,22 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/gauge"
+	"github.com/tidepool/tidepool/internal/stack"
 	"github.com/tidepool/tidepool/pool"
 )
 
 type conn struct {
 	id     int64
 	closed atomic.Bool
+	dead   atomic.Bool
 }
 
 // newResourcePool returns a pool of connections that take delay to open and to
 // close. They are counted in open, and each must be closed exactly once.
-func newResourcePool(t *testing.T, cfg controller.Config, open *gauge.Gauge, delay time.Duration) *pool.ResourcePool[*conn] {
+func newResourcePool(t *testing.T, cfg controller.Config, open *gauge.Gauge, delay time.Duration, opts ...pool.Option) *pool.ResourcePool[*conn] {
 	t.Helper()
 	var ids atomic.Int64
+	cfg.Logger = slog.New(slog.DiscardHandler)
 	p, err := pool.NewResourcePool(cfg,
 		func(context.Context) (*conn, error) {
 			open.Add(1)
@@ -43,7 +45,7 @@ func newResourcePool(t *testing.T, cfg controller.Config, open *gauge.Gauge, del
 			open.Add(-1)
 			return nil
 		},
-		quietPanics())
+		append(opts, quietPanics())...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		now := open.Now()
@@ -101,13 +103,27 @@ func TestResources(t *testing.T) {
 			require.ErrorIs(t, p.Use(t.Context(), func(context.Context, *conn) error { return io.EOF }), io.EOF)
 			require.Same(t, first, connOf(t, p))
 
-			require.Error(t, p.Use(t.Context(), task))
+			var caller sync.WaitGroup // Goexit ends the goroutine that called Use
+			caller.Go(func() { assert.Error(t, p.Use(t.Context(), task)) })
+			caller.Wait()
 			assert.NotSame(t, first, connOf(t, p))
 			assert.True(t, first.closed.Load())
 			peak := open.Peak()
 			assert.Equal(t, 1, peak)
 		})
 	}
+	inBubble(t, "are used on the caller's goroutine, whether or not it had to wait", func(t *testing.T) {
+		p, caller := newResourcePool(t, upTo(1), new(gauge.Gauge), time.Second), stack.NewMark()
+		for range 2 {
+			caller.Call(func() {
+				require.NoError(t, p.Use(t.Context(), func(ctx context.Context, c *conn) error {
+					assert.Zero(t, stack.Find(caller))
+					assert.Same(t, c, p.Resource(ctx))
+					return nil
+				}))
+			})
+		}
+	})
 	inBubble(t, "that are slow to release hold Close up to its deadline", func(t *testing.T) {
 		p := newResourcePool(t, upTo(1), new(gauge.Gauge), time.Minute)
 		connOf(t, p)
@@ -120,50 +136,5 @@ func TestResources(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, p.Submit(t.Context(), func() { time.Sleep(time.Second) }))
 		require.NoError(t, p.Close(t.Context()))
-	})
-}
-
-func TestFailingStarts(t *testing.T) {
-	for name, fail := range map[string]func() error{
-		"error":  func() error { return io.EOF },
-		"panic":  func() error { panic("boom") },
-		"Goexit": func() error { runtime.Goexit(); return nil },
-	} {
-		inBubble(t, "by "+name+" back off, and lose no task", func(t *testing.T) {
-			var log bytes.Buffer
-			var attempts atomic.Int64
-			cfg, outageEnds := upTo(20), time.Now().Add(time.Minute)
-			cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
-			p := newPool(t, cfg, pool.WithWorkerStart(func(context.Context) error {
-				attempts.Add(1)
-				if time.Now().Before(outageEnds) {
-					return fail()
-				}
-				return nil
-			}))
-			hold(t, p, 20)
-			time.Sleep(time.Minute)
-			assert.Less(t, attempts.Load(), int64(40))
-			time.Sleep(5 * time.Second)
-			assert.Equal(t, 20, settled(p).Busy)
-			assert.Contains(t, log.String(), "cannot start a worker")
-		})
-	}
-	inBubble(t, "at a server's connection limit leave the other workers at work", func(t *testing.T) {
-		var attempts atomic.Int64
-		cfg := upTo(50)
-		cfg.Logger = slog.New(slog.DiscardHandler)
-		p := newPool(t, cfg, pool.WithWorkerStart(func(context.Context) error {
-			n := attempts.Add(1)
-			if time.Sleep(time.Duration(51-min(n, 50)) * time.Microsecond); n > 10 { // refusals come first
-				return io.EOF
-			}
-			return nil
-		}))
-		hold(t, p, 50)
-		time.Sleep(time.Minute)
-		synctest.Wait()
-		assert.Equal(t, 10, p.Stats().Busy)
-		assert.Less(t, attempts.Load(), int64(70))
 	})
 }

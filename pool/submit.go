@@ -39,7 +39,11 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	if fn == nil {
 		return core.ErrNil
 	}
-	return p.core.Do(ctx, core.Func(fn), func(w core.Work) error {
+	return p.do(ctx, core.Func(fn))
+}
+
+func (p *Pool) do(ctx context.Context, job core.Job) error {
+	return p.core.Do(ctx, job, func(w core.Work) error {
 		_, err := p.submit(w.Ctx, &w, p.whenFull)
 		return err
 	})
@@ -73,7 +77,7 @@ func (p *Pool) handOff(fn func()) bool {
 
 func (p *Pool) mayHandOffLocked() bool {
 	c := &p.core
-	return len(p.idle) > 0 && c.HeldLocked() < c.LimitLocked() && !c.ClosedLocked() && p.queuedLocked() == 0
+	return len(p.idle) > 0 && c.HeldLocked() < c.LimitLocked() && !c.ClosedLocked() && p.queuedLocked() == 0 && p.check == nil
 }
 
 // wakeAndUnlock may leave spare wrongly set, which only costs someone a dispatch.
@@ -109,6 +113,11 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 	if p.mayHandOffLocked() {
 		t := c.NewTaskLocked(work, true)
 		c.TakeSlotLocked(&t.Pass)
+		if u := waitingUseOf(t); u != nil {
+			u.handOverLocked(p.popIdleLocked())
+			c.DispatchAndUnlock()
+			return nil, nil
+		}
 		w := p.engageLocked()
 		w.task.job = t
 		p.wakeAndUnlock(w)

@@ -23,51 +23,61 @@ type task struct {
 	ticket window.Ticket
 	handed bool // it went straight to an idle worker, who tells the sampler that it arrived
 	lent   bool // it runs another pool's task, which that pool counts
+
+	// In place of a task, one of these may be set.
+	check    check
+	consumer *consumer // to fetch a job for
 }
 
 // A worker is a goroutine that runs tasks.
 type worker struct {
-	wake chan struct{} // closed to retire it
-	task task          // what it is woken for, written by whoever engages it; quicker than sending it
-
-	resource any
-	mark     *stack.Mark // set if it has a resource, so that a nested task can find that
-	broken   bool        // a task has left the resource unfit for use
+	pool  *Pool
+	wake  chan struct{} // closed to retire it
+	task  task          // what it is woken for, written by whoever engages it; quicker than sending it
+	state state         // guarded by the pool's lock
 
 	// For a worker that starts slowly.
+	number  uint64
 	asked   time.Time
+	timeout time.Duration
 	isRetry bool // it was asked for while starts were failing
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+
+	// For one that has a resource. Only the goroutine that is using the resource changes these.
+	resource   any
+	mark       *stack.Mark // so that a nested task can find the resource
+	opened     bool
+	broken     bool // the resource is unfit for use
+	uses       int
+	dueAfter   int // uses
+	lifeTimers []*time.Timer
+	checkTimer *time.Timer
 }
 
-func (w *worker) retire() { close(w.wake) }
+// A state is a stage in a worker's life. It only moves forward.
+type state uint8
 
-// startLocked adds a worker, and reports whether it could.
-func (p *Pool) startLocked() bool {
-	// A retired worker may still hold a connection or a thread, and Max bounds those too.
-	if p.startsSlowly() && (p.alive >= p.core.SizeLocked().Max || p.backoff.Failing() && !p.backOffLocked()) {
-		return false
-	}
-	w := &worker{wake: make(chan struct{}, 1)}
-	if p.startsSlowly() {
-		w.asked, w.isRetry = time.Now(), p.backoff.Failing()
-		p.starting++
-	} else {
-		p.idle = append(p.idle, w)
-		p.core.Sampler.WorkerStarted(0)
-	}
-	p.alive++
-	p.peak = max(p.peak, p.readyLocked()+p.starting)
-	go p.work(w)
-	return true
+const (
+	starting state = iota
+	overdue        // it has been starting for so long that the pool no longer counts on it
+	lasting        // ready, as are the next two
+	due            // it works until it has been replaced
+	ending         // it takes no further task
+	retired
+)
+
+func (p *Pool) moveLocked(w *worker, to state) {
+	p.in[w.state]--
+	p.in[to]++
+	w.state = to
+	p.changedLocked()
 }
 
-// backOffLocked begins the next pause between attempts to start a worker, unless one is going on.
-func (p *Pool) backOffLocked() bool {
-	if !p.backoff.Next() {
-		return false
-	}
-	time.AfterFunc(p.backoff.Pause, p.core.Dispatch)
-	return true
+// retireLocked ends a worker that has no task and is not among the idle.
+func (p *Pool) retireLocked(w *worker) {
+	p.moveLocked(w, retired)
+	close(w.wake)
 }
 
 // work is a worker's whole life. Each step is undone by a deferred call, since
@@ -77,6 +87,8 @@ func (p *Pool) work(w *worker) {
 		p.core.Lock()
 		defer p.core.DispatchAndUnlock()
 		p.alive--
+		p.in[retired]--
+		p.changedLocked()
 		p.owners = slices.DeleteFunc(p.owners, func(other *worker) bool { return other == w })
 	}()
 	// This also sheds the labels of whichever submitter caused the start.
@@ -84,11 +96,12 @@ func (p *Pool) work(w *worker) {
 	if p.pinned {
 		runtime.LockOSThread() // never unlocked, so whatever tasks leave on the thread ends with it
 	}
-	if p.startsSlowly() && !p.prepare(w) {
-		return
-	}
-	if p.release != nil {
+	if p.startsSlowly() {
+		defer w.cancel(nil)
 		defer p.releaseResource(w)
+		if !p.prepare(w) {
+			return
+		}
 	}
 	p.marked(w, func() { p.serve(w) })
 }
@@ -102,50 +115,13 @@ func (p *Pool) marked(w *worker, fn func()) {
 	}
 }
 
-// prepare runs the user's start-up functions, and makes w ready if they succeed.
-func (p *Pool) prepare(w *worker) bool {
-	err := ErrGoexit
-	defer func() { p.prepared(w, err) }()
-	err = p.guard(func() (err error) {
-		if p.start != nil {
-			err = p.start(p.opening)
-		}
-		if p.open != nil && err == nil {
-			w.mark = stack.NewMark()
-			w.resource, err = p.open(p.opening)
-		}
-		return err
-	})
-	return err == nil
-}
-
-func (p *Pool) prepared(w *worker, err error) {
-	c := &p.core
-	c.Lock()
-	p.starting--
-	// Workers asked for before the first failure say nothing new, however they fare.
-	affectsBackoff := w.isRetry || !p.backoff.Failing()
-	switch {
-	case err == nil:
-		if affectsBackoff {
-			p.backoff = core.Backoff{}
-		}
-		if p.open != nil {
-			p.owners = append(p.owners, w)
-		}
-		p.idle = append(p.idle, w)
-		c.Sampler.WorkerStarted(time.Since(w.asked))
-	case !p.backoff.Failing():
-		p.backOffLocked()
-	}
-	c.Starved = p.backoff.Failing()
-	c.DispatchAndUnlock()
-	if err != nil && affectsBackoff && p.opening.Err() == nil {
-		c.Log(slog.LevelWarn, "cannot start a worker; will try again", "error", err)
-	}
-}
-
 func (p *Pool) releaseResource(w *worker) {
+	for _, timer := range w.lifeTimers {
+		timer.Stop()
+	}
+	if !w.opened {
+		return
+	}
 	if err := p.guard(func() error { return p.release(w.resource) }); err != nil {
 		p.core.Log(slog.LevelWarn, "cannot release a worker's resource", "error", err)
 	}
@@ -157,30 +133,34 @@ func (p *Pool) guard(fn func() error) (err error) {
 	return fn()
 }
 
-// serve runs tasks until w is retired, or a task leaves it unfit for more.
+// serve runs tasks until w is retired, or a task ends its goroutine.
 func (p *Pool) serve(w *worker) {
 	var t task
 	defer func() {
-		if t.fn != nil || t.job != nil { // w leaves while busy; the dispatch replaces it
+		if t.fn != nil || t.job != nil || t.check != notChecking || t.consumer != nil { // w leaves while busy
 			p.core.Lock()
 			defer p.core.DispatchAndUnlock()
 			p.finishLocked(&t)
+			p.retireLocked(w)
 		}
 	}()
 	for range w.wake {
 		t, w.task = w.task, task{}
 		p.woke()
 		for more := true; more; more = p.next(w, &t) {
+			if t.consumer != nil {
+				t.consumer.fetchOn(w, &t)
+			}
 			switch {
 			case t.job != nil:
 				p.runJob(w, t.job)
+			case t.consumer != nil: // it has no job to run
+			case t.check != notChecking:
+				p.checkHealth(w)
 			case t.lent:
 				t.fn()
 			default:
 				p.runPlain(w, &t)
-			}
-			if w.broken {
-				return
 			}
 		}
 	}
@@ -230,11 +210,14 @@ func (p *Pool) runJob(w *worker, t *core.Task) {
 		p.core.Run(t.Context(), t)
 		return
 	}
-	p.core.Run(context.WithValue(t.Context(), resourceKey{p}, w.resource), t)
-	if t.Err != nil {
-		_, panicked := errors.AsType[*PanicError](t.Err)
-		w.broken = w.broken || panicked || errors.Is(t.Err, ErrBroken)
-	}
+	w.uses++
+	defer func() {
+		if t.Err != nil {
+			_, panicked := errors.AsType[*PanicError](t.Err)
+			w.broken = w.broken || panicked || errors.Is(t.Err, ErrBroken) || errors.Is(t.Err, ErrGoexit)
+		}
+	}()
+	p.core.Run(&taskContext{t.Context(), w}, t)
 }
 
 // RunHere runs t on a goroutine that was not given it as a worker: in a task that

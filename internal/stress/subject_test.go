@@ -28,9 +28,9 @@ type subject struct {
 	running *atomic.Int64
 	mayRun  int64
 
-	closing                       sync.Once
-	open, panics, handled, notRun atomic.Int64
-	ran, plainLost, toldClosed    int64 // set after the round
+	closing                               sync.Once
+	open, panics, handled, notRun, checks atomic.Int64
+	ran, plainLost, toldClosed            int64 // set after the round
 }
 
 type resource struct{ inUse, closed atomic.Bool }
@@ -74,7 +74,9 @@ func (s *subject) makePool(random *rand.Rand, owns bool) (err error) {
 		s.pool, err = pool.New(cfg, opts...)
 		return err
 	}
-	opts = append(opts, pick(random, pool.WithPinnedThreads(), nil, nil, nil))
+	opts = append(opts, pick(random, pool.WithPinnedThreads(), nil, nil, nil),
+		pick(random, pool.WithHealthCheck(time.Millisecond, s.checkResource), nil),
+		pick(random, pool.WithMaxUses(20), pool.WithMaxLifetime(5*time.Millisecond), nil))
 	if s.owner, err = pool.NewResourcePool(cfg, s.openResource, s.releaseResource, opts...); err == nil {
 		s.pool = s.owner.Pool
 	}
@@ -91,6 +93,16 @@ func (s *subject) openResource(context.Context) (*resource, error) {
 		s.round.failf("%d resources are open, with Max %d", n, s.max)
 	}
 	return new(resource), nil
+}
+
+func (s *subject) checkResource(_ context.Context, r *resource) error {
+	if r.inUse.Load() || r.closed.Load() {
+		s.round.failf("a resource was checked while in use, or after its release")
+	}
+	if s.checks.Add(1)%500 == 0 {
+		return errors.New("unhealthy on purpose")
+	}
+	return nil
 }
 
 func (s *subject) releaseResource(r *resource) error {

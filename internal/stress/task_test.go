@@ -34,6 +34,8 @@ func (r *round) offer(t *task, s *subject, random *rand.Rand) {
 		t.plain, t.err = true, s.pool.TrySubmit(plain)
 	case way >= s.jobPercent:
 		t.plain, t.err = true, s.pool.Submit(ctx, plain)
+	case way%4 == 1 && s.owner != nil && ending != 1: // Goexit would end the submitter
+		t.err = s.owner.Use(ctx, func(ctx context.Context, _ *resource) error { return call(ctx) })
 	case way%4 == 0:
 		t.err = s.pool.Do(ctx, call)
 	default:
@@ -55,6 +57,8 @@ func (t *task) run(ctx context.Context, ending int) error {
 		runtime.Goexit()
 	case ending == 2:
 		return pool.ErrBroken
+	case ending == 3 && s.owner != nil:
+		s.owner.Retire(ctx)
 	case ending < 30:
 		runtime.Gosched()
 	}
