@@ -1,4 +1,4 @@
-// Package server runs Debian's PostgreSQL, MariaDB and Prometheus for the length of a
+// Package server runs Debian's PostgreSQL, MariaDB, Redis and Prometheus for the length of a
 // test, on free loopback ports and with temporary data.
 //
 // A test is skipped if its server is not installed, unless the environment
