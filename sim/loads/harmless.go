@@ -38,6 +38,7 @@ var harmless = []struct {
 	{"batch in runs", (*draft).runs},
 	{"ramp in length", (*draft).ramp},
 	{"refusals in spells", (*draft).refusalSpells},
+	{"slow spells that fill the pool", (*draft).fillingSpells},
 }
 
 // Harmless returns the load of the given seed. Seeds in a row take each kind in turn.
@@ -217,13 +218,27 @@ func (d *draft) drift() {
 
 // spells switch between tasks of the mean length and far quicker ones, at random times.
 func (d *draft) spells() {
+	span, _ := d.drawSpells()
+	d.either(span)
+}
+
+// fillingSpells have arrivals that Max serves on average, though not during a slow spell.
+func (d *draft) fillingSpells() {
+	span, factor := d.drawSpells()
+	workers := d.uniform(0.3, 0.8) * float64(d.Max) * min(1+factor, 12) / 2
+	d.note("%.0f busy while slow", workers)
+	d.arrivals(0, span/2, workers)
+	d.Model.TargetWait = d.mean // nearly every task waits a little at any limit
+}
+
+func (d *draft) drawSpells() (time.Duration, float64) {
 	span, spell, factor := d.lengths(400), d.logUniform(1, 30), d.step()
 	d.note("for %.1f lengths", spell)
 	for at, slowdown := time.Duration(0), 1.0; at < span; at += d.lengths(spell * d.random.ExpFloat64()) {
 		slowdown = 1 / factor / slowdown
 		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{Slowdown: slowdown}})
 	}
-	d.either(span)
+	return span, factor
 }
 
 // runs is a batch in which each run of tasks has a length of its own, as one tenant's might.

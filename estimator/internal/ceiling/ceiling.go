@@ -40,9 +40,9 @@ type Finder struct {
 	limit  int
 	trial  trial
 	pace   pace
-	proven bool    // since the limit left Max, a lower one has done as well as a higher
-	toBeat float64 // the throughput at Max; 0 once turns have shown that tasks contend
-	fits   bool    // the load was served under Max when the limit was lowered, and still would be
+	proven bool     // since the limit left Max, a lower one has done as well as a higher
+	atMax  baseline // zero once turns have shown that tasks contend
+	fits   bool     // the load was served under Max when the limit was lowered, and still would be
 
 	resumed   Saved // while the limit is one that was saved
 	open      open

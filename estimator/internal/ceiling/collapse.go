@@ -48,8 +48,6 @@ func (f *Finder) answerCollapse(r result, s *window.Sample) move {
 		// The first tasks to end are the shortest, so to be twice as quick as those is no accident.
 		f.lowering.bar = max(f.lowering.bar, 2*limit*counted.tasks/t.Tasks.Total.Seconds())
 		return m
-	case f.ripe():
-		return f.lower(r.work, r.busy()/2)
 	}
 	return move{}
 }
@@ -67,11 +65,11 @@ func (f *Finder) passed(r result) bool {
 		f.trial.ArrivalRate() < spread*before.rate() && r.busy() < 2*before.busy()
 }
 
-// restore goes back to a limit with room for the load that was served well.
+// restore goes back to Max or, while a backlog could bring the collapse back, to a limit with room for the load that was served well.
 func (f *Finder) restore(s *window.Sample) move {
 	room := 2 * spread * f.open.keptUp.busy()
 	f.open.keptUp = work{} // if that collapses too, do not try it again
-	if f.pace.restart(&f.trial); f.bounded(room) == f.bounds.Max {
+	if f.pace.restart(&f.trial); s.Queued == 0 || f.bounded(room) == f.bounds.Max {
 		return f.giveUp()
 	}
 	return f.compare(room, s)

@@ -85,6 +85,8 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	c, t, r := &f.comparing, &f.trial, f.result()
 	f.pace.follow(t)
 	switch {
+	case f.atMax != baseline{} && spread*r.length() > f.atMax.length && 2*r.busy() < f.atMax.length*f.atMax.throughput:
+		return f.giveUp() // far fewer run, and they are as slow
 	case f.passed(r):
 		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
@@ -102,10 +104,10 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
 	contended := excess+sure*stdError < math.Log(spread) // or else the higher limit may get its full share more done
 	if contended && c.phases >= memory {
-		f.toBeat, f.open.failures = 0, 0
+		f.atMax, f.open.failures = baseline{}, 0
 	}
 	switch {
-	case !contended && c.sum[0].plus(c.sum[1]).rate() < f.toBeat: // nothing speaks for the limit, and doubt favours Max
+	case !contended && c.sum[0].plus(c.sum[1]).rate() < f.atMax.throughput: // nothing speaks for the limit, and doubt favours Max
 		return f.shift(2, s)
 	case excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
 		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)

@@ -24,7 +24,7 @@ func (f *Finder) lower(r work, limit float64) move {
 	switch {
 	case f.state == Open:
 		f.leaveMax(r)
-		bar, resume = f.toBeat, 0
+		bar, resume = f.atMax.throughput, 0
 	case f.state == Comparing && f.comparing.high == f.bounds.Max:
 		resume = 0
 	case f.state == Comparing:
@@ -54,14 +54,15 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 	case f.lowering.curing:
 		return f.awaitCure(r, s)
 	}
-	expected, turnover := f.lowering.bar*r.seconds, f.turnover(float64(f.limit))
+	expected := f.lowering.bar * r.seconds
 	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
-	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(max(fewTasks, before.tasks)))
-	margin += float64(f.limit) / 4 / tasks                                                // those that happen to end just outside the trial
-	if f.chance(tasks) < fineError*fineError || tasks > 2*memory*ripeTurnovers*turnover { // or the bar is growing old
+	barTasks := max(fewTasks, before.tasks)
+	margin := sure * math.Sqrt(f.chance(tasks)+f.chance(barTasks))
+	margin += float64(f.limit) / 4 / tasks                                // those that happen to end just outside the trial
+	if f.chance(tasks) < fineError*fineError || tasks > memory*barTasks { // or more would not help, as the bar is less sure
 		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
-	switch {
+	switch turnover := f.turnover(float64(f.limit)); {
 	case excess < -margin && expected > turnover && (t.Completions > 0 || expected > ripeTurnovers*turnover):
 		return f.goBack(s)
 	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):

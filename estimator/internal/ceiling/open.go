@@ -32,6 +32,9 @@ type open struct {
 	slowest  float64        // the lowest throughput from which one of them began
 }
 
+// A baseline is how tasks did at Max, just before the limit left it.
+type baseline struct{ throughput, length float64 }
+
 // stepOpen decides when a lower limit is worth trying. Holding back a pool that
 // keeps up with its arrivals gains next to nothing, so it must be under pressure:
 // full, or with all its callers inside, or refused by the downstream.
@@ -121,7 +124,8 @@ func (o *open) tryFrom(r work) {
 // change by themselves, so to do as well as Max did in one slow trial would show nothing.
 func (f *Finder) leaveMax(r work) {
 	f.open.tryFrom(r)
-	f.fits, f.toBeat = !f.trial.full(), max(r.rate(), f.open.usual.plus(r).rate())
+	f.fits = !f.trial.full()
+	f.atMax = baseline{max(r.rate(), f.open.usual.plus(r).rate()), min(r.length(), f.trial.Tasks.Max.Seconds())}
 }
 
 // keepsUp reports whether the queue of a full pool comes and goes, or is slowly being worked
