@@ -63,6 +63,7 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 		excess, margin = excess+fineError, 0 // a close call goes to the lower limit
 	}
 	switch turnover := f.turnover(float64(f.limit)); {
+	case excess < 0 && r.seconds < t.settled/4: // the tasks that outlasted a deep cut are the longest
 	case excess < -margin && expected > turnover && (t.Completions > 0 || expected > ripeTurnovers*turnover):
 		return f.goBack(s)
 	case excess > margin && r.tasks >= max(fewTasks, ripeTurnovers*f.turnover(r.busy())):

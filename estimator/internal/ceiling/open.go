@@ -66,7 +66,7 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
 	}
-	if f.quickAsEver(r) && change(float64(t.Completions-t.Overloads), float64(t.Arrivals)) < ripeError {
+	if f.quickAsEver(r) && t.served() {
 		o.keptUp = r.work
 	}
 	o.learn(t, r, crowded)

@@ -59,6 +59,11 @@ func holdsBack(s *window.Sample) bool { return s.Limited() && (s.Queued > 0 || s
 // full reports whether the limit kept tasks waiting for most of the time.
 func (t *trial) full() bool { return t.held > t.Length.Seconds()/2 }
 
+// served reports whether the tasks that arrived were done, and not only the short ones among them.
+func (t *trial) served() bool {
+	return change(float64(t.Completions-t.Overloads), float64(t.Arrivals)) < ripeError && t.Tasks.Total > t.BusyTime/2
+}
+
 // wasted is the number of tasks that were overloaded or timed out.
 func (t *trial) wasted() int64 { return t.Overloads + t.Timeouts }
 
