@@ -281,4 +281,5 @@ func (d *draft) refusalSpells() {
 		d.Model.Downstream.Changes = append(d.Model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{RefuseShare: now}})
 	}
 	d.either(span)
+	d.Model.Until = span // or the end would tell only whether the longest task happened to be refused
 }

@@ -56,7 +56,7 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 		return f.avoid(r)
 	case !enough:
 		return move{}
-	case r.refusals > 0 && r.refusals < h.atMax.refusals/2 && r.rate() > spread*h.atMax.rate():
+	case r.refusals > 0 && r.refusals < h.atMax.refusals/2 && r.rate() > spread*h.atMax.rate() && s.Overloads > 0: // or an outage has just ended
 		f.pace.restart(t)
 		f.proven = true
 		return f.compare(spread*float64(f.limit), s) // fewer at once helped, but there is no sharp edge
