@@ -41,7 +41,7 @@ type Finder struct {
 	trial  trial
 	pace   pace
 	proven bool     // since the limit left Max, a lower one has done as well as a higher
-	atMax  baseline // zero once turns have shown that tasks contend
+	atMax  baseline // what the limit has to beat; zero once turns have shown that tasks contend
 	fits   bool     // the load was served under Max when the limit was lowered, and still would be
 
 	resumed   Saved // while the limit is one that was saved

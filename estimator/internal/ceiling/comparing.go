@@ -80,13 +80,13 @@ func (f *Finder) stepComparing(s *window.Sample) move {
 	return f.endPhase(atHigh, s)
 }
 
-// endPhase weighs a phase in which tasks ended.
+// endPhase counts a phase in which tasks ended, unless it shows that the downstream has changed.
 func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 	c, t, r := &f.comparing, &f.trial, f.result()
 	f.pace.follow(t)
 	switch {
-	case f.atMax != baseline{} && spread*r.length() > f.atMax.length && 2*r.busy() < f.atMax.length*f.atMax.throughput:
-		return f.giveUp() // far fewer run, and they are as slow
+	case f.atMax.asSlow(r.work):
+		return f.giveUp()
 	case f.passed(r):
 		return f.restore(s)
 	case !atHigh && mostlyTimedOut(&t.Sample):
@@ -99,6 +99,12 @@ func (f *Finder) endPhase(atHigh bool, s *window.Sample) move {
 		return f.lower(r.work, r.busy()/2) // the downstream has changed, perhaps by far
 	}
 	c.add(r.work, side(atHigh))
+	return f.judge(atHigh, s)
+}
+
+// judge moves the pair if the phases so far give a verdict.
+func (f *Finder) judge(atHigh bool, s *window.Sample) move {
+	c := &f.comparing
 	excess, stdError := f.weigh()
 	fewerWin := excess < -sure*stdError && c.phases > 2 // one in each order, so that a trend cancels
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError

@@ -13,7 +13,7 @@ const leastRise = 1.0 / 32
 // holding keeps the limit at an edge above which the downstream refuses tasks.
 // Taking turns with a limit far past it would fail a great many.
 type holding struct {
-	atMax    result  // the trial that led here
+	first    result  // the trial at Max that led here
 	clean    int     // the last limit that had no refusals
 	refusals float64 // before the last cut, or 0 if there have been none since
 	lag      float64 // seconds for which refusals from before a cut may come in
@@ -29,7 +29,7 @@ func (f *Finder) avoid(r result) move {
 	switch {
 	case f.state == Open:
 		f.leaveMax(r.work)
-		h.atMax, h.rise = r, (longestStep-1)*limit // refusals may also stop by themselves, as when an outage ends
+		h.first, h.rise = r, (longestStep-1)*limit // refusals may also stop by themselves, as when an outage ends
 	case raised:
 		if h.rise = leastRise; limit < float64(h.clean) && h.clean < f.limit {
 			limit, h.refusals = float64(h.clean), 0
@@ -56,7 +56,7 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 		return f.avoid(r)
 	case !enough:
 		return move{}
-	case r.refusals > 0 && r.refusals < h.atMax.refusals/2 && r.rate() > spread*h.atMax.rate() && s.Overloads > 0: // or an outage has just ended
+	case r.refusals > 0 && r.refusals < h.first.refusals/2 && r.rate() > spread*h.first.rate() && s.Overloads > 0: // or an outage has just ended
 		f.pace.restart(t)
 		f.proven = true
 		return f.compare(spread*float64(f.limit), s) // fewer at once helped, but there is no sharp edge
@@ -66,6 +66,6 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 	f.pace.restart(t)
 	f.open.failures = 0
 	step := math.Floor(h.rise)
-	*h, f.proven = holding{atMax: h.atMax, clean: f.limit, rise: max(2*h.rise, longestStep*step)}, true
+	*h, f.proven = holding{first: h.first, clean: f.limit, rise: max(2*h.rise, longestStep*step)}, true
 	return move{Holding, float64(f.limit) + step}
 }

@@ -33,7 +33,10 @@ type open struct {
 }
 
 // A baseline is how tasks did at Max, just before the limit left it.
-type baseline struct{ throughput, length float64 }
+type baseline struct{ throughput, busy, length float64 }
+
+// asSlow reports whether tasks are as slow as they were at Max, though far fewer run.
+func (b baseline) asSlow(r work) bool { return 2*r.busy() < b.busy && spread*r.length() > b.length }
 
 // stepOpen decides when a lower limit is worth trying. Holding back a pool that
 // keeps up with its arrivals gains next to nothing, so it must be under pressure:
@@ -125,7 +128,7 @@ func (o *open) tryFrom(r work) {
 func (f *Finder) leaveMax(r work) {
 	f.open.tryFrom(r)
 	f.fits = !f.trial.full()
-	f.atMax = baseline{max(r.rate(), f.open.usual.plus(r).rate()), min(r.length(), f.trial.Tasks.Max.Seconds())}
+	f.atMax = baseline{max(r.rate(), f.open.usual.plus(r).rate()), r.busy(), min(r.length(), f.trial.Tasks.Max.Seconds())}
 }
 
 // keepsUp reports whether the queue of a full pool comes and goes, or is slowly being worked

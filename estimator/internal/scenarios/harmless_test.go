@@ -249,3 +249,25 @@ func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
 	assert.Less(t, lowest(3, 5), 16)
 	assert.GreaterOrEqual(t, lowest(2, 10), 16)
 }
+
+func TestSlowSpellsThatFillThePoolAreNotTakenForCollapses(t *testing.T) {
+	assert.Less(t, usually(t, func(seed uint64) float64 {
+		model, random := sim.Model{Deadline: 10 * second}, rand.New(rand.NewPCG(seed, 0))
+		for at, slowdown := time.Duration(0), 13.0; at < 2*time.Minute; at += time.Duration(random.ExpFloat64() * float64(second)) {
+			slowdown = 13 / slowdown
+			model.Downstream.Changes = append(model.Downstream.Changes, sim.Change{At: at, Conditions: sim.Conditions{Slowdown: slowdown}})
+		}
+		tasks := steady(t, 200, 2*time.Minute, 30*ms, seed)
+		return float64(run(t, tasks, upTo(32), model).WaitMean) / float64(run(t, tasks, sim.Fixed(32), model).WaitMean)
+	}), 1.5)
+}
+
+func TestTheLimitIsBackSoonAfterADownstreamStopsRefusing(t *testing.T) {
+	const end = time.Minute
+	assert.Less(t, most(t, func(seed uint64) float64 {
+		model := sim.Model{Callers: 100, Retries: 1000, Until: end + 10*second}
+		model.Downstream = under(sim.Conditions{RefuseAbove: 6}, sim.Change{At: end + time.Duration(seed)*200*ms})
+		line := follow(t, steady(t, 20_000, second, 100*ms, seed), upTo(64), model).between(model.Downstream.Changes[0].At, model.Until)
+		return line.share(func(s sim.Snapshot) bool { return s.Limit < 32 }) * float64(len(line)) * interval.Seconds()
+	}), 6.0)
+}
