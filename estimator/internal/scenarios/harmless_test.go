@@ -251,7 +251,7 @@ func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
 }
 
 func TestSlowSpellsThatFillThePoolAreNotTakenForCollapses(t *testing.T) {
-	assert.Less(t, usually(t, func(seed uint64) float64 {
+	assert.Less(t, most(t, func(seed uint64) float64 {
 		model, random := sim.Model{Deadline: 10 * second}, rand.New(rand.NewPCG(seed, 0))
 		for at, slowdown := time.Duration(0), 13.0; at < 2*time.Minute; at += time.Duration(random.ExpFloat64() * float64(second)) {
 			slowdown = 13 / slowdown
@@ -259,7 +259,7 @@ func TestSlowSpellsThatFillThePoolAreNotTakenForCollapses(t *testing.T) {
 		}
 		tasks := steady(t, 200, 2*time.Minute, 30*ms, seed)
 		return float64(run(t, tasks, upTo(32), model).WaitMean) / float64(run(t, tasks, sim.Fixed(32), model).WaitMean)
-	}), 1.5)
+	}), 1.3)
 }
 
 func TestTheLimitIsBackSoonAfterADownstreamStopsRefusing(t *testing.T) {
