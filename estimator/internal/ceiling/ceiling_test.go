@@ -26,7 +26,7 @@ func (p *saturated) next(limit int) *window.Sample {
 	p.Sample = window.Sample{
 		End: time.UnixMilli(max(0, p.End.UnixMilli())).Add(interval), Length: interval,
 		Completions: done, BusyTime: busy, PeakBusy: limit, PeakDemand: limit + 1000,
-		Tasks: window.Timings{Count: done, Total: busy},
+		Tasks: window.Timings{Count: done, Total: busy, Max: busy / time.Duration(max(1, done))},
 		State: window.State{Workers: limit, Busy: limit, Queued: 1000, Limit: limit},
 	}
 	return &p.Sample
