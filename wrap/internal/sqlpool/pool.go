@@ -75,8 +75,9 @@ func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, err
 
 // Read implements [controller.Target].
 func (p *Pool) Read() window.Reading {
-	hidden := p.waits.count() // first, since it may count rejections
-	r := p.Core.Read()
+	r := p.Core.Read() // first: to wait for the database's lock is to wait until callers have piled up unseen behind it
+	hidden, rejected := p.waits.count()
+	r.Arrivals, r.Rejections = r.Arrivals+rejected, r.Rejections+rejected
 	state := p.supply.state()
 	r.Workers, r.Starting = state.open, state.dialing
 	if hidden > 0 && state.waiting > 0 {

@@ -41,7 +41,7 @@ func (w *waits) nextLocked(ended int64) time.Duration {
 }
 
 // count rejects the callers who have given up, and returns how many others have yet to claim.
-func (w *waits) count() int {
+func (w *waits) count() (waiting int, rejected uint64) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	// In this order, a change between the readings can only make onTheirWay too high.
@@ -49,8 +49,8 @@ func (w *waits) count() int {
 	db := w.pool.peek.Read()
 	out = max(out, w.pool.supply.out.Load())
 	onTheirWay := max(0, out-int64(db.IdleConns)-w.holders.Load())
-	for db.Waited-w.claimed > onTheirWay {
+	for ; db.Waited-w.claimed > onTheirWay; rejected++ {
 		w.pool.RejectAfter(w.nextLocked(db.Waited))
 	}
-	return db.Waiting + int(db.Waited-w.claimed)
+	return db.Waiting + int(db.Waited-w.claimed), rejected
 }
