@@ -128,6 +128,9 @@ func (c *fakeConn) QueryContext(ctx context.Context, query string, args []driver
 		return nil, driver.ErrBadConn
 	case query == "id":
 		return &fakeRows{row: []driver.Value{c.id}}, nil
+	case query == "contended":
+		n := time.Duration(c.db.running.Now())
+		d = time.Millisecond * (1000 + 20*n + 5*n*n) / 100 // best at 14 at once
 	case query == "task":
 		return nil, runTask(ctx)
 	case err != nil:

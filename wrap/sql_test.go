@@ -7,8 +7,10 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"math/rand/v2"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -357,4 +359,48 @@ func TestOpenFindsARegisteredDriver(t *testing.T) {
 	require.NoError(t, db.Ping())
 	assert.IsType(t, new(fakeDatabase), db.Driver())
 	require.NoError(t, db.Close())
+}
+
+// A fixed set of callers is tried with a lower limit. Each of them would be in time on a plain database.
+func TestExperimentsCostNoCallerItsDeadline(t *testing.T) {
+	for _, length := range []time.Duration{20 * time.Millisecond, 300 * time.Millisecond} {
+		for _, opts := range [][]wrap.Option{nil, {wrap.WithQueueSize(0)}} {
+			inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+				db, _ := fake.open(t, controller.Config{Max: 100}, opts...)
+				end := time.Now().Add(max(100*length, 4*time.Second))
+				var callers atomic.Uint64
+				assert.Zero(t, together(40, func() (err error) {
+					random := rand.New(rand.NewPCG(1, callers.Add(1)))
+					for err == nil && time.Now().Before(end) {
+						ctx, cancel := context.WithTimeout(t.Context(), 5*length/2)
+						_, err = db.ExecContext(ctx, (length/2 + time.Duration(random.Int64N(int64(length)))).String())
+						cancel()
+					}
+					return err
+				})(), "queries of %v", length)
+			})
+		}
+	}
+}
+
+func TestLimitFallsOnAContendedDatabaseWhoseCallersHaveDeadlines(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, controller.Config{Max: 64})
+		end := time.Now().Add(40 * time.Second)
+		wait := together(64, func() (err error) {
+			for err == nil && time.Now().Before(end) {
+				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+				_, err = db.ExecContext(ctx, "contended")
+				cancel()
+			}
+			return err
+		})
+		lowest := 64
+		for time.Now().Before(end) {
+			pass(tick)
+			lowest = min(lowest, database.Stats().Limit)
+		}
+		assert.Less(t, lowest, 28, "beyond the first halving")
+		assert.Zero(t, wait())
+	})
 }

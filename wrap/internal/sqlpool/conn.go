@@ -73,6 +73,7 @@ func (c *conn) start(ctx context.Context) error {
 		return nil
 	}
 	c.claim()
+	c.pool.haste.note(ctx, c.waited)
 	c.pass = core.Pass{}
 	err := c.pool.EnterAfter(ctx, &c.pass, c.waited)
 	if err != nil && ctx.Err() != nil && !c.pool.Full() { // what an ended context means is the driver's affair

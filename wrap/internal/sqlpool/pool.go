@@ -6,7 +6,7 @@
 //   - conn.go and stmt.go pass each call on to the driver, and measure tasks.
 //   - waits.go works out who waited inside database/sql, and for how long.
 //   - supply.go and dial.go open connections ahead of need, and keep those that an experiment spares.
-//   - steer.go applies the controller's size, within the user's own settings.
+//   - steer.go applies the controller's size, within the user's own settings, and haste.go within callers' deadlines.
 //
 // Locks are taken in this order: the controller's, the pool's, the guard's or that of the
 // waits, the database's, a connection's, the supply's. database/sql calls ResetSession and
@@ -41,6 +41,7 @@ type Pool struct {
 	blind  bool // database/sql cannot be read, so nothing is steered
 	supply supply
 	waits  waits
+	haste  haste
 	guard  nesting.Guard
 	limit  atomic.Int64 // as the controller is told; 0 while only observing
 	// overLimit says that database/sql has more connections than its limit, so it will close the next that come back.

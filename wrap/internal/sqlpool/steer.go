@@ -48,7 +48,7 @@ func (p *Pool) Resize(size controller.Size) error {
 	if r.Arrivals != p.arrivals {
 		p.arrivals, p.lastUsed = r.Arrivals, time.Now()
 	}
-	p.active, p.size, p.demand = true, size, r.Demand()
+	p.active, p.size, p.demand = true, p.haste.tick(size, r, p.MaxWait), r.Demand()
 	p.steerLocked()
 	// The most recently used connection stays, since a program may count on its session.
 	if n := min(p.supply.trim(), p.peek.Read().IdleConns-1); n > 0 {
@@ -96,7 +96,7 @@ func (p *Pool) planLocked(size controller.Size, db sqlpeek.State) plan {
 	plan := plan{
 		active: true, limit: size.Limit, most: size.Max,
 		ahead: wanted, keep: max(1, wanted+size.Spare), idle: max(0, orUnlimited(p.own.Idle)),
-		lifetime: db.Lifetime, idleTime: db.IdleTime, runTimes: size.RunTimes,
+		lifetime: db.Lifetime, idleTime: db.IdleTime, runTimes: size.RunTimes, tentative: size.Tentative,
 	}
 	if db.Waiting > 0 { // connections that callers wait for will not be idle
 		plan.idle = max(plan.idle, min(size.Limit, p.demand))

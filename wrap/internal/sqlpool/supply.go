@@ -24,12 +24,13 @@ const (
 
 // A plan is how many connections there are to be.
 type plan struct {
-	active bool
-	limit  int // in database/sql's hands
-	most   int // open, opening or closing
-	ahead  int // to open before anyone asks
-	keep   int // at a tick
-	idle   int // the user's bound; with more than this open, all could be idle, so none is kept in reserve
+	active    bool
+	tentative bool // the limit must not fill a bounded queue
+	limit     int  // in database/sql's hands
+	most      int  // open, opening or closing
+	ahead     int  // to open before anyone asks
+	keep      int  // at a tick
+	idle      int  // the user's bound; with more than this open, all could be idle, so none is kept in reserve
 
 	lifetime, idleTime time.Duration
 	runTimes           window.Timings
@@ -103,7 +104,11 @@ func (s *supply) get(ctx context.Context) (*link, error) {
 }
 
 func (s *supply) awaitAndUnlock(ctx context.Context) (*link, error) {
-	if s.requests.Len()-max(0, s.roomLocked()) >= s.core.QueueSize {
+	room := s.roomLocked()
+	if s.plan.tentative {
+		room += s.plan.most - s.plan.limit
+	}
+	if s.requests.Len()-max(0, room) >= s.core.QueueSize {
 		s.mu.Unlock()
 		return nil, core.ErrQueueFull
 	}
