@@ -46,22 +46,13 @@ func execute(ctx context.Context, root *cobra.Command) int {
 	if ctx.Err() != nil {
 		err = errors.New("interrupted")
 	}
-	line := printableLine(err)
+	line := format.Printable(strings.NewReplacer("\n", " ", "\t", "").Replace(strings.TrimSpace(err.Error())))
 	if _, usage := errors.AsType[usageError](err); usage || !started {
 		fmt.Fprintf(root.ErrOrStderr(), "simulate: %s (see '%s --help')\n", line, cmd.CommandPath())
 		return exitUsage
 	}
 	fmt.Fprintln(root.ErrOrStderr(), "simulate:", line)
 	return exitFailed
-}
-
-// printableLine keeps the spaces inside a line, since an error may quote a log line for a pattern to match.
-func printableLine(err error) string {
-	var words []string
-	for word := range strings.SplitSeq(strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", " "), " ") {
-		words = append(words, format.Printable(strings.TrimLeft(word, "\t")))
-	}
-	return strings.Join(words, " ")
 }
 
 // A usageError is a mistake in the command line, as opposed to a failure of the work.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,10 @@ var untunable = []string{"callers", "until"}
 
 type tuneFlags struct {
 	problemFlags
+	kind        string
 	current     baseline.Rival
 	price       float64
-	json        bool
+	json, trust bool
 	page, chart string
 }
 
@@ -45,8 +47,10 @@ for a long, sparse trace. Every verdict ends with status 0.`,
 	var f tuneFlags
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.StringVar(&f.kind, "for", "", "what is being sized: `pool|database|gate`; a gate stands for ants, pond and HTTP too (see also --scaler)")
 	flags.Var(parsed(&f.current, parseCurrent), "current", "today's `setting`: a fixed size, or POLICY,KNOB=VALUE,... with the names that 'simulate run' takes")
 	flags.Var(numberValue(&f.price, 0, maxPrice), "price", "`cost` of one worker for an hour, in any currency")
+	flags.BoolVar(&f.trust, "trust-durations", false, "take the durations for work, even if they seem to hide a queue")
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	flags.StringVar(&f.page, "report", "", "also write the report, with charts, to `FILE` as one HTML page")
 	flags.StringVar(&f.chart, "chart", "", "also write load, pool size and waits over time to `FILE` as SVG")
@@ -66,7 +70,10 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	opts := tune.Options{Config: p.Config, Model: p.Model, Current: f.current}
+	opts := tune.Options{Config: p.Config, Model: p.Model, For: tune.Kind(f.kind), TrustDurations: f.trust, Current: f.current}
+	if f.price > 0 && p.Model.Slots == 0 { // so workers cost something, even if they start at once
+		opts.For = cmp.Or(opts.For, tune.Pool)
+	}
 	if !cmd.Flags().Changed("max") {
 		opts.Config.Max = 0
 	}
@@ -96,6 +103,14 @@ func (f *tuneFlags) check(cmd *cobra.Command, paths []string) error {
 		if cmd.Flags().Changed(name) {
 			return usagef("--%s does not apply to tune, which replays the whole trace at its own arrival times", name)
 		}
+	}
+	switch kind := tune.Kind(f.kind); {
+	case !slices.Contains([]tune.Kind{"", tune.Pool, tune.Database, tune.Gate}, kind):
+		return usagef("--for is %q, and must be pool, database or gate; for Kubernetes, pass --scaler", kind)
+	case kind != "" && f.model.scaler:
+		return usagef("--for does not go with --scaler")
+	case kind == tune.Gate && (f.model.spec.StartDelay > 0 || f.price > 0):
+		return usagef("--for gate takes no --start-delay or --price: a gate, like wrapped ants or pond, neither starts nor retires workers that cost something")
 	}
 	if f.page == "-" || f.chart == "-" {
 		return usagef("--report and --chart need a file, since the result goes to standard output")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -67,7 +68,9 @@ func commandLine(command string, paths, flags []string) string {
 		if isPath := i >= 2 && i < 2+len(paths); isPath && word != "-" && strings.HasPrefix(word, "-") {
 			word = "./" + word
 		}
-		if !needsNoQuotes.MatchString(word) {
+		if format.Printable(word) != word {
+			word = "$'" + format.Printable(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
+		} else if !needsNoQuotes.MatchString(word) {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		words[i] = word

@@ -23,6 +23,7 @@ type tuneJSON struct {
 	Rivals      []*scoreJSON       `json:"rivals,omitempty"`
 	Tidepool    *scoreJSON         `json:"tidepool,omitempty"`
 	Stress      []stressJSON       `json:"stress,omitempty"`
+	HiddenQueue *evidence.Queue    `json:"hidden_queue,omitempty"`
 	Recording   *recordingJSON     `json:"recording,omitempty"`
 
 	Assumptions []string `json:"assumptions"`
@@ -69,7 +70,7 @@ func (f *tuneFlags) newTuneJSON(r report.Report) tuneJSON {
 	}
 	out := tuneJSON{
 		Verdict: r.Verdict(), Kind: r.Result.Verdict, Warnings: r.Warnings(), Config: r.Config(), BestFixedSize: res.FixedSize, Flags: []string{},
-		Recommended: score(res.Recommended), Saving: res.Saving,
+		Recommended: score(res.Recommended), Saving: res.Saving, HiddenQueue: res.Queue,
 		Current: score(res.Current), BestFixed: score(res.Fixed.Best), Tidepool: score(res.Adaptive.Best),
 		Assumptions: r.Assumptions(), Seed: res.Model.Seed, Command: r.TuneCommand,
 	}

@@ -81,4 +81,12 @@ func TestThePrintedConfigCompiles(t *testing.T) {
 func TestACommandLineIsQuotedForTheShell(t *testing.T) {
 	assert.Equal(t, `simulate run 'Bob'\''s $day.csv' ./-x.csv - --contention 0.1,0 --match ''`,
 		commandLine("run", []string{"Bob's $day.csv", "-x.csv", "-"}, []string{"--contention", "0.1,0", "--match", ""}))
+	assert.Equal(t, `simulate run $'\x1b[2J\n\'\\.csv'`, commandLine("run", []string{"\x1b[2J\n'\\.csv"}, nil))
+}
+
+func TestTheReadmesExampleGetsAFairTestOfTheGoalAsGiven(t *testing.T) {
+	tuned := decodeOutput[tuneJSON](t, "tune", "../../examples/traces/access.log", "--start-delay", "2s", "--target-wait", "1s")
+	assert.EqualValues(t, "use_tidepool", tuned.Kind)
+	assert.Contains(t, tuned.Config, "TargetShare: 0.99,")
+	assert.False(t, tuned.Recommended.Hindsight)
 }

@@ -17,9 +17,22 @@ const (
 	WorthChanging = 0.05
 	// SlowerTasks is how many times as long tasks take under [SlowTasks].
 	SlowerTasks = 1.5
+	// FarBeyond is how many times the most tasks that a recording ran at once it can still say something about.
+	FarBeyond = 2
 )
 
-// Evidence is all that tuning found. With too little data only the first group
+// A Kind is what is being sized. It is empty for plain goroutines.
+type Kind string
+
+// The kinds.
+const (
+	Pool     Kind = "pool"
+	Database Kind = "database"
+	Gate     Kind = "gate"
+	Scaler   Kind = "scaler"
+)
+
+// Evidence is all that tuning found. With too little data or a hidden queue, only the first group
 // of fields is set, and Fixed.Best if any task was scored.
 type Evidence struct {
 	// Because explains a goal out of reach or a lack of data, as the end of a sentence.
@@ -27,12 +40,16 @@ type Evidence struct {
 	// Goal is the Config that was given, with defaults filled in.
 	Goal controller.Config
 	// Model is the one simulated. It includes any contention that was fitted.
-	Model  sim.Model
-	Tasks  int // the warm-up included
-	Span   time.Duration
-	Blocks int
+	Model   sim.Model
+	For     Kind
+	Tasks   int // the warm-up included
+	Dropped int // of Tasks, by the recorder
+	Span    time.Duration
+	Blocks  int
 	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
 	FixedSize int
+	// Queue is set if the durations hide one. FixedSize is then for the tasks without that waiting.
+	Queue *Queue
 
 	// Recommended is Adaptive.Best, Fixed.Best or Current. If none meets the goal, it is the nearest.
 	Recommended *Score
@@ -61,6 +78,9 @@ type Search struct {
 	// goal on the whole trace. The best fixed size is always found on the whole trace.
 	Best *Score
 }
+
+// IdleIsFree reports whether the workers are goroutines, so that worker time is no cost.
+func (e *Evidence) IdleIsFree() bool { return e.For == "" || e.For == Gate }
 
 // Reference returns what a saving is measured against: the current setting, or else the best fixed size.
 func (e *Evidence) Reference() *Score {
@@ -153,12 +173,13 @@ const (
 	Stall      Trouble = "stall"             // no task advances for a while, at the busiest time
 	SlowTasks  Trouble = "slower_downstream" // every task takes [SlowerTasks] times as long
 	SlowStarts Trouble = "slower_starts"
+	Restart    Trouble = "restart" // only the busiest stretch, from a cold start
 )
 
 // A Stress is the whole trace again, under a trouble, with the settings unchanged.
 type Stress struct {
 	Trouble Trouble
-	// Length is that of the stall, or the start delay.
+	// Length is that of the stall, the start delay, or the time that a restart is scored for.
 	Length time.Duration
 	// Scores are of Tidepool, the best fixed size and any current setting, in that order.
 	Scores []*Score

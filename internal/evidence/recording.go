@@ -30,6 +30,12 @@ type Recording struct {
 	Check *Check
 }
 
+// A Queue is one that lay behind whatever timed the tasks, so that their durations include its waits.
+type Queue struct {
+	Served   int `json:"served_at_once"`
+	InFlight int `json:"peak_in_flight"`
+}
+
 // A Check compares the simulator with the recording, at the setting that it was recorded under.
 type Check struct {
 	// Observed has only the share within target and the waits.

@@ -39,11 +39,17 @@ func Share(share float64, decimals int) string {
 
 // Printable escapes whatever in a user's text could move a terminal's cursor or reorder a line, as Go source would.
 func Printable(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsGraphic(r) }) {
-		return text
+	var out strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if quoted := strconv.QuoteToGraphic(text[:size]); r == '"' || r == '\\' {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(quoted[1 : len(quoted)-1])
+		}
+		text = text[size:]
 	}
-	quoted := strconv.QuoteToGraphic(text)
-	return quoted[1 : len(quoted)-1]
+	return out.String()
 }
 
 // Table aligns numeric columns to the right and others to the left, which text/tabwriter cannot mix.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/tune"
 )
 
@@ -15,13 +16,22 @@ func (r Report) Verdict() string {
 	res := r.found()
 	switch best := res.Recommended; r.Result.Verdict {
 	case tune.UseTidepool:
-		return fmt.Sprintf("Use Tidepool: %s, %s.", r.outcome(best), r.gain())
+		return fmt.Sprintf("Use Tidepool: %s, %s%s.", r.outcome(best), r.gain(), r.proviso())
+	case tune.NothingToSave:
+		limit := "Any limit of %d or more meets"
+		if r.contended() {
+			limit = "Tasks slow each other, and a limit of %d meets"
+		}
+		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.proviso())
+	case tune.HiddenQueue:
+		return fmt.Sprintf("The recorded durations hide a queue: only about %d tasks were served at once, while up to %s were in flight.",
+			res.Queue.Served, count(res.Queue.InFlight))
 	case tune.UseFixed:
 		verdict := fmt.Sprintf("A fixed size is as good: with %s, %s", plural(res.FixedSize, "worker"), r.outcome(best))
 		if res.Current != nil {
 			verdict += ", " + r.gain()
 		}
-		return verdict + "."
+		return verdict + r.proviso() + "."
 	case tune.KeepCurrent:
 		return fmt.Sprintf("Keep what you have: %s, and no change would clearly save %s or more.", r.outcome(best), percent(evidence.WorthChanging))
 	case tune.Unreachable:
@@ -31,6 +41,17 @@ func (r Report) Verdict() string {
 	}
 }
 
+// proviso ends a verdict that runs far more tasks at once than a recording ever did.
+func (r Report) proviso() string {
+	res := r.found()
+	if res.Recording == nil || res.FixedSize <= evidence.FarBeyond*res.Recording.Peak {
+		return ""
+	}
+	return fmt.Sprintf(", but only if the downstream can take that many at once: it was never seen with more than %d", res.Recording.Peak)
+}
+
+func (r Report) contended() bool { return baseline.Problem{Model: r.found().Model}.Contended() }
+
 func (r Report) outcome(s *evidence.Score) string {
 	return fmt.Sprintf("%s of tasks start within %s", r.share(s.WithinTarget), length(r.found().Goal.TargetWait))
 }
@@ -39,6 +60,8 @@ func (r Report) outcome(s *evidence.Score) string {
 func (r Report) gain() string {
 	res := r.found()
 	switch reference := res.Reference(); {
+	case res.IdleIsFree():
+		return "which no fixed limit achieves"
 	case reference.Meets:
 		return fmt.Sprintf("for %s than %s", costAgainst(res.Recommended, reference), r.referenceName())
 	case reference == res.Current:
@@ -69,22 +92,56 @@ func costAgainst(s, reference *evidence.Score) string {
 	}
 }
 
-// advice follows the verdict: what to set, how sure that is, and what could make it wrong.
-func (r Report) advice() section {
+// setting follows the verdict: what to set and for what, and how that does over time.
+func (r Report) setting() section {
 	code := r.Config()
-	if r.found().Model.Slots == 0 {
+	if r.found().For != evidence.Scaler {
 		code = "cfg := " + code
 	}
-	settings := []part{{Text: r.aboutConfig()}, {Code: code}, {Text: r.aboutFixed()}}
-	worth := []part{{Text: r.aboutMoney()}, {Text: r.aboutCertainty()}, {Text: r.aboutGrowth()}}
-	parts := slices.Concat(worth, settings) // so that the figures are not taken for the Config's
-	if r.Result.Verdict == tune.UseTidepool {
-		parts = slices.Concat(settings, worth)
+	return section{First: true, Parts: []part{
+		{Text: r.aboutConfig()}, {Code: code}, {Figure: &figure{"Pool size, load and waits over the whole trace", r.overview()}},
+		{Text: r.aboutKind()}, {Text: r.aboutFixed()},
+	}}
+}
+
+// aboutKind says what the figures hold for.
+func (r Report) aboutKind() string {
+	switch r.found().For {
+	case evidence.Pool:
+		return "The figures are for pool.NewResourcePool, or pool.New with WithWorkerStart, which start workers ahead of need. " +
+			"Wrapped ants or pond, a gate and the HTTP wrappers do not: for those, tune with --for gate."
+	case evidence.Database:
+		return "The figures are for a wrapped database. A worker is an open connection, and a task is one use of it."
+	case evidence.Scaler:
+		return "The figures are for the scaler, and these are lines of its file."
+	case evidence.Gate:
+		return "The figures are for a gate, wrapped ants or pond, or an HTTP wrapper. Their use is to lower the limit if the downstream suffers."
 	}
+	return "Workers were taken for plain goroutines. If yours own a connection, a process or a pod, tune again with --start-delay, or with --price."
+}
+
+// advice says how sure the verdict is, and what could make it wrong.
+func (r Report) advice() section {
+	var parts []part
 	for _, warning := range r.Warnings() {
 		parts = append(parts, part{Warning: warning})
 	}
-	return section{Parts: parts}
+	return section{Parts: append(parts, part{Text: r.aboutMoney()}, part{Text: r.aboutCertainty()}, part{Text: r.aboutGrowth()})}
+}
+
+func (r Report) schedule() section {
+	found := r.found().Adaptive.Best.Schedule
+	if found == "" {
+		return section{}
+	}
+	parts := []part{{Text: "Tidepool found load that follows the clock, and has workers ready before it:"}, {List: strings.Split(found, "\n")}}
+	if r.found().For != evidence.Scaler { // that reads its history again from Prometheus
+		parts = append(parts, part{Text: "It must see each of these recur before it acts. Set Config.Store so that a restart does not forget them; simulate learn fills that from this trace."})
+	}
+	if r.found().Model.Start.IsZero() {
+		parts = append(parts, part{Aside: "The trace has no dates, so its first task is put at midnight on a Monday. --start gives the true time."})
+	}
+	return section{Title: "The schedule", Parts: parts}
 }
 
 // Warnings returns the reasons to doubt the verdict.
@@ -96,14 +153,22 @@ func (r Report) Warnings() []string {
 			"This is extrapolated. It runs up to %d tasks at once, and the recording never ran more than %d. The downstream may do far worse there: raise the limit in steps, and record again.",
 			res.Recommended.PeakBusy, res.Recording.Peak))
 	}
+	if rec := res.Recording; res.Recommended != nil && rec != nil && rec.Simulated && res.Model.Downstream.Speed(res.FixedSize) <= 0.5 {
+		warnings = append(warnings, fmt.Sprintf(
+			"With %d at once, tasks take %.1f times as long as alone. So most of their time is a queue downstream, which the goal does not count.",
+			res.FixedSize, 1/res.Model.Downstream.Speed(res.FixedSize)))
+	}
+	if res.Dropped > 0 {
+		warnings = append(warnings, fmt.Sprintf("The recorder dropped %s. They are replayed as copies of the rows near them, so bursts among them are missing.", plural(res.Dropped, "row")))
+	}
 	if res.Recording != nil && res.Recording.Check != nil && !res.Recording.Check.Agrees() {
 		warnings = append(warnings, `The simulation does not match the recorded waits, so treat these figures with care. See "Simulated against observed".`)
 	}
-	if s := res.Reference(); res.Recommended != nil && s.TrafficSeconds < (1-evidence.WorthChanging)*s.WorkerSeconds {
+	if s := res.Reference(); res.Recommended != nil && !res.IdleIsFree() && s.TrafficSeconds < (1-evidence.WorthChanging)*s.WorkerSeconds {
 		warnings = append(warnings, fmt.Sprintf(
 			"Tasks run on for %s after the last one arrives. The table's worker time includes that; the verdict and the savings leave it out.", length(s.End-res.Span)))
 	}
-	if res.Model.StartDelay == 0 && r.Result.Verdict == tune.UseTidepool {
+	if res.Model.StartDelay == 0 && !res.IdleIsFree() && r.Result.Verdict == tune.UseTidepool {
 		warnings = append(warnings, "This assumes that a new worker is ready at once. If yours take time to start, the saving is smaller: tune again with --start-delay.")
 	}
 	return warnings
@@ -117,6 +182,8 @@ func (r Report) aboutConfig() string {
 		return "Set this:"
 	case !adaptive.Meets:
 		return fmt.Sprintf("Tidepool misses the goal here: at best %s, with these settings:", r.outcome(adaptive))
+	case res.IdleIsFree():
+		return "To put Tidepool in front of this work all the same, set this:"
 	case adaptive.TrafficSeconds <= (1-evidence.WorthChanging)*res.Recommended.TrafficSeconds:
 		return fmt.Sprintf("Tidepool meets the goal for %s, but the saving varies too much within the trace to count on. To try it, set this:", costAgainst(adaptive, res.Recommended))
 	default:
@@ -127,7 +194,7 @@ func (r Report) aboutConfig() string {
 func (r Report) aboutFixed() string {
 	fixed, workers := r.found().Fixed.Best, plural(r.found().FixedSize, "worker")
 	switch {
-	case r.Result.Verdict == tune.UseFixed:
+	case r.Result.Verdict == tune.UseFixed || r.Result.Verdict == tune.NothingToSave:
 		return "" // the verdict has said it
 	case fixed.Meets:
 		return fmt.Sprintf("Without a controller, the best fixed size is %s.", workers)
@@ -152,14 +219,14 @@ func (r Report) aboutMoney() string {
 func (r Report) aboutCertainty() string {
 	res := r.found()
 	best, goal := res.Recommended, res.Goal.TargetShare
-	if r.Result.Verdict == tune.Unreachable {
+	if r.Result.Verdict == tune.Unreachable || r.Result.Verdict == tune.NothingToSave {
 		return ""
 	}
 	within, where := best.HeldOut, "on the held-out half of the trace"
 	if res.Hindsight(best) {
 		within, where = best.Whole, "it took the whole trace to find this setting, so it has had no fair test. There"
 	}
-	text := fmt.Sprintf("How sure: %s, %s of tasks start in time", where, withInterval(within, r.share))
+	text := fmt.Sprintf("How sure the verdict is: %s, %s of tasks start in time", where, withInterval(within, r.share))
 	if res.Saving != nil && res.Saving.Value > 0 && !res.Hindsight(best) {
 		text += " and the saving is " + withInterval(*res.Saving, percent)
 	}
@@ -183,7 +250,7 @@ func (r Report) aboutGrowth() string {
 	if r.Result.Verdict != tune.UseFixed && r.Result.Verdict != tune.KeepCurrent || recommended.Meets || adaptive.WithinTarget <= recommended.WithinTarget {
 		return ""
 	}
-	return fmt.Sprintf("It does not carry growth: at double the traffic %s of tasks start in time, against %s with Tidepool.",
+	return fmt.Sprintf("The recommendation does not carry growth: at double the traffic %s of tasks start in time, against %s with Tidepool.",
 		r.share(recommended.WithinTarget), r.share(adaptive.WithinTarget))
 }
 
@@ -194,4 +261,23 @@ func (r Report) tooLittleData() section {
 		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.found().FixedSize, "worker"))})
 	}
 	return section{Parts: parts}
+}
+
+// hiddenQueue replaces the other sections when the durations include waiting.
+func (r Report) hiddenQueue() section {
+	res := r.found()
+	without := fmt.Sprintf("With that waiting taken out, about %s would meet the goal", plural(res.FixedSize, "worker"))
+	if !res.Fixed.Best.Meets {
+		without = fmt.Sprintf("Even with that waiting taken out, no size up to %d would meet the goal", res.Goal.Max)
+	}
+	return section{Parts: []part{
+		{Text: "Something behind the place where tasks were timed held them back, such as a full connection pool or a server's own queue. " +
+			"Nothing is recommended, since more workers in front of it would only wait there."},
+		{Text: fmt.Sprintf("%s. Nothing in the trace shows whether the downstream can serve more than %d at once.", without, res.Queue.Served)},
+		{List: []string{
+			"If the queue is a pool's, such as pgxpool's, wrap that pool itself, so that its waits are recorded as waits. Or raise its size in steps. Then record again.",
+			fmt.Sprintf("If the downstream itself is full, a Max of about %d gets as much done, and keeps the queue where it can be seen.", res.Queue.Served),
+			"If you know that nothing queued, tune again with --trust-durations.",
+		}},
+	}}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // subject says what was tuned, and for what.
@@ -18,7 +17,7 @@ func (r Report) subject() string {
 // Assumptions returns what the figures rest on, a sentence or two each.
 func (r Report) Assumptions() []string {
 	seed := fmt.Sprintf("Whatever is random comes from seed %d.", r.found().Model.Seed)
-	if r.Result.Verdict == tune.NotEnoughData {
+	if r.found().Recommended == nil {
 		return slices.Concat(r.Notes, []string{seed})
 	}
 	return slices.Concat(r.aboutModel(), r.Notes, []string{seed})

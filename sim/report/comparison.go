@@ -123,7 +123,7 @@ func (r Report) stress() section {
 		}
 	}
 	return section{Title: "On a worse day", Parts: []part{
-		{Text: "The whole trace again, with one thing made worse and the settings unchanged."},
+		{Text: "The trace again, with one thing made worse and the settings unchanged."},
 		{Table: t},
 		{Aside: r.footnotes(all)},
 	}}
@@ -137,6 +137,8 @@ func describeTrouble(s evidence.Stress) string {
 		return fmt.Sprintf("A stall of %s at the busiest time", length(s.Length))
 	case evidence.SlowTasks:
 		return fmt.Sprintf("A downstream %s slower", percent(evidence.SlowerTasks-1))
+	case evidence.Restart:
+		return fmt.Sprintf("A restart at the busiest time: the first %s, with nothing learnt", length(s.Length))
 	default:
 		return fmt.Sprintf("Workers that take %s to start", length(s.Length))
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim/tune"
 )
 
@@ -42,6 +43,8 @@ type section struct {
 	Parts []part
 	// PageOnly marks a section that is mostly charts.
 	PageOnly bool
+	// First marks the section that shares the first screen with the verdict.
+	First bool
 }
 
 // A part has one field set, or none if there was nothing to say.
@@ -77,9 +80,16 @@ func (r Report) sections() []section {
 	if r.Result.Verdict == tune.NotEnoughData {
 		return []section{r.tooLittleData(), r.assumptions()}
 	}
+	if r.Result.Verdict == tune.HiddenQueue {
+		return []section{r.hiddenQueue(), r.assumptions()}
+	}
+	var comparison, tradeOff, holdOut section // of worker time
+	if !r.found().IdleIsFree() {
+		comparison, tradeOff, holdOut = r.comparison(), r.tradeOff(), r.holdOut()
+	}
 	all := []section{
-		r.advice(), r.comparison(), r.holdOut(), r.overTime(), r.tradeOff(), r.worstMinute(),
-		r.stress(), r.contention(), r.check(), r.assumptions(),
+		r.setting(), r.advice(), r.schedule(), comparison, r.stress(), r.worstMinute(),
+		tradeOff, holdOut, r.contention(), r.check(), r.assumptions(),
 	}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.Parts) == 0 })
 }
@@ -90,7 +100,7 @@ var (
 	//go:embed page.css
 	styleSheet template.CSS
 
-	page = template.Must(template.New("page").Parse(pageSource))
+	page = template.Must(template.New("page").Funcs(template.FuncMap{"printable": printable}).Parse(pageSource))
 )
 
 // WriteHTML writes the report as one page, for a screen of any width or for print.
@@ -99,7 +109,7 @@ func (r Report) WriteHTML(w io.Writer) error {
 		Name, Subject, Verdict, Kind string
 		Style                        template.CSS
 		Sections                     []section
-	}{printable(r.Name), r.subject(), r.Verdict(), string(r.Result.Verdict), styleSheet, r.sections()})
+	}{format.Printable(r.Name), r.subject(), r.Verdict(), string(r.Result.Verdict), styleSheet, r.sections()})
 }
 
 // Wide and Narrow are safe as HTML: the SVG writer escapes its text, none of which comes from a trace.

@@ -76,8 +76,8 @@ func TestARecordingGetsEverySectionInOrder(t *testing.T) {
 	text, page := render(t, r)
 	rest := page
 	for _, next := range []string{
-		"<h1", "controller.Config{", "This is extrapolated", "under each policy", "Cost", "tested on the other", "over time", "Cost against", "worst minute",
-		"worse day", "Throughput against concurrency", "never observed", "Simulated against observed", "Assumptions", "so it counts once", "seed 1", r.TuneCommand,
+		"<h1", "controller.Config{", "<svg", "pool.NewResourcePool", "This is extrapolated", "under each policy", "Cost", "worse day", "A restart",
+		"worst minute", "Cost against", "tested on the other", "Throughput against concurrency", "never observed", "Simulated against observed", "Assumptions", "so it counts once", "seed 1", r.TuneCommand,
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, next)
@@ -105,7 +105,36 @@ func TestARecordingGetsEverySectionInOrder(t *testing.T) {
 
 func TestAFixedSizeComesWithWhatItGivesUp(t *testing.T) {
 	text, _ := render(t, tuned(t, tracetest.Metronome(), 0, nil))
-	assert.Regexp(t, `It does not carry growth: at double the traffic 0\.\d\d% of tasks start in time, against [\d.]+% with Tidepool\.`, text)
+	assert.Regexp(t, `The recommendation does not carry growth: at double the traffic 0\.\d\d% of tasks start in time, against [\d.]+% with Tidepool\.`, text)
+}
+
+func TestGoroutinesGetNoPercentage(t *testing.T) {
+	result, err := tune.Tune(t.Context(), tracetest.Metronome(), tune.Options{Config: controller.Config{Interval: time.Second}, Current: &baseline.Fixed{Size: 20}})
+	require.NoError(t, err)
+	text, _ := render(t, report.Report{Result: result})
+	assert.Regexp(t, `^Resizing saves nothing here, .* Any limit of 10 or more meets the goal\.`, text)
+	assert.NotContains(t, text, "worker time")
+}
+
+func TestWhatTheEvidenceLacksIsSaid(t *testing.T) {
+	queued := tracetest.Metronome()
+	for i := range queued.Tasks { // five at once are served, of the ten that it takes
+		queued.Tasks[i].Duration += time.Duration(i/5) * 500 * time.Millisecond
+	}
+	text, _ := render(t, tuned(t, queued, 0, nil))
+	assert.Regexp(t, `^The recorded durations hide a queue: only about 5 tasks .* about 10 workers would meet the goal`, text)
+	assert.NotContains(t, text, "Config")
+
+	small := tracetest.Record(t, tracetest.Metronome(), 4, sim.Conditions{})
+	small.Dropped = 7
+	r := tuned(t, small, 0, nil)
+	assert.Contains(t, r.Verdict(), "only if the downstream can take that many at once: it was never seen with more than 4.")
+	assert.Contains(t, r.Config(), " 10,\n\tTargetWait", "Max has no room on top")
+	assert.Contains(t, strings.Join(r.Warnings(), ""), "dropped 7 rows")
+
+	r.Result.Evidence.Adaptive.Best.Schedule = "every hour at :00"
+	text, _ = render(t, r)
+	assert.Contains(t, text, "ready before it: - every hour at :00")
 }
 
 func TestNamesStayText(t *testing.T) {
@@ -116,7 +145,7 @@ func TestNamesStayText(t *testing.T) {
 	assert.NotContains(t, page, "<b ")
 	assert.Equal(t, 4, strings.Count(html.UnescapeString(page), markup), "in the title, the header, the note and the command")
 	assert.Equal(t, 3, strings.Count(text, markup))
-	assert.NotContains(t, text, "\x1b")
+	assert.NotContains(t, text+page, "\x1b")
 	assert.Error(t, r.WriteChart(io.Discard))
 }
 

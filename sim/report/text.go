@@ -3,9 +3,9 @@ package report
 import (
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tidepool/tidepool/internal/format"
@@ -19,7 +19,7 @@ const (
 // WriteText writes the report without its charts.
 func (r Report) WriteText(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s\n\n%s\n", r.Verdict(), strings.TrimPrefix(printable(r.Name)+": "+r.subject(), ": "))
+	fmt.Fprintf(&b, "%s\n\n%s\n", r.Verdict(), strings.TrimPrefix(format.Printable(r.Name)+": "+r.subject(), ": "))
 	for _, s := range r.sections() {
 		if s.PageOnly {
 			continue
@@ -74,15 +74,12 @@ func wrap(bullet, text string) string {
 	return b.String()
 }
 
-// printable keeps a name from moving a terminal's cursor.
+// printable is [format.Printable] for text with lines and tabs of its own.
 func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) || r == '\n' || r == '\t' {
-			return r
-		}
-		return utf8.RuneError
-	}, text)
+	return betweenBreaks.ReplaceAllStringFunc(text, format.Printable)
 }
+
+var betweenBreaks = regexp.MustCompile(`[^\n\t]+`)
 
 func (t *table) text() string {
 	lines, indent := [][]string{t.Head}, ""

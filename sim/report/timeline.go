@@ -11,14 +11,7 @@ import (
 	"github.com/tidepool/tidepool/internal/evidence"
 )
 
-var errNoChart = errors.New("there is not enough data for a chart")
-
-func (r Report) overTime() section {
-	return section{Title: "Tidepool over time", PageOnly: true, Parts: []part{
-		{Figure: &figure{"Load, pool size and waits over the whole trace", r.overview()}},
-		{Aside: fmt.Sprintf("Each point covers %s. The pale areas keep the peaks within it.", length(r.found().Timeline.Step))},
-	}}
-}
+var errNoChart = errors.New("there is no chart, since nothing is recommended")
 
 func (r Report) overview() chart {
 	res, t := r.found(), r.found().Timeline
@@ -32,7 +25,7 @@ func (r Report) overview() chart {
 	pool.line("Tidepool, mean", means(t, func(s evidence.Slot) float64 { return s.MeanWorkers }), blue, nil)
 	pool.level(fmt.Sprintf("best fixed size (%d)", res.FixedSize), float64(res.FixedSize), orange, dashed)
 
-	ch := chart{load, pool, r.waitPanel(t, "Time since the first task")}
+	ch := chart{pool, load, r.waitPanel(t, fmt.Sprintf("Time since the first task, in steps of %s", length(t.Step)))}
 	ch[2].title += fmt.Sprintf(" (%s within target)", r.share(res.Adaptive.Best.WithinTarget))
 	if warmup := res.Model.Warmup.Seconds(); warmup > 0 {
 		ch[2].shade("warm-up, not scored", 0, warmup)

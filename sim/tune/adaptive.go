@@ -37,7 +37,7 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	if t.suggestMax && fixedMeets {
 		base = t.bounded(base, base.Min, suggested)
 	}
-	configs := append([]controller.Config{base}, stricter(base)...)
+	configs := append([]controller.Config{base}, t.stricter(base)...)
 	for _, floor := range floors {
 		configs = append(configs, t.bounded(base, max(base.Min, int(floor*float64(size))), base.Max))
 	}
@@ -53,7 +53,7 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	search := &t.found.Adaptive
 	cheapest := slices.MinFunc(search.Tried, func(a, b *evidence.Score) int { return cmp.Compare(t.choosingCost(a), t.choosingCost(b)) })
 	if cheapest.Choosing < t.goal.TargetShare {
-		if err := t.tryConfigs(ctx, stricter(t.bounded(base, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
+		if err := t.tryConfigs(ctx, t.stricter(t.bounded(base, cheapest.Config.Min, cheapest.Config.Max))); err != nil {
 			return err
 		}
 	}
@@ -68,12 +68,16 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 	return nil
 }
 
-// suggestedMax leaves room for growth, though not past where the downstream's throughput peaks.
+// suggestedMax leaves room for growth, though not past where the downstream's throughput peaks,
+// nor far past the most that a recording has shown it to take.
 func (t *tuner) suggestedMax() int {
 	size := t.found.FixedSize
 	suggested := float64(min(t.goal.Max, roundUp(float64(headroom*size), 1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)))
 	if d := t.model.Downstream; d.Beta > 0 {
 		suggested = min(suggested, math.Ceil(math.Sqrt(max(0, 1-d.Alpha)/d.Beta)))
+	}
+	if rec := t.found.Recording; rec != nil {
+		suggested = min(suggested, float64(evidence.FarBeyond*rec.Peak))
 	}
 	return max(size, int(suggested))
 }
@@ -85,11 +89,12 @@ func (t *tuner) bounded(cfg controller.Config, least, most int) controller.Confi
 	return cfg
 }
 
-func stricter(cfg controller.Config) []controller.Config {
+// stricter leaves out the shares that the trace has too few tasks to tell from 100%.
+func (t *tuner) stricter(cfg controller.Config) []controller.Config {
 	var configs []controller.Config
 	late := 1 - cfg.TargetShare
 	for _, margin := range margins {
-		if cfg.TargetShare = scalar.Round(1-margin*late, 9); cfg.TargetShare < 1 {
+		if cfg.TargetShare = scalar.Round(1-margin*late, 9); margin*late*float64(len(t.tasks)-t.firstScored()) >= fewestLate/2 {
 			configs = append(configs, cfg)
 		}
 	}

@@ -18,10 +18,8 @@ import (
 const (
 	// A fit needs a cohort for each of its three parameters, and the busiest among twice as many as the quietest.
 	fewestCohorts, leastRange = 3, 2
-	// The curve is given this many times past the highest concurrency observed, and no further.
-	extrapolation = 2
-	curvePoints   = 60
-	fitResamples  = 200
+	curvePoints               = 60
+	fitResamples              = 200
 )
 
 // A law is one fit.
@@ -67,7 +65,7 @@ func fitContention(x exposure, blocks []int, observed int, seed uint64) *evidenc
 	c.Beta = across(func(l law) float64 { return l.beta })
 	c.Slowdown = across(func(l law) float64 { return l.slowdown(high) / l.slowdown(low) })
 
-	sizes := append(floats.Span(make([]float64, curvePoints), 1, extrapolation*float64(observed)), float64(observed))
+	sizes := append(floats.Span(make([]float64, curvePoints), 1, evidence.FarBeyond*float64(observed)), float64(observed))
 	slices.Sort(sizes)
 	for _, n := range sizes {
 		perSecond := across(func(l law) float64 { return n / (l.solo * l.slowdown(n)) })

@@ -17,6 +17,8 @@ const (
 	moreTraffic  = 2
 	slowerStarts = 3
 	stallTasks   = 5 // a stall lasts as long as this many mean tasks
+	// A restart is scored for this many start delays or mean tasks, and a minute at least.
+	restartLengths = 10
 	// shortestDelay is the shortest stall, and the shortest slow start.
 	shortestDelay = time.Second
 )
@@ -31,6 +33,10 @@ func (t *tuner) stress(ctx context.Context) error {
 		{Trouble: evidence.Stall, Length: roundDuration(max(shortestDelay, stallTasks*t.meanDuration()))},
 		{Trouble: evidence.SlowTasks},
 		{Trouble: evidence.SlowStarts, Length: max(shortestDelay, slowerStarts*t.model.StartDelay)},
+		{Trouble: evidence.Restart, Length: roundDuration(max(time.Minute, restartLengths*t.model.StartDelay, restartLengths*t.meanDuration()))},
+	}
+	if t.found.For == Gate { // it starts no workers
+		t.found.Stresses = slices.DeleteFunc(t.found.Stresses, func(s evidence.Stress) bool { return s.Trouble == evidence.SlowStarts })
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range t.found.Stresses {
@@ -63,8 +69,28 @@ func (r replay) under(s *evidence.Stress) (_ replay, err error) {
 		}
 	case evidence.SlowStarts:
 		r.model.StartDelay = s.Length
+	case evidence.Restart:
+		r = r.part(r.busiest(s.Length), s.Length)
 	}
 	return r, err
+}
+
+// part returns a stretch of the replay as one of its own, in which every policy begins with nothing learnt.
+func (r replay) part(from, length time.Duration) replay {
+	part := replay{model: r.model}
+	for _, task := range r.tasks {
+		if task.Arrival -= from; task.Arrival >= 0 && task.Arrival < length {
+			part.tasks = append(part.tasks, task)
+		}
+	}
+	part.model.Start, part.model.Warmup = r.model.WithDefaults().Start.Add(from), 0
+	part.model.Downstream = sim.Downstream{Conditions: conditionsAt(r.model.Downstream, from)}
+	for _, c := range r.model.Downstream.Changes {
+		if c.At -= from; c.At > 0 {
+			part.model.Downstream.Changes = append(part.model.Downstream.Changes, c)
+		}
+	}
+	return part
 }
 
 func conditionsAt(d sim.Downstream, at time.Duration) sim.Conditions {

@@ -8,6 +8,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +25,16 @@ import (
 // largestMax bounds the search when the caller gives no Max.
 const largestMax = 1000
 
+// A Kind is what is being sized. The scaler is not one of them: it is a Model with Slots.
+type Kind = evidence.Kind
+
+// The kinds. Without one, workers that start at once are taken for goroutines, and others for a Pool's.
+const (
+	Pool     = evidence.Pool     // package pool, with workers that cost something while idle
+	Database = evidence.Database // a wrapped database, whose workers are connections
+	Gate     = evidence.Gate     // any other wrapper, which starts no worker ahead of need
+)
+
 // Options state the goal, and the conditions that the trace ran under.
 type Options struct {
 	// Config gives the goal, the interval, and bounds that the recommendation stays
@@ -32,6 +44,10 @@ type Options struct {
 	// Model's TargetWait is not used: Config's is. If it says nothing of the
 	// downstream, a recording is replayed under the contention that it shows.
 	Model sim.Model
+	// For is what the settings are for.
+	For Kind
+	// TrustDurations says that no waiting is hidden in the durations, whatever they look like.
+	TrustDurations bool
 	// Current, if set, is how the pool is sized today, such as &baseline.Fixed{Size: 64}.
 	Current baseline.Rival
 	// Progress, if set, is told how far the work has come. It is called from many goroutines.
@@ -43,7 +59,7 @@ type Result struct {
 	Verdict Verdict
 	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
 	FixedSize int
-	// Adaptive.Best is Tidepool's best setting, whatever the verdict. It is nil with [NotEnoughData].
+	// Adaptive.Best is Tidepool's best setting, whatever the verdict. It is nil with [NotEnoughData] and [HiddenQueue].
 	Adaptive struct{ Best *Prediction }
 	// Evidence is for package report, which prints it. Its type may change in any release.
 	Evidence *evidence.Evidence
@@ -60,6 +76,7 @@ type tuner struct {
 	replay
 	goal       controller.Config // with defaults, and with the bound of the search as Max
 	suggestMax bool
+	trusts     bool // the durations
 	current    baseline.Rival
 	split      split
 	progress   progress
@@ -85,7 +102,12 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 
 func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 	t.found.Because = t.whyTooLittle()
-	t.studyRecording(tr)
+	if !t.trusts && !t.problem().Contended() { // a contended model says itself how tasks slow each other
+		t.takeOutQueue(tr)
+	}
+	if t.found.Queue == nil {
+		t.studyRecording(tr)
+	}
 	if t.firstScored() == len(t.tasks) {
 		return NotEnoughData, nil
 	}
@@ -94,8 +116,11 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 		return "", err
 	}
 	t.found.FixedSize = size
-	if t.found.Because != "" { // too little data to split, but the fixed size is still worth giving
+	if t.found.Because != "" || t.found.Queue != nil { // nothing can be recommended, but the fixed size is still worth giving
 		t.found.Fixed.Best, err = t.replay.score(ctx, t.fixed(size), t.goal.TargetShare, split{})
+		if t.found.Queue != nil {
+			return HiddenQueue, err
+		}
 		return NotEnoughData, err
 	}
 
@@ -123,11 +148,12 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		replay:     replay{tr.Tasks, opts.Model},
 		goal:       opts.Config.WithDefaults(),
 		suggestMax: opts.Config.Max == 0,
+		trusts:     opts.TrustDurations,
 		current:    opts.Current,
 		progress:   progress{report: opts.Progress},
 	}
 	t.goal.Max = cmp.Or(t.goal.Max, max(largestMax, t.goal.Min))
-	t.model.TargetWait = t.goal.TargetWait
+	t.model.TargetWait, t.model.Start = t.goal.TargetWait, cmp.Or(t.model.Start, tr.Start)
 	if opts.Config.Interval == 0 {
 		t.goal.Interval = t.suitableInterval()
 	}
@@ -138,9 +164,30 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 	if t.model.Callers > 0 || t.model.Until > 0 {
 		return nil, errors.New("tuning replays the whole trace at its own arrival times: leave out Callers and Until")
 	}
+	kind, err := kindOf(opts)
+	if err != nil {
+		return nil, err
+	}
 	t.split = t.splitOf(t.replay)
-	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, Tasks: len(t.tasks), Span: t.span(), Blocks: len(t.split.first)}
+	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Dropped, Span: t.span(), Blocks: len(t.split.first)}
 	return t, nil
+}
+
+// kindOf returns no kind for plain goroutines.
+func kindOf(opts Options) (Kind, error) {
+	switch model := opts.Model; {
+	case !slices.Contains([]Kind{"", Pool, Database, Gate}, opts.For):
+		return "", fmt.Errorf("cannot tune for %q: choose pool, database or gate", opts.For)
+	case model.Slots > 0 && opts.For != "":
+		return "", fmt.Errorf("cannot tune for a %s and for the scaler at once", opts.For)
+	case model.Slots > 0:
+		return evidence.Scaler, nil
+	case model.StartDelay > 0 && opts.For == Gate:
+		return "", errors.New("a gate, like wrapped ants or pond, starts no worker ahead of need: leave the start delay out, or put such workers in a pool")
+	case model.StartDelay > 0:
+		return cmp.Or(opts.For, Pool), nil
+	}
+	return opts.For, nil
 }
 
 func (t *tuner) splitOf(r replay) split {

@@ -86,13 +86,16 @@ func TestLoadThatVariesCallsForTidepool(t *testing.T) {
 		assert.InEpsilon(t, r.Recommended.BusySeconds, busySeconds, 0.001)
 	})
 	t.Run("each stress makes something worse", func(t *testing.T) {
-		require.Len(t, r.Stresses, 4)
+		require.Len(t, r.Stresses, 5)
 		traffic, stall, slowTasks, slowStarts := r.Stresses[0], r.Stresses[1], r.Stresses[2], r.Stresses[3]
 		assert.Equal(t, 2*r.Tasks, traffic.Scores[1].Tasks)
 		assert.Greater(t, stall.Scores[1].WaitMax, stall.Length/2)
 		assert.InEpsilon(t, 1.5*r.Fixed.Best.BusySeconds, slowTasks.Scores[1].BusySeconds, 1e-6)
 		assert.NotEqual(t, r.Adaptive.Best.Result, slowStarts.Scores[0].Result)
 		assert.Equal(t, r.Fixed.Best.Result, slowStarts.Scores[1].Result, "a fixed pool starts no workers")
+		restarted := r.Stresses[4].Scores[0]
+		assert.InEpsilon(t, 29*60, restarted.Tasks, 0.1, "the busiest minute")
+		assert.GreaterOrEqual(t, restarted.WaitMax, r.Model.StartDelay, "it begins with Min workers")
 	})
 	t.Run("the answer does not depend on the cores", func(t *testing.T) {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -105,6 +108,28 @@ func TestLevelLoadCallsForAFixedSize(t *testing.T) {
 	assert.Equal(t, tune.UseFixed, r.Verdict)
 	assert.Equal(t, 10, r.FixedSize)
 	assert.Nil(t, r.Saving)
+}
+
+func TestNoSavingIsClaimedForGoroutines(t *testing.T) {
+	tr := tracetest.Generate(t, trace.Daily(1, 10, 4*time.Minute), time.Second, 1)
+	for kind, verdict := range map[tune.Kind]tune.Verdict{"": tune.NothingToSave, tune.Gate: tune.NothingToSave, tune.Database: tune.UseTidepool} {
+		opts := options()
+		opts.For, opts.Model.StartDelay = kind, 0
+		r := mustTune(t, tr, opts)
+		assert.Equal(t, verdict, r.Verdict, kind)
+		assert.Equal(t, verdict == tune.NothingToSave, r.Saving == nil, kind)
+		assert.True(t, r.Recommended.Meets)
+	}
+	opts := options()
+	opts.For = tune.Gate
+	_, err := tune.Tune(t.Context(), tr, opts)
+	assert.ErrorContains(t, err, "starts no worker ahead of need")
+}
+
+func TestNoShareIsTriedThatTheTraceCannotTellFromAll(t *testing.T) {
+	for _, s := range mustTune(t, tracetest.Metronome(), options()).Adaptive.Tried {
+		assert.LessOrEqual(t, s.Config.TargetShare, 1-3.0/2000)
+	}
 }
 
 func TestTheCurrentSizeIsKeptUnlessItMissesOrIsClearlyDear(t *testing.T) {

@@ -26,7 +26,9 @@ const (
 	UseTidepool   Verdict = "use_tidepool"
 	UseFixed      Verdict = "use_fixed" // a fixed size is as good
 	KeepCurrent   Verdict = "keep_current"
-	Unreachable   Verdict = "unreachable" // nothing that was tried meets the goal
+	Unreachable   Verdict = "unreachable"     // nothing that was tried meets the goal
+	NothingToSave Verdict = "nothing_to_save" // idle workers cost nothing, so any limit that is high enough will do
+	HiddenQueue   Verdict = "hidden_queue"    // the durations include waiting, so they cannot show what is needed
 	NotEnoughData Verdict = "not_enough_data"
 )
 
@@ -51,6 +53,12 @@ func (t *tuner) whyTooLittle() string {
 // judge prefers the current setting to a fixed size, and that to Tidepool, unless it clearly costs more.
 func (t *tuner) judge(ctx context.Context) (verdict Verdict, err error) {
 	r := &t.found
+	if r.IdleIsFree() && r.Fixed.Best.Meets {
+		if r.Recommended = r.Adaptive.Best; !r.Recommended.Meets {
+			r.Recommended = r.Fixed.Best
+		}
+		return NothingToSave, nil
+	}
 	for _, option := range []struct {
 		score   *evidence.Score
 		verdict Verdict
@@ -66,7 +74,7 @@ func (t *tuner) judge(ctx context.Context) (verdict Verdict, err error) {
 		r.Recommended, verdict = t.nearest(r.Fixed.Best, r.Adaptive.Best), Unreachable
 		r.Because, err = t.obstacle(ctx)
 	}
-	if r.Recommended != r.Reference() {
+	if r.Recommended != r.Reference() && !r.IdleIsFree() {
 		r.Saving = new(t.saving(r.Recommended, r.Reference(), t.split.heldOut))
 	}
 	return verdict, err
