@@ -29,6 +29,9 @@ var views = []view{{"desktop", 1280, "light"}, {"phone", 360, "light"}, {"phone-
 const layoutFaults = `(() => {
 	const faults = [], page = document.documentElement;
 	if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
+	const setting = document.querySelector(".first pre"), figure = document.querySelector(".first figure");
+	if (figure && innerWidth >= 360 && Math.max(setting.getBoundingClientRect().bottom, figure.getBoundingClientRect().top + 100) > innerHeight)
+		faults.push("the first screen lacks the setting or the chart");
 	for (const text of document.querySelectorAll("svg text")) {
 		const box = text.getBoundingClientRect(), chart = text.closest("svg").getBoundingClientRect();
 		if (chart.width == 0) continue;

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -46,7 +47,7 @@ const shortestForCron = 12 * time.Hour
 
 // compare returns a trial of each policy, the best first.
 func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Trial, error) {
-	if err := checkPace(cmd, p); err != nil {
+	if err := cmp.Or(checkPace(cmd, p), fitMemory(len(p.Tasks), memoryLeft())); err != nil {
 		return nil, err
 	}
 	bar := newProgress(cmd, "comparing")

@@ -18,6 +18,19 @@ import (
 	"github.com/tidepool/tidepool/record"
 )
 
+func TestTooLittleMemoryIsOneClearLine(t *testing.T) {
+	var usual syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_DATA, &usual))
+	limit := min(usual.Cur, 1<<40) // far more than the tests take
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &syscall.Rlimit{Cur: limit, Max: usual.Max}))
+	left := memoryLeft()
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_DATA, &usual))
+	require.Less(t, left, int64(limit))
+
+	require.ErrorContains(t, fitMemory(4_000_000, 150e6), "takes about 480 MB more, and the process's limit leaves 150 MB")
+	require.NoError(t, fitMemory(1000, 1<<40))
+}
+
 // BenchmarkTenMillionTasks reports the peak resident memory of whole commands, each in a process of its own.
 func BenchmarkTenMillionTasks(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "trace.csv")

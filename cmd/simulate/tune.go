@@ -70,6 +70,9 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
+	if err := fitMemory(len(p.Tasks), memoryLeft()); err != nil {
+		return err
+	}
 	opts := tune.Options{Config: p.Config, Model: p.Model, For: tune.Kind(f.kind), TrustDurations: f.trust, Current: f.current}
 	if f.price > 0 && p.Model.Slots == 0 { // so workers cost something, even if they start at once
 		opts.For = cmp.Or(opts.For, tune.Pool)

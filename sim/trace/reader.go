@@ -135,13 +135,22 @@ func (r *reader) addTask(row *rows.Row, at time.Duration) *badCell {
 			bad = badly
 		}
 		if bad == nil {
-			r.trace.Recorded = append(r.trace.Recorded, seen)
+			r.trace.Recorded = appendRow(r.trace.Recorded, seen, r.meter)
 		}
 	}
 	if bad == nil {
-		*r.tasks = append(*r.tasks, Task{at, duration})
+		*r.tasks = appendRow(*r.tasks, Task{at, duration}, r.meter)
 	}
 	return bad
+}
+
+// appendRow grows a long list at once to about the length that the rest
+// of the input will give. Growing step by step would triple the peak memory.
+func appendRow[T any](list []T, item T, m *meter) []T {
+	if len(list) == cap(list) && len(list) > 100_000 && m.total > m.done {
+		list = slices.Grow(list, int(min(1.05*float64(len(list))*float64(m.total)/float64(m.done), maxTasks))-len(list)+1)
+	}
+	return append(list, item)
 }
 
 func (r *reader) readDuration(row *rows.Row) (d time.Duration, bad *badCell) {
