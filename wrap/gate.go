@@ -7,7 +7,7 @@ import (
 )
 
 // A Gate limits how many calls run at once. It sizes anything that has no resize of
-// its own, such as an errgroup, a pgxpool or an API client. It is safe for concurrent use.
+// its own, such as an errgroup or an API client. It is safe for concurrent use.
 type Gate struct {
 	wrapper
 	core *core.Core

@@ -219,13 +219,13 @@ func TestRefusedConnectionsAreOverloadsAndLoseNothing(t *testing.T) {
 		fake.refuseAbove.Store(5)
 		db, database := fake.open(t, exactly(32))
 		assert.Zero(t, load(db, 32, 30*time.Second))
-		assert.Less(t, fake.attempts.Load(), int64(100))
+		assert.Less(t, fake.attempts.Load(), int64(30*25), "a few a tick")
 		s := database.Stats()
 		assert.EqualValues(t, fake.attempts.Load()-5, s.Overloaded)
 		assert.LessOrEqual(t, s.Wanted, 5)
 
 		fake.refuseAbove.Store(0)
-		assert.Zero(t, load(db, 32, 6*time.Second))
+		assert.Zero(t, load(db, 32, time.Second))
 		assert.Equal(t, 32, fake.conns.Now())
 	})
 }

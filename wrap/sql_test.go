@@ -254,6 +254,21 @@ func TestNestedQueriesAreNotSlowedByALowLimit(t *testing.T) {
 	}
 }
 
+func TestCodeThatKeepsNestingRunsAsOnAPlainDatabase(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, _ := fake.open(t, controller.Config{Max: 100, InitialLimit: 4})
+		began := time.Now()
+		assert.Zero(t, together(45, func() (err error) {
+			for i := 0; i < 100 && err == nil; i++ {
+				tx, _ := db.Begin()
+				err = errors.Join(second(tx.Exec("100ms")), second(db.Exec("100ms")), tx.Commit())
+			}
+			return err
+		})())
+		assert.Less(t, time.Since(began), 21*time.Second, "a plain one takes 20")
+	})
+}
+
 func TestSlowQueriesAndAPinnedConnectionLeaveTheLimitAlone(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, _ := fake.open(t, controller.Config{Max: 100, InitialLimit: 4})

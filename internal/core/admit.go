@@ -241,7 +241,7 @@ func (c *Core) NextLocked() *Task {
 		case t.Plain == nil && t.Ctx.Err() != nil:
 			c.dropLocked(t, t.Ctx.Err())
 		case hopeless:
-			c.dropLocked(t, errTooLate)
+			c.dropLocked(t, ErrTooLate)
 		default:
 			if w := c.dequeueLocked(t); w != nil && t.Owner != w {
 				w.verdict <- nil

@@ -22,7 +22,7 @@ var (
 	ErrNotResized = errors.New("tidepool: not resized")
 
 	errWaitedTooLong = fmt.Errorf("%w: no turn came within the longest wait allowed", ErrQueueFull)
-	errTooLate       = fmt.Errorf("%w: the task's turn came too late for it to finish: %w", ErrQueueFull, context.DeadlineExceeded)
+	ErrTooLate       = fmt.Errorf("%w: the task's turn came too late for it to finish: %w", ErrQueueFull, context.DeadlineExceeded)
 	errClosedInside  = errors.New("it was called from one of the tasks that it would wait for")
 )
 

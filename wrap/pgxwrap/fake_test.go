@@ -3,6 +3,7 @@ package pgxwrap_test
 import (
 	"context"
 	"net"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -20,6 +21,7 @@ import (
 // and fails one of five letters with that SQLSTATE. bench/postgres has the tests against a real one.
 type fakeServer struct {
 	openTime       time.Duration
+	unreachable    atomic.Bool
 	conns, running gauge.Gauge
 }
 
@@ -27,7 +29,11 @@ func (f *fakeServer) config(t *testing.T, settings string) *pgxpool.Config {
 	t.Helper()
 	config, err := pgxpool.ParseConfig("host=127.0.0.1 user=u sslmode=disable " + settings)
 	require.NoError(t, err)
-	config.ConnConfig.DialFunc = func(context.Context, string, string) (net.Conn, error) {
+	config.ConnConfig.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		if f.unreachable.Load() {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
 		time.Sleep(f.openTime)
 		client, server := net.Pipe()
 		f.conns.Add(1)

@@ -58,10 +58,8 @@ func (s *Sizer) addHooks(config *pgxpool.Config) {
 
 func (s *Sizer) beforeConnect(ctx context.Context, config *pgx.ConnConfig) error {
 	if e := errandOf(ctx); e != nil {
-		if e.connecting == nil {
-			return errErrandOver
-		}
 		e.connecting()
+		config.ConnectTimeout = min(config.ConnectTimeout, aheadTimeout) // pgxpool has put in its default
 	}
 	l := &link{began: time.Now()}
 	if s.own.BeforeConnect != nil {
@@ -99,16 +97,13 @@ func (s *Sizer) afterConnect(ctx context.Context, conn *pgx.Conn) error {
 	return nil
 }
 
-// prepareConn returns false to have the pool close conn and try another, unless there is an error too.
+// prepareConn returns false to have the pool close conn.
 func (s *Sizer) prepareConn(ctx context.Context, conn *pgx.Conn) (bool, error) {
 	switch e := errandOf(ctx); {
-	case e != nil && e.toClose > 1:
-		e.toClose--
-		return false, nil
-	case e != nil && e.toClose == 1:
-		return false, errErrandOver
 	case e != nil:
 		linkOf(conn).borrowed = true
+		e.toKeep--
+		return e.toKeep >= 0, nil
 	case s.own.PrepareConn != nil:
 		return s.own.PrepareConn(ctx, conn)
 	case s.own.BeforeAcquire != nil: //nolint:staticcheck // deprecated, and still in use

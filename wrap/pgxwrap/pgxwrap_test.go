@@ -83,6 +83,47 @@ func TestSurplusConnectionsAreClosed(t *testing.T) {
 	})
 }
 
+func current(t *testing.T, pool *pgxpool.Pool) (conn *pgx.Conn) {
+	t.Helper()
+	require.NoError(t, pool.AcquireFunc(t.Context(), func(c *pgxpool.Conn) error { conn = c.Conn(); return nil }))
+	return conn
+}
+
+func TestOneCallerKeepsItsSession(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeServer) {
+		fake.openTime = 300 * time.Millisecond
+		pool, _ := open(t, fake.config(t, ""), wrap.Config{Max: 10})
+		for range 100 {
+			require.NoError(t, exec(pool, "200ms"))
+			pass(time.Second)
+		}
+		assert.Equal(t, 1, fake.conns.Total())
+	})
+}
+
+func TestConnectionUsedLastIsKept(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeServer) {
+		pool, _ := open(t, fake.config(t, "pool_health_check_period=1h"), exactly(8)) // a check reverses pgxpool's order
+		require.NoError(t, queries(pool, 8, "1s"))
+		last := current(t, pool)
+		pass(10 * time.Minute)
+		assert.Equal(t, 1, fake.conns.Now())
+		assert.Same(t, last, current(t, pool))
+	})
+}
+
+func TestConnectsAheadOfNeedThatHangAreGivenUp(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeServer) {
+		fake.unreachable.Store(true)
+		pool, _ := open(t, fake.config(t, ""), wrap.Config{Min: 5, Max: 5})
+		pass(3 * time.Second)
+		fake.unreachable.Store(false)
+		began := time.Now()
+		require.NoError(t, exec(pool, "0s"))
+		assert.Less(t, time.Since(began), 3*time.Second)
+	})
+}
+
 func TestWaitsInsideThePoolAreNotTaskTime(t *testing.T) {
 	for _, observe := range []bool{false, true} {
 		inBubble(t, func(t *testing.T, fake *fakeServer) {

@@ -2,7 +2,7 @@ package pgxwrap
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -12,12 +12,12 @@ import (
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/window"
 	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 const (
-	// surplusFor is how long a connection must be surplus to be closed. A slot is freed just
-	// before its connection, so now and then the next caller opens one more, and will again.
-	surplusFor = time.Second
+	// aheadTimeout ends a connect that nobody asked for. One that hangs must not keep its place from callers.
+	aheadTimeout = 5 * time.Second
 	// errandTime ends an errand that has found the pool full after all.
 	errandTime = 10 * time.Millisecond
 )
@@ -30,9 +30,8 @@ type steering struct {
 	active bool
 	size   controller.Size
 
-	surplus      int // the least since surplusSince
-	surplusSince time.Time
-	backoff      core.Backoff // paces opening ahead of need, until that succeeds
+	stock   stock.Stock
+	backoff core.Backoff // paces opening ahead of need, until that succeeds
 
 	// These need no lock.
 	connected atomic.Bool // since the last tick
@@ -58,20 +57,16 @@ func (t *target) Resize(size controller.Size) error {
 	s.setLimitLocked()
 
 	r := t.Read()
-	wanted, total := size.Workers(r.Demand()), r.Workers+r.Starting
+	wanted, total := s.stock.Wanted(size, r.Demand()), r.Workers+r.Starting
 	keep := max(1, wanted+size.Spare, int(s.own.MinConns), r.Busy+int(s.own.MinIdleConns))
 	if s.connected.Swap(false) {
 		s.backoff = core.Backoff{}
 	}
-	if s.surplus = min(s.surplus, total-keep); s.surplus <= 0 {
-		s.surplus, s.surplusSince = total-keep, time.Now()
-	}
-	switch n := s.surplus; {
-	case n > 0 && time.Since(s.surplusSince) >= surplusFor:
-		s.surplus = 0
-		s.sendErrand(func() { s.closeIdle(n) })
+	switch n := s.stock.ToClose(total - keep); {
+	case n > 0:
+		s.sendErrand(n, 0)
 	case total < wanted && r.Queued == 0 && s.backoff.Next(): // those who wait open their own
-		s.sendErrand(func() { s.openAhead(wanted - total) })
+		s.sendErrand(0, wanted-total)
 	}
 	return nil
 }
@@ -114,54 +109,47 @@ func (s *Sizer) look() nesting.View {
 
 // An errand is the sizer's own call of Acquire, since a pool has no other way to open or close a connection.
 type errand struct {
-	toClose    int
-	connecting func() // if it is nil, the errand opens nothing
+	toKeep     int    // of the idle connections; the rest are closed
+	connecting func() // called once a connect has begun
 }
 
 type errandKey struct{}
-
-var errErrandOver = errors.New("tidepool: no connection was wanted")
 
 func errandOf(ctx context.Context) *errand {
 	e, _ := ctx.Value(errandKey{}).(*errand)
 	return e
 }
 
-func (e *errand) context() (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.WithValue(context.Background(), errandKey{}, e), errandTime)
-}
-
-// sendErrand runs fn in the background, unless another errand is still out.
-func (s *Sizer) sendErrand(fn func()) {
+// sendErrand rearranges in the background, unless another errand is still out.
+func (s *Sizer) sendErrand(toClose, toOpen int) {
 	if s.onErrand.CompareAndSwap(false, true) {
 		go func() {
 			defer s.onErrand.Store(false)
-			fn()
+			s.rearrange(toClose, toOpen)
 		}()
 	}
 }
 
-func (s *Sizer) closeIdle(n int) {
-	ctx, cancel := (&errand{toClose: n}).context()
-	defer cancel()
-	_, _ = s.pool.Acquire(ctx) // always fails: see prepareConn
-}
-
-// openAhead opens n connections. The pool connects only if none is idle, so those are
-// borrowed meanwhile. That is for a moment, since a connect outlives the Acquire that began it.
-func (s *Sizer) openAhead(n int) {
-	s.warming.Lock()
-	defer s.warming.Unlock()
-	ctx, cancel := new(errand).context()
+// rearrange closes the least recently used connections, or opens new ones. Either takes borrowing all that are idle:
+// the pool hands out the most recently used first, and connects only if it has none. That is for a moment, since
+// a connect outlives the Acquire that began it.
+func (s *Sizer) rearrange(toClose, toOpen int) {
+	s.borrowing.Lock()
+	defer s.borrowing.Unlock()
+	e := &errand{toKeep: core.Unlimited}
+	if toClose > 0 {
+		e.toKeep = int(s.pool.Stat().IdleConns()) - toClose
+	}
+	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), errandKey{}, e), errandTime)
 	defer cancel()
 	borrowed := s.pool.AcquireAllIdle(ctx)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
+	for i := 0; i < toOpen && ctx.Err() == nil; i++ {
 		if conn := s.startConnect(ctx); conn != nil {
 			borrowed = append(borrowed, conn)
 		}
 	}
-	for i := range borrowed {
-		borrowed[len(borrowed)-1-i].Release() // the most recently used last
+	for _, conn := range slices.Backward(borrowed) {
+		conn.Release()
 	}
 }
 
@@ -169,6 +157,6 @@ func (s *Sizer) openAhead(n int) {
 func (s *Sizer) startConnect(ctx context.Context) *pgxpool.Conn {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	conn, _ := s.pool.Acquire(context.WithValue(ctx, errandKey{}, &errand{connecting: cancel}))
+	conn, _ := s.pool.Acquire(context.WithValue(ctx, errandKey{}, &errand{1, cancel}))
 	return conn
 }

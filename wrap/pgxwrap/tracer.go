@@ -24,7 +24,8 @@ type lease struct {
 	place list.Link[*lease] // in Sizer.leases; whoever takes it out ends the task
 }
 
-// A refusal is a context that makes Acquire fail with err.
+// A refusal is a context that makes Acquire fail with err. No other context has such an Err, but this one
+// goes no further than the start of Acquire, which returns that, and the program's tracer.
 type refusal struct {
 	context.Context
 	err error
@@ -46,8 +47,8 @@ func (t *tracer) TraceAcquireStart(ctx context.Context, pool *pgxpool.Pool, _ pg
 	if err := t.core.Reserve(ctx, &l.pass); err != nil {
 		return refuse(ctx, err)
 	}
-	t.warming.RLock()
-	defer t.warming.RUnlock()
+	t.borrowing.RLock()
+	defer t.borrowing.RUnlock()
 	return l
 }
 
@@ -70,6 +71,7 @@ func (t *tracer) TraceAcquireEnd(ctx context.Context, pool *pgxpool.Pool, data p
 	l.link.lease = l
 	t.leasesMu.Lock()
 	t.leases.Push(&l.place, l)
+	t.stock.InUse(t.leases.Len())
 	t.leasesMu.Unlock()
 	t.guard.Wake()
 }

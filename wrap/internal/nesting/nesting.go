@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 const (
@@ -20,10 +21,12 @@ const (
 	lookEvery = 5 * time.Millisecond
 	// unusualGap times the mean gap between two tasks' ends comes by chance once in 20,000.
 	unusualGap = 10
-	// doubledFor is how long one stall raises the limit. A second within this time confirms it.
+	// doubledFor is how long one stall raises the limit.
 	doubledFor = time.Second
-	// liftedFor makes the two stalls that it takes to find out again cost about 0.2%.
-	liftedFor = 10 * time.Second
+	// confirmWithin is how soon another must come, after the limit is back down, to show that the code nests.
+	confirmWithin = 10 * time.Second
+	// firstLift is how long the limit is then Max. Each later time is twice the last.
+	firstLift = time.Minute
 )
 
 // A Pulse counts the beginnings and ends of one connection's calls, so it is odd during one.
@@ -63,6 +66,7 @@ type Guard struct {
 	quietSince time.Time
 	floor      int
 	floorUntil time.Time
+	lift       time.Duration // the last
 }
 
 // Limit returns the limit to put in force for size. It also returns the one to tell the
@@ -128,10 +132,11 @@ func (g *Guard) stalled() bool {
 	if v.inCall > 0 && now.Sub(g.quietSince) < unusualGap*g.size.RunTimes.Mean()/time.Duration(limit) {
 		return false
 	}
-	if g.quietSince = now; g.floor == 0 {
+	if g.quietSince = now; now.Sub(g.floorUntil) > confirmWithin {
 		g.floor, g.floorUntil = 2*v.Held, now.Add(doubledFor)
 	} else {
-		g.floor, g.floorUntil = g.size.Max, now.Add(liftedFor)
+		g.lift = max(firstLift, 2*g.lift)
+		g.floor, g.floorUntil = core.Unlimited, now.Add(g.lift)
 	}
 	return true
 }

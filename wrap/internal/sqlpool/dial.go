@@ -13,6 +13,8 @@ import (
 const (
 	// outliveBy is how long a dial goes on after its caller has given up. One that hangs must not keep its place for good.
 	outliveBy = 5 * time.Second
+	// retryAfter is the pause between two dials while the server has too many connections, and callers wait.
+	retryAfter = 50 * time.Millisecond
 	// starvedAfter is how long refused callers wait while no connection comes free.
 	// Those that are open may be held for good, and an error beats a hang.
 	starvedAfter = 5 * time.Second
@@ -28,10 +30,11 @@ type dialer struct {
 	awaited     []*dial // those that requests count on, the oldest first
 	dialTime    time.Duration
 
-	backoff  core.Backoff // paces dials that no caller is waiting for, and those that the server refuses
-	refusal  error        // set if the server said that it has too many connections
-	allowed  int          // how many there were then
-	servedAt time.Time    // when a request was last answered, or the refusals began
+	backoff   core.Backoff // paces dials that no caller is waiting for
+	refusal   error        // set if the server said that it has too many connections
+	allowed   int          // how many there were then
+	refusedAt time.Time
+	servedAt  time.Time // when a request was last answered, or the refusals began
 }
 
 type dial struct {
@@ -41,7 +44,7 @@ type dial struct {
 
 // dialAheadLocked opens the connections that the plan lacks, and successors to the old ones.
 func (s *supply) dialAheadLocked() {
-	if s.backoffOverLocked() {
+	if !time.Now().Before(s.backoff.Until) {
 		s.dialLocked(context.Background(), min(s.plan.ahead+s.old, s.plan.idle)-len(s.links)-s.dialing)
 	}
 }
@@ -51,7 +54,7 @@ func (s *supply) dialLocked(values context.Context, n int) {
 	most := s.plan.most
 	switch {
 	case s.refusalLocked() == nil:
-	case s.backoffOverLocked():
+	case time.Since(s.refusedAt) >= retryAfter:
 		most = min(most, s.allowed+1)
 	default:
 		most = min(most, s.allowed)
@@ -60,8 +63,6 @@ func (s *supply) dialLocked(values context.Context, n int) {
 		s.startDialLocked(values)
 	}
 }
-
-func (s *supply) backoffOverLocked() bool { return !time.Now().Before(s.backoff.Until) }
 
 // unmetLocked is how many requests there is room for, and no dial.
 func (s *supply) unmetLocked() int { return min(s.requests.Len(), s.roomLocked()) - len(s.awaited) }
@@ -158,8 +159,11 @@ func (s *supply) addLocked(l *link) {
 
 // dialFailedLocked passes err on to a request. But if the server has too many connections, requests share those that are open.
 func (s *supply) dialFailedLocked(err error, refused bool) {
-	if refused && time.Since(s.backoff.Until) >= core.LongestPause {
-		s.servedAt = time.Now()
+	if refused {
+		if time.Since(s.refusedAt) >= starvedAfter {
+			s.servedAt = time.Now()
+		}
+		s.refusedAt = time.Now()
 	}
 	s.backoff.Next()
 	others := len(s.links) + s.dialing
@@ -176,8 +180,8 @@ func (s *supply) dialFailedLocked(err error, refused bool) {
 
 // refusalLocked returns the server's refusal, unless nobody has needed more connections for a while.
 func (s *supply) refusalLocked() error {
-	if s.refusal != nil && time.Since(s.backoff.Until) >= core.LongestPause {
-		s.refusal, s.backoff = nil, core.Backoff{}
+	if s.refusal != nil && time.Since(s.refusedAt) >= starvedAfter {
+		s.refusal = nil
 	}
 	return s.refusal
 }

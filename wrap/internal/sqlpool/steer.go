@@ -55,7 +55,7 @@ func (p *Pool) Resize(size controller.Size) error {
 		go p.closeIdle(n)
 	}
 	if refusal := p.supply.state().refusal; refusal != nil {
-		return fmt.Errorf("%w: the server refuses more connections: %w", core.ErrNotResized, refusal)
+		return fmt.Errorf("the server refuses more connections: %w (%w)", refusal, core.ErrNotResized)
 	}
 	return nil
 }
@@ -92,7 +92,7 @@ func (p *Pool) steerLocked() {
 }
 
 func (p *Pool) planLocked(size controller.Size, db sqlpeek.State) plan {
-	wanted := min(size.Max, size.Workers(p.demand))
+	wanted := p.supply.stock.Wanted(size, p.demand)
 	plan := plan{
 		active: true, limit: size.Limit, most: size.Max,
 		ahead: wanted, keep: max(1, wanted+size.Spare), idle: max(0, orUnlimited(p.own.Idle)),

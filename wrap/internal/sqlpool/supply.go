@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,6 +14,7 @@ import (
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/window"
 	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 	// closeWait is how long closing the database waits for a driver that does not heed its context.
 	closeWait = time.Second
 )
+
+// errClosed makes database/sql try again, and so give its own error for a closed database.
+var errClosed = fmt.Errorf("%w: %w", core.ErrClosed, driver.ErrBadConn)
 
 // A plan is how many connections there are to be.
 type plan struct {
@@ -48,6 +53,7 @@ type supply struct {
 	connector driver.Connector
 	core      *core.Core
 	clock     window.Clock
+	stock     stock.Stock    // InUse needs no lock; the rest is under the pool's
 	busy      sync.WaitGroup // dials and closes
 
 	losses atomic.Uint64 // connections that the driver has found dead
@@ -117,6 +123,7 @@ func (s *supply) awaitAndUnlock(ctx context.Context) (*link, error) {
 		r.Timeout = max(1, time.Until(deadline))
 	}
 	s.requests.Push(r)
+	s.stock.InUse(int(s.out.Load()) + s.requests.Len())
 	s.settleLocked(ctx)
 	s.mu.Unlock()
 
@@ -221,6 +228,7 @@ func (s *supply) trim() (surplus int) {
 			s.old++
 		}
 	}
+	surplus = s.stock.ToClose(len(s.links) - s.old - p.keep)
 	s.closeReserveLocked(func(l *link) bool {
 		switch {
 		case l.expired(), p.idleTime > 0 && now.Sub(l.shelved) > p.idleTime:
@@ -228,11 +236,12 @@ func (s *supply) trim() (surplus int) {
 		case l.old.Load():
 			return s.canSpareLocked()
 		}
-		return len(s.links)-s.old > p.keep
+		surplus--
+		return surplus >= 0
 	})
 	s.cancelStaleDialsLocked()
 	s.dialAheadLocked()
-	return len(s.links) - s.old - p.keep
+	return surplus
 }
 
 // settleLocked does whatever the state calls for. A connection that it opens sees the values of ctx.
@@ -240,7 +249,7 @@ func (s *supply) settleLocked(ctx context.Context) {
 	for s.requests.Len() > 0 && len(s.reserve) > 0 && s.roomLocked() > 0 {
 		r, hopeless := s.requests.Next(s.clock.Elapsed())
 		if hopeless && s.boundsWaits() {
-			r.Value <- answer{err: core.ErrQueueFull}
+			r.Value <- answer{err: core.ErrTooLate}
 			continue
 		}
 		last := len(s.reserve) - 1
@@ -311,7 +320,7 @@ func (s *supply) inBackground(fn func()) {
 func (s *supply) close() (err error) {
 	s.mu.Lock()
 	s.closed, s.plan = true, noPlan
-	s.failLocked(s.requests.Len(), core.ErrClosed)
+	s.failLocked(s.requests.Len(), errClosed)
 	reserve := s.reserve
 	s.reserve = nil
 	for _, l := range reserve {
