@@ -6,10 +6,12 @@
 // its caller gives up, and no work is of use. Last in, first out would cure that,
 // but starves a fixed set of callers who could all have been served. So:
 //
-//   - The queue is overloaded when a waiter's turn comes with half of its time used and
+//   - Waiters with like deadlines form a line, and a turn goes to the line of the oldest waiter.
+//     So short deadlines do not lose their turns to long ones, or to those who have none.
+//   - A line is overloaded when a waiter's turn comes with half of its time used and
 //     too little left for a long task, or when callers often time out because of their wait.
-//   - While the queue is overloaded, every waiter that can give up is passed over.
-//   - Those passed over are served when nobody else waits, the newest first.
+//   - While a line is overloaded, its waiters are passed over.
+//   - Those passed over are served when nobody else waits in their line, the newest first.
 //   - The overload ends when the queue is so short that, served in order, even a long
 //     task would end in time.
 //   - A waiter that can no longer finish is refused.
@@ -22,7 +24,6 @@
 package queue
 
 import (
-	"cmp"
 	"math"
 	"time"
 
@@ -62,7 +63,8 @@ type Waiter[T any] struct {
 	MaxWait     time.Duration // the longest it may wait to start; 0 if there is no bound
 	Cancellable bool          // its caller may leave without having stated a deadline
 
-	link list.Link[*Waiter[T]]
+	number uint64 // orders those who arrived at one time
+	link   list.Link[*Waiter[T]]
 }
 
 // Queued reports whether w is in a queue.
@@ -82,20 +84,19 @@ func (w *Waiter[T]) due() time.Duration {
 
 // A Queue holds waiting tasks. The zero value is empty, and must not be copied after use.
 type Queue[T any] struct {
-	waiting list.List[*Waiter[T]] // not passed over
-	late    list.List[*Waiter[T]] // passed over for their deadline
-	guessed list.List[*Waiter[T]] // passed over for the patience
-	len     int                   // of all three; cheaper than their sum, which each dispatch needs many times
+	lines []*line[T]
+	owed  *line[T] // whose turn went unused, since its waiter was refused
+	len   int
+	count uint64 // of all who ever came
 
 	shortest, mean, long time.Duration // of recent successes; 0 if unknown
 	limit                int
 
 	// These are forgotten when the queue empties.
-	overloaded bool
-	timeouts   int           // recent ones, times servedPerTimeout
-	hangs      int           // since a task last ended in time
-	patience   time.Duration // how long callers wait before they leave; 0 if unknown
-	due        time.Duration // no waiter is due before this
+	timeouts int           // recent ones, times servedPerTimeout
+	hangs    int           // since a task last ended in time
+	patience time.Duration // how long callers wait before they leave; 0 if unknown
+	due      time.Duration // no waiter is due before this
 }
 
 // SetPace tells the queue how long tasks take to succeed, and how many run at once.
@@ -118,79 +119,87 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 	}
 	q.len++
 	q.due = min(q.due, w.due())
-	q.waiting.Push(&w.link, w)
+	q.count++
+	w.number = q.count
+	q.lineFor(w).waiting.Push(&w.link, w)
 }
 
 // Remove takes out w, which must be in the queue.
 func (q *Queue[T]) Remove(w *Waiter[T]) {
 	w.link.Remove()
 	if q.len--; q.len == 0 {
-		q.overloaded, q.timeouts, q.hangs, q.patience = false, 0, 0, 0
+		q.owed, q.timeouts, q.hangs, q.patience = nil, 0, 0, 0
+		for _, l := range q.lines {
+			l.overloaded = false
+		}
 	}
 }
 
 // Oldest returns the waiter that came first, or nil. It stays in the queue.
 func (q *Queue[T]) Oldest() *Waiter[T] {
-	if w := q.guessed.Front(); w != nil && (q.late.Front() == nil || w.Arrived < q.late.Front().Arrived) {
-		return w
+	if q.len == 0 {
+		return nil
 	}
-	return cmp.Or(q.late.Front(), q.waiting.Front())
+	return q.oldestLine().oldest()
 }
 
 // Next removes and returns the waiter whose turn it is, or nil if there is none. If
 // that one is hopeless it cannot finish by its deadline: refuse it, and ask again.
 func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
-	if w = q.choose(now); w == nil {
+	if q.len == 0 {
 		return nil, false
 	}
+	l := q.owed
+	if l == nil || l.oldest() == nil {
+		l = q.oldestLine()
+	}
+	w, q.owed = q.choose(l, now), nil
+	if hopeless = q.hopeless(w, now); hopeless {
+		q.owed = l
+	}
 	q.Remove(w)
-	return w, q.hopeless(w, now)
+	return w, hopeless
 }
 
-func (q *Queue[T]) choose(now time.Duration) *Waiter[T] {
-	if w := q.late.Front(); w != nil && q.hopeless(w, now) {
+// choose returns one of the waiters in l.
+func (q *Queue[T]) choose(l *line[T], now time.Duration) *Waiter[T] {
+	if w := l.late.Front(); w != nil && (q.hopeless(w, now) || q.allowed(w, now) == 0) {
 		return w
 	}
-	if w := q.guessed.Front(); w != nil && q.patient(w, now) {
-		return w
-	}
-	for w := q.waiting.Front(); w != nil; w = q.waiting.Front() {
-		to, allowed := &q.late, w.Timeout
-		if allowed == 0 && w.Cancellable && !q.patient(w, now) {
-			to, allowed = &q.guessed, q.patience
-		}
-		if allowed == 0 || !q.checkOverload(now-w.Arrived, allowed) || q.hopeless(w, now) {
+	for w := l.waiting.Front(); w != nil; w = l.waiting.Front() {
+		if allowed := q.allowed(w, now); allowed == 0 || !q.checkOverload(l, now-w.Arrived, allowed) || q.hopeless(w, now) {
 			return w
 		}
 		w.link.Remove()
-		to.Push(&w.link, w)
+		l.late.Push(&w.link, w)
 	}
-	if w := q.guessed.Back(); w != nil && (q.late.Back() == nil || w.Arrived > q.late.Back().Arrived) {
-		return w
-	}
-	return q.late.Back()
+	return l.late.Back()
 }
 
-// checkOverload judges the queue by a waiter whose turn it is, and reports whether it is overloaded.
-func (q *Queue[T]) checkOverload(waited, allowed time.Duration) bool {
+// allowed returns how long after its arrival w will give up, or 0 if nothing says that it
+// will. One that has outlasted the patience of others twice evidently has more of its own.
+func (q *Queue[T]) allowed(w *Waiter[T], now time.Duration) time.Duration {
+	if w.Timeout == 0 && w.Cancellable && now-w.Arrived <= 2*q.patience {
+		return q.patience
+	}
+	return w.Timeout
+}
+
+// checkOverload judges l by a waiter whose turn it is, and reports whether it is overloaded.
+func (q *Queue[T]) checkOverload(l *line[T], waited, allowed time.Duration) bool {
 	left := allowed - waited
 	// One that was allowed less than any task has taken is evidently of a quicker kind.
 	if left <= min(q.long, allowed/2) || left <= q.shortest && q.shortest < allowed {
-		q.overloaded = true
+		l.overloaded = true
 		return true
 	}
 	inOrder := float64(q.mean)*float64(q.Len())/float64(max(1, q.limit)) + float64(q.long) // a newcomer's wait and run
-	q.overloaded = q.overloaded && inOrder > float64(allowed) || q.timingOut()
-	return q.overloaded
+	l.overloaded = l.overloaded && inOrder > float64(allowed) || q.timingOut()
+	return l.overloaded
 }
 
 func (q *Queue[T]) hopeless(w *Waiter[T], now time.Duration) bool {
 	return w.Timeout > 0 && w.Timeout >= q.shortest && w.Timeout-(now-w.Arrived) < q.shortest
-}
-
-// patient reports whether w has shown that the patience of others is not its own.
-func (q *Queue[T]) patient(w *Waiter[T], now time.Duration) bool {
-	return now-w.Arrived > 2*q.patience
 }
 
 // Served notes that a task which had waited ended in time.
@@ -230,13 +239,15 @@ func (q *Queue[T]) Overdue(now time.Duration) *Waiter[T] {
 		return nil
 	}
 	earliest := Never
-	for _, l := range [...]*list.List[*Waiter[T]]{&q.late, &q.guessed, &q.waiting} {
-		for w := l.Front(); w != nil; w = w.link.Next() {
-			if w.due() <= now {
-				q.Remove(w)
-				return w
+	for _, l := range q.lines {
+		for _, w := range [...]*Waiter[T]{l.late.Front(), l.waiting.Front()} {
+			for ; w != nil; w = w.link.Next() {
+				if w.due() <= now {
+					q.Remove(w)
+					return w
+				}
+				earliest = min(earliest, w.due())
 			}
-			earliest = min(earliest, w.due())
 		}
 	}
 	q.due = earliest

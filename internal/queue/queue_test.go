@@ -66,6 +66,19 @@ func TestOrder(t *testing.T) {
 	}
 }
 
+func TestShortDeadlinesKeepTheirTurnAmongLongOnes(t *testing.T) {
+	for _, other := range []waiter{{}, {Cancellable: true}, {Timeout: time.Minute}} {
+		for first, want := range map[int][]int{590: {900, 590, 600}, 540: {900, 600}} {
+			q := fill(waiter{Timeout: 500 * ms}, first)
+			other.Value, other.Arrived = 600, 600*ms
+			q.Push(&other)
+			q.Push(&waiter{Value: 900, Arrived: 900 * ms, Timeout: 500 * ms})
+			served, _ := drain(q, time.Second)
+			assert.Equal(t, want, served)
+		}
+	}
+}
+
 func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
 	first := func(short, long, now time.Duration) int {
 		var at time.Duration
@@ -184,9 +197,10 @@ func TestInvariants(t *testing.T) {
 	span := rapid.Map(rapid.IntRange(0, 10), func(n int) time.Duration { return time.Duration(n) * 100 * ms })
 	rapid.Check(t, func(t *rapid.T) {
 		var (
-			q   queue.Queue[int]
-			in  []*waiter
-			now time.Duration
+			q       queue.Queue[int]
+			in      []*waiter
+			now     time.Duration
+			refused bool // the last turn went unused
 		)
 		stays := func(w *waiter) bool { return w.Timeout == 0 && !w.Cancellable }
 		due := func(w *waiter) bool {
@@ -219,7 +233,9 @@ func TestInvariants(t *testing.T) {
 				w, hopeless := q.Next(now)
 				require.Equal(t, len(in) == 0, w == nil)
 				if w != nil {
-					require.False(t, slices.ContainsFunc(in[:slices.Index(in, w)], stays), "passed one that cannot give up")
+					passed := slices.ContainsFunc(in[:slices.Index(in, w)], stays)
+					require.False(t, passed && (stays(w) || stays(in[0]) && !refused), "took the turn of one that cannot give up")
+					refused = hopeless
 					require.False(t, hopeless && w.Timeout == 0)
 					left(w)
 				}
