@@ -33,7 +33,7 @@ func TestPrometheusEvaluatesEachPresetOnItsExportersSeries(t *testing.T) {
 
 	for preset, want := range map[string]string{
 		"tidepool": "14 running, 6 waiting, 4 completed",
-		"celery":   "6 running, 20 waiting, 6 completed",
+		"celery":   "3 running, 10 waiting, 6 completed",
 		"sidekiq":  "7 running, 9 waiting, 1 completed",
 		"vllm":     "10 running, 2 waiting, 4 completed",
 	} {

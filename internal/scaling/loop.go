@@ -224,6 +224,7 @@ func (l *Loop) needed(t Totals) int {
 		return 0
 	}
 	work := max(l.lead(), l.settings.TargetWait-l.lead())
-	share := min(1, l.meter.taskLength()/work.Seconds())
+	// The queue may be there because tasks have just become slower.
+	share := min(1, max(l.meter.taskLength(), l.meter.latestLength)/work.Seconds())
 	return int(math.Ceil(orZero(t.Running) + share*t.Waiting))
 }

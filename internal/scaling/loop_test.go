@@ -136,6 +136,12 @@ func TestShortTasksInAQueueDoNotGetAWorkerEach(t *testing.T) {
 	assert.Less(t, w.run(tick, 4, func(o *Observation) { quick(o); o.Waiting = 300 }).Replicas, 10)
 }
 
+func TestAQueueOfTasksThatHaveBecomeSlowGetsWorkersAtOnce(t *testing.T) {
+	w := newWorkload(t, settings(), 1)
+	w.run(time.Hour, 4, func(o *Observation) { o.Completed = 600 })
+	assert.Greater(t, w.run(tick, 8, func(o *Observation) { o.Completed, o.Waiting = 4, 596 }).Replicas, 25)
+}
+
 func TestPodsThatNeverBecomeReadyDoNotDriveItToMax(t *testing.T) {
 	w := newWorkload(t, settings(), 1)
 	w.run(time.Hour, 8, nil)

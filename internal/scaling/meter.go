@@ -21,6 +21,7 @@ type meter struct {
 	lastLate float64       // the chance that a task which arrived then was late
 
 	busySeconds, completions float64 // fading sums
+	latestLength             float64 // the task length that the last sample alone shows, or less
 	// Fractions of a task, which wait for the next sample.
 	arrived, completed, late float64
 }
@@ -52,6 +53,7 @@ func (m *meter) sample(t Totals, q queue, settings Settings) (_ window.Sample, s
 		m.busySeconds += busySeconds - m.busySeconds/lengthSamples
 		m.completions += t.Completed - m.completions/lengthSamples
 	}
+	m.latestLength = busySeconds / (t.Completed + 1)
 	arrivals := max(0, t.Completed+t.demand()-last.demand())
 	late := q.lateChance(settings.TargetWait.Seconds() / m.taskLength())
 

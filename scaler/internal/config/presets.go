@@ -18,10 +18,10 @@ var presets = map[string]preset{
 		Completed: `tidepool_tasks_completed_total{$selector}`,
 	}},
 
-	// github.com/danihodovic/celery-exporter.
+	// github.com/danihodovic/celery-exporter. Each copy of it reports every worker and queue.
 	"celery": {Queries: Queries{
-		Running: `celery_worker_tasks_active{$selector}`,
-		Waiting: `celery_queue_length{$selector}`,
+		Running: `max by (hostname) (celery_worker_tasks_active{$selector})`,
+		Waiting: `max by (queue_name) (celery_queue_length{$selector})`,
 		// A worker has no counters before its first task, so its gauge stands in as a zero.
 		Completed: `label_replace({__name__=~"celery_task_(succeeded|failed|retried)_total",$selector}, "outcome", "$1", "__name__", "(.+)")` +
 			` or 0 * celery_worker_tasks_active{$selector}`,

@@ -64,11 +64,15 @@ func (k *checker) check(ctx context.Context, c *cluster.Cluster) {
 
 	// Without the cluster, suppose the fewest replicas that there may be.
 	state := cluster.State{Replicas: min(1, k.MinReplicas), Ready: make([]cluster.Pod, min(1, k.MinReplicas))}
+	found := false
 	if c != nil {
-		state = k.showTarget(ctx, c.Target(ctx, k.Target), state)
+		state, found = k.showTarget(ctx, c.Target(ctx, k.Target), state)
 	}
-	if queriesWork {
-		k.showTotals(ctx, state)
+	if !queriesWork {
+		return
+	}
+	if running, most := k.showTotals(ctx, state), k.Slots*max(state.Replicas, len(state.Ready)); found && running > float64(most) {
+		k.complain(fmt.Sprintf("%v tasks are running, but the replicas have %d slots: unless pods are draining, slots is too low, or running counts tasks twice or counts other workloads", running, most))
 	}
 }
 
@@ -95,11 +99,11 @@ func (k *checker) showQuery(ctx context.Context, name, query string) {
 	}
 }
 
-func (k *checker) showTarget(ctx context.Context, target *cluster.Target, supposed cluster.State) cluster.State {
+func (k *checker) showTarget(ctx context.Context, target *cluster.Target, supposed cluster.State) (_ cluster.State, found bool) {
 	state, err := within(ctx, target.Look)
 	if err != nil {
 		k.complain(err.Error())
-		return supposed
+		return supposed, false
 	}
 	delay := fmt.Sprintf("no start to measure, so startDelay (%v) stands", k.StartDelay)
 	if took := new(starts).update(state.Ready); len(took) > 0 {
@@ -114,18 +118,19 @@ func (k *checker) showTarget(ctx context.Context, target *cluster.Target, suppos
 			k.complain(err.Error())
 		}
 	}
-	return state
+	return state, true
 }
 
-func (k *checker) showTotals(ctx context.Context, state cluster.State) {
+func (k *checker) showTotals(ctx context.Context, state cluster.State) (running float64) {
 	loop, err := scaling.New(k.Settings())
 	if err != nil {
 		k.complain(err.Error())
-		return
+		return 0
 	}
 	s := source.New(k.prometheus, k.Workload)
 	r, err := within(ctx, func(ctx context.Context) (source.Reading, error) { return s.Read(ctx, s.Tick(time.Now())) })
 	k.say("totals", "%v running, %v waiting, %v completed in the last %v", r.Running, r.Waiting, r.Completed, k.Interval)
 	o := observe(r, state)
 	k.complain(doubt(k.Workload, loop.Step(o), o, r, err).message)
+	return r.Running
 }

@@ -264,6 +264,7 @@ func TestCheck(t *testing.T) {
 		"no scale":     {"kind: DaemonSet", func(*world) {}, `apps/v1 has no kind "DaemonSet" with a scale subresource`},
 		"no server":    {"", func(w *world) { w.prometheusFault = down }, "503"},
 		"one of two":   {"", func(w *world) { w.distort = func(f mock.Figures) { f["reporting"] = 1 } }, "2 pods are ready, but running has series for 1"},
+		"too many":     {"", func(w *world) { w.distort = func(f mock.Figures) { f["running"] = 9 } }, "9 tasks are running, but the replicas have 8 slots"},
 		"no completed": {"", func(w *world) { w.distort = func(f mock.Figures) { delete(f, "completed") } }, "a metric is missing"},
 		"no rights": {"", func(w *world) {
 			w.apiFault = func(out http.ResponseWriter, r *http.Request) bool { return r.Method == http.MethodPut && down(out, r) }
