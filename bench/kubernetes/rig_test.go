@@ -56,11 +56,16 @@ func newRig(tb testing.TB) *rig {
 
 	targets := append(startKubelet(tb, r.cluster, r.broker.URL), r.broker.Listener.Addr().String())
 	r.prometheus = server.StartPrometheus(tb, targets...)
-	r.file = write(tb, fmt.Sprintf(`{prometheus: %q, historyDays: 1, workloads: [{name: work,
-		running: tasks_running, waiting: tasks_waiting, completed: tasks_completed_total,
-		slots: %d, maxReplicas: %d, interval: %v, targetWait: %v}]}`, r.prometheus.URL, slots, maxReplicas, interval, targetWait))
+	r.configure(tb, 1, targetWait)
 	await(tb, "the check passes", func() error { _, err := check(r.program, r.file, r.credentials); return err })
 	return r
+}
+
+func (r *rig) configure(tb testing.TB, minReplicas int, targetWait time.Duration) {
+	tb.Helper()
+	r.file = write(tb, fmt.Sprintf(`{prometheus: %q, historyDays: 1, workloads: [{name: work,
+		running: tasks_running, waiting: tasks_waiting, completed: tasks_completed_total,
+		slots: %d, minReplicas: %d, maxReplicas: %d, interval: %v, targetWait: %v}]}`, r.prometheus.URL, slots, minReplicas, maxReplicas, interval, targetWait))
 }
 
 // check runs with no environment, so that it knows of no cluster but the one it is given.

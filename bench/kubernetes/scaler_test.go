@@ -42,9 +42,16 @@ func TestReplicasFollowTheLoadThroughRestartsUnderTheShippedRBAC(t *testing.T) {
 
 	r.prometheus.Restart()
 	stop = r.broker.load(t, 1)
-	s.await(t, "the replicas have fallen", func(s status) bool { return s.Replicas < busy/slots })
+	s.await(t, "the replicas have fallen", func(s status) bool { return s.Replicas < blind.Replicas })
 	stop()
 	await(t, "no task was lost", r.broker.drained)
+
+	s.Stop()
+	r.configure(t, 0, time.Hour) // a goal that needs no warm replica
+	s = r.startScaler(t)
+	s.await(t, "there is no replica", func(s status) bool { return !s.Learning && s.Cause == "min" && s.Replicas+s.Ready == 0 })
+	r.broker.send(time.Second)
+	await(t, "a task has woken the workload", r.broker.drained)
 
 	checkTheOtherManifests(t, r)
 	s.await(t, "it has left the Deployment to the HPA of the examples", func(s status) bool { return s.Cause == "hpa" })

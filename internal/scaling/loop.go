@@ -6,7 +6,6 @@
 package scaling
 
 import (
-	"fmt"
 	"math"
 	"time"
 
@@ -41,57 +40,20 @@ type Observation struct {
 	ObserveOnly bool
 }
 
-// A Decision is the result of one step.
-type Decision struct {
-	Replicas int
-	// Hold says why there may be no fewer replicas than there are.
-	Hold Hold
-	// Stuck says that most replicas are failing to become ready, so few are added.
-	Stuck bool
-
-	rises   bool // for the plan or the backlog, whatever the hold
-	plan    estimator.Reason
-	backlog int // tasks waiting, if they and not the plan decide
-}
-
-// Cause names what decided the replicas, in one word.
-func (d Decision) Cause() string {
-	switch {
-	case d.Stuck:
-		return "stuck"
-	case d.Hold != NoHold && !d.rises:
-		return d.Hold.String()
-	case d.backlog > 0:
-		return "backlog"
-	default:
-		return d.plan.Constraint.String()
-	}
-}
-
-// Reason explains the decision in one line.
-func (d Decision) Reason() string {
-	switch {
-	case d.Stuck:
-		return "adding few replicas, since most are not becoming ready"
-	case d.Hold != NoHold && !d.rises:
-		return "not scaling down: " + d.Hold.Explain()
-	case d.backlog > 0:
-		return fmt.Sprintf("working off a backlog of %d", d.backlog)
-	default:
-		return d.plan.String()
-	}
-}
-
 // A Loop follows one workload. It is not safe for concurrent use.
 type Loop struct {
 	settings   Settings
-	controller *controller.Controller
-	meter      meter
 	guard      guard
-	shadow     shadow
-
 	startDelay time.Duration
 	starts     int
+	learnt
+}
+
+// learnt is the part of a loop that comes from totals alone.
+type learnt struct {
+	controller *controller.Controller
+	meter      meter
+	shadow     shadow
 	lag        time.Duration // how far the totals are behind the workload
 	workers    int           // wanted at the last step, before rounding to replicas
 	suggestion estimator.Suggestion
@@ -104,7 +66,7 @@ func New(s Settings) (*Loop, error) {
 		return nil, err
 	}
 	s.TargetWait = c.Config().TargetWait
-	return &Loop{settings: s, controller: c, startDelay: s.StartDelay}, nil
+	return &Loop{settings: s, startDelay: s.StartDelay, learnt: learnt{controller: c}}, nil
 }
 
 // noTarget is the controller's, since the loop brings it samples, and the caller applies decisions.
@@ -149,6 +111,9 @@ func (l *Loop) Learn(t Totals) {
 	}
 }
 
+// Adopt replaces what the loop has learnt of the load with what another has, which must not be used again.
+func (l *Loop) Adopt(other *Loop) { l.learnt = other.learnt }
+
 // Step ends an interval, and decides on the replicas for the next.
 func (l *Loop) Step(o Observation) Decision {
 	if o.Replicas == 0 {
@@ -174,13 +139,16 @@ func (l *Loop) Step(o Observation) Decision {
 		l.learn(o.Totals, q)
 	}
 	d := l.decide(o.Totals, !o.stale())
-	if d.Stuck = stuck; stuck {
-		d.Replicas = min(d.Replicas, max(o.Replicas, 2*o.Ready+spareReplicas))
-	}
 	var least int
 	d.Hold, least = l.guard.check(asRead, l.meter.seen, l.lead())
-	d.rises = d.Replicas > o.Replicas
-	d.Replicas = min(l.settings.Max, max(l.settings.Min, d.Replicas, least))
+	if d.Stuck = stuck; stuck {
+		d.Replicas, d.cause = min(d.Replicas, max(o.Replicas, 2*o.Ready+spareReplicas)), byStuck
+	} else if d.Hold != NoHold && (d.Replicas <= least || !o.usable() && d.cause != byBacklog) {
+		d.cause = cause(d.Hold.String())
+	}
+	if d.Replicas = max(l.settings.Min, d.Replicas, least); d.Replicas > l.settings.Max {
+		d.Replicas, d.cause = l.settings.Max, byMax
+	}
 	return d
 }
 
@@ -202,29 +170,34 @@ func (l *Loop) learn(t Totals, q queue) {
 	l.suggestion = l.controller.StepSample(&s).Suggestion
 }
 
+// decide returns what the load calls for, whatever the state of the replicas and the metrics.
 func (l *Loop) decide(t Totals, countBacklog bool) Decision {
-	d := Decision{plan: l.suggestion.Reason}
-	planned := max(l.settings.Min*l.settings.Slots, l.suggestion.SuggestedNumberOfWorkerThreads)
-	l.workers = planned
-	if needed := l.needed(t); countBacklog && needed > planned {
-		l.workers, d.backlog = min(needed, l.settings.Max*l.settings.Slots), int(orZero(t.Waiting))
+	d := Decision{cause: byDemand, plan: l.suggestion.Reason, running: orZero(t.Running), waiting: orZero(t.Waiting)}
+	d.workers = l.suggestion.SuggestedNumberOfWorkerThreads
+	if needed := l.needed(d.running, d.waiting); countBacklog && needed > d.workers {
+		d.workers, d.cause = needed, byBacklog
 	}
-	if orZero(t.Running)+orZero(t.Waiting) > 0 {
-		l.workers = max(1, l.workers)
+	if d.running+d.waiting > 0 {
+		d.workers = max(1, d.workers)
 	}
-	d.Replicas = Replicas(l.workers, l.settings.Slots)
+	if least, most := l.settings.Min*l.settings.Slots, l.settings.Max*l.settings.Slots; d.workers >= most {
+		d.workers, d.cause = most, byMax
+	} else if d.workers <= least {
+		d.workers, d.cause = least, byMin
+	}
+	l.workers, d.Replicas = d.workers, Replicas(d.workers, l.settings.Slots)
 	l.shadow.ask(t.Time, d.Replicas*l.settings.Slots)
 	return d
 }
 
 // needed is the workers for the tasks that run and wait. A queue of short tasks does not get a worker
 // each: a new one is given as much work as it takes to start, or as the rest of the target wait allows.
-func (l *Loop) needed(t Totals) int {
-	if orZero(t.Waiting) == 0 {
+func (l *Loop) needed(running, waiting float64) int {
+	if waiting == 0 {
 		return 0
 	}
 	work := max(l.lead(), l.settings.TargetWait-l.lead())
 	// The queue may be there because tasks have just become slower.
 	share := min(1, max(l.meter.taskLength(), l.meter.latestLength)/work.Seconds())
-	return int(math.Ceil(orZero(t.Running) + share*t.Waiting))
+	return int(math.Ceil(running + share*waiting))
 }

@@ -106,6 +106,19 @@ func TestHistoryLeavesALoopAsIfItHadBeenRunning(t *testing.T) {
 	assert.InDelta(t, live.run(tick, 50, nil).Replicas, restarted.run(tick, 50, nil).Replicas, 1)
 }
 
+func TestTheCauseIsWhatDecided(t *testing.T) {
+	s := settings()
+	s.Min, s.Max = 2, 20
+	w := newWorkload(t, s, 50)
+	assert.Equal(t, "max", w.run(tick, 1, func(o *Observation) { o.Silent = 1 }).Cause(), "the bound overrides the hold")
+	assert.Equal(t, "min", w.run(time.Hour, 1, nil).Cause())
+	d := w.run(time.Hour, 20, nil)
+	assert.Equal(t, "demand", d.Cause())
+	assert.Contains(t, d.Reason(), "20 tasks are running and 0 waiting")
+	assert.Equal(t, "backlog", w.run(tick, 20, func(o *Observation) { o.Completed, o.Waiting = missing, 150 }).Cause())
+	assert.Equal(t, "max", w.run(tick, 20, func(o *Observation) { o.Waiting = 1e4 }).Cause())
+}
+
 func TestAGapIsNotLearntAsASilence(t *testing.T) {
 	w := newWorkload(t, settings(), 1)
 	before := w.run(time.Hour, 100, nil).Replicas

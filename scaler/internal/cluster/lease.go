@@ -54,7 +54,7 @@ func (l *Lease) Run(ctx context.Context, log *slog.Logger) {
 	for held, failing := false, false; ; {
 		err := l.claim(ctx)
 		lost := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) // to another candidate
-		if err != nil && !lost && !failing && ctx.Err() == nil {
+		if err != nil && !lost && !failing {
 			log.Error("cannot take the lease, and changes no replicas without it", "error", err)
 		}
 		if failing = err != nil; held != l.Held() {
@@ -70,7 +70,8 @@ func (l *Lease) Run(ctx context.Context, log *slog.Logger) {
 }
 
 func (l *Lease) claim(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, leadFor/2)
+	// A write that was cut off may still have happened, and the release would then conflict with it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leadFor/2)
 	defer cancel()
 	lease, write := coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: l.name}}, l.request("PUT").Name(l.name)
 	switch err := l.request("GET").Name(l.name).Do(ctx).Into(&lease); {
@@ -103,7 +104,7 @@ func (l *Lease) release(ctx context.Context) {
 	if l.renewed.Swap(nil) == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, renewEvery)
+	ctx, cancel := context.WithTimeout(ctx, leadFor/2)
 	defer cancel()
 	l.seen.Spec.HolderIdentity = nil
 	_ = l.request("PUT").Name(l.name).Body(&l.seen).Do(ctx).Error()

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
@@ -46,12 +47,19 @@ func Load(path string) (*File, error) {
 	return f, nil
 }
 
+var withoutGoTypes = strings.NewReplacer(
+	"not found in type config.workload", "is not a setting of a workload",
+	"not found in type config.File", "is not a setting at the top of the file",
+	"into time.Duration", "into a time with a unit, such as 2s",
+	"!!map into string", "{…} into text: put it in quotes",
+)
+
 func parse(text io.Reader) (*File, error) {
 	f := &File{PrometheusClient: promconfig.DefaultHTTPClientConfig, HistoryDays: defaultHistoryDays}
 	decoder := yaml.NewDecoder(text)
 	decoder.KnownFields(true) // a misspelt observeOnly must not pass for none
 	if err := decoder.Decode(f); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, errors.New(withoutGoTypes.Replace(err.Error()))
 	}
 	var rest any
 	if err := decoder.Decode(&rest); rest != nil || err != nil && !errors.Is(err, io.EOF) {

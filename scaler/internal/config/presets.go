@@ -20,7 +20,8 @@ var presets = map[string]preset{
 
 	// github.com/danihodovic/celery-exporter. Each copy of it reports every worker and queue.
 	"celery": {Queries: Queries{
-		Running: `max by (hostname) (celery_worker_tasks_active{$selector})`,
+		// It keeps the series of a worker that has gone for ten minutes.
+		Running: `max by (hostname) (celery_worker_tasks_active{$selector} and celery_worker_up{$selector} == 1)`,
 		Waiting: `max by (queue_name) (celery_queue_length{$selector})`,
 		// A worker has no counters before its first task, so its gauge stands in as a zero.
 		Completed: `label_replace({__name__=~"celery_task_(succeeded|failed|retried)_total",$selector}, "outcome", "$1", "__name__", "(.+)")` +

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -71,6 +72,14 @@ func (w *Workload) UnmarshalYAML(unmarshal func(any) error) error {
 		Target:      Target{APIVersion: "apps/v1", Kind: "Deployment", Namespace: "default"},
 		MinReplicas: 1, TargetWait: goal.TargetWait, TargetShare: goal.TargetShare,
 		Interval: scaling.DefaultInterval, StartDelay: time.Minute,
+	}
+	var fields map[string]any
+	if unmarshal(&fields) == nil {
+		for name, value := range fields {
+			if value == nil { // as a template leaves it, and an empty observeOnly must not pass for false
+				return fmt.Errorf("workload %v: %s has no value", fields["name"], name)
+			}
+		}
 	}
 	type workload Workload // without this method
 	return unmarshal((*workload)(w))

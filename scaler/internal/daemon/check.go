@@ -71,8 +71,8 @@ func (k *checker) check(ctx context.Context, c *cluster.Cluster) {
 	if !queriesWork {
 		return
 	}
-	if running, most := k.showTotals(ctx, state), k.Slots*max(state.Replicas, len(state.Ready)); found && running > float64(most) {
-		k.complain(fmt.Sprintf("%v tasks are running, but the replicas have %d slots: unless pods are draining, slots is too low, or running counts tasks twice or counts other workloads", running, most))
+	if o := k.showTotals(ctx, state); found {
+		k.complain(mismatch(k.Workload, o).message)
 	}
 }
 
@@ -106,8 +106,8 @@ func (k *checker) showTarget(ctx context.Context, target *cluster.Target, suppos
 		return supposed, false
 	}
 	delay := fmt.Sprintf("no start to measure, so startDelay (%v) stands", k.StartDelay)
-	if took := new(starts).update(state.Ready); len(took) > 0 {
-		delay = fmt.Sprintf("a pod starts in %v", took[0])
+	if took, shown := guessStart(state.Ready, k.StartDelay); shown {
+		delay = fmt.Sprintf("a pod starts in %v", took)
 	}
 	k.say("replicas", "%d, with %d ready; %s", state.Replicas, len(state.Ready), delay)
 	k.complain(obstacle(k.Workload, state, nil).message)
@@ -121,16 +121,16 @@ func (k *checker) showTarget(ctx context.Context, target *cluster.Target, suppos
 	return state, true
 }
 
-func (k *checker) showTotals(ctx context.Context, state cluster.State) (running float64) {
+func (k *checker) showTotals(ctx context.Context, state cluster.State) (o scaling.Observation) {
 	loop, err := scaling.New(k.Settings())
 	if err != nil {
 		k.complain(err.Error())
-		return 0
+		return o
 	}
 	s := source.New(k.prometheus, k.Workload)
 	r, err := within(ctx, func(ctx context.Context) (source.Reading, error) { return s.Read(ctx, s.Tick(time.Now())) })
-	k.say("totals", "%v running, %v waiting, %v completed in the last %v", r.Running, r.Waiting, r.Completed, k.Interval)
-	o := observe(r, state)
+	k.say("totals", "%s in the last %v; scraped %v before", describeTotals(r.Totals), k.Interval, r.Time.Sub(r.Scraped).Round(time.Second))
+	o = observe(r, state)
 	k.complain(doubt(k.Workload, loop.Step(o), o, r, err).message)
-	return r.Running
+	return o
 }

@@ -50,8 +50,9 @@ func TestObserveOnlyExportsTheReplicasWantedAndWritesNothing(t *testing.T) {
 		w.SetHPA("work", watch.Added)
 		w.apiFault = func(_ http.ResponseWriter, r *http.Request) bool { return !assert.Equal(t, http.MethodGet, r.Method) }
 		w.setLoad(80)
+		w.Set("work", 35)
 		d := w.start("observeOnly: true")
-		assert.Equal(t, 2, w.after(settle))
+		assert.Equal(t, 35, w.after(settle))
 		assert.InDelta(t, 25, d.status().Wanted, 5)
 		metrics := d.get("/metrics").Body.String()
 		assert.Contains(t, metrics, fmt.Sprintf(`tidepool_scaler_wanted_replicas{workload="default/work"} %d`, d.status().Wanted))
@@ -70,7 +71,8 @@ func TestFaultyMetricsKeepTheReplicasAndWarnOnce(t *testing.T) {
 		"down":    {func(w *world) { w.prometheusFault = down }, "asking Prometheus"},
 		"hung":    {func(w *world) { w.prometheusFault = hung }, "deadline exceeded"},
 		"empty":   {distort(func(f mock.Figures) { clear(f) }), "missing"},
-		"NaN":     {distort(func(f mock.Figures) { f["completed"] = math.NaN() }), "completed NaN"},
+		"NaN":     {distort(func(f mock.Figures) { f["completed"] = math.NaN() }), "no series with a number for completed"},
+		"one NaN": {distort(func(f mock.Figures) { f["unfiltered"] = math.NaN() }), "some series is NaN"},
 		"stale":   {distort(func(f mock.Figures) { f["scraped"] -= 200 }), "old"},
 		"partial": {distort(func(f mock.Figures) { f["reporting"]-- }), "pods are ready, but"},
 	} {
@@ -245,12 +247,17 @@ func TestALeaderThatIsCutOffStopsBeforeAnotherBegins(t *testing.T) {
 }
 
 func TestAStartIsMeasuredOnceAndNotFromAReturnToReadiness(t *testing.T) {
-	var s starts
-	found := []cluster.Pod{{UID: "a", Took: time.Minute}, {UID: "b", Took: 50 * time.Minute}, {UID: "c", Took: 70 * time.Second}, {UID: "d", Took: 72 * time.Hour}}
-	assert.Equal(t, []time.Duration{70 * time.Second}, s.update(found))
+	found := []cluster.Pod{{UID: "a", Took: 50 * time.Minute}, {UID: "b", Took: 2 * time.Minute}, {UID: "c", Took: 72 * time.Hour}}
+	guess, _ := guessStart(found, time.Minute)
+	assert.Equal(t, 2*time.Minute, guess)
+	guess, _ = guessStart(found[2:], time.Minute)
+	assert.Equal(t, time.Minute, guess)
+
+	s := starts{}
+	s.update(found)
 	assert.Empty(t, s.update(nil))
-	again := []cluster.Pod{{UID: "a", Took: 9 * time.Minute}, {UID: "e", Took: time.Second, Restarted: true}, {UID: "f", Took: 2 * time.Minute}}
-	assert.Equal(t, []time.Duration{2 * time.Minute}, s.update(again))
+	again := []cluster.Pod{{UID: "b", Took: 9 * time.Minute}, {UID: "d", Took: time.Second, Restarted: true}, {UID: "e", Took: 3 * time.Minute}}
+	assert.Equal(t, []time.Duration{3 * time.Minute}, s.update(again))
 }
 
 func TestCheck(t *testing.T) {
@@ -259,13 +266,14 @@ func TestCheck(t *testing.T) {
 		fault    func(*world)
 		want     string
 	}{
-		"sound":        {"", nil, "4 running, 0 waiting, 4 completed in the last 15s"},
-		"an HPA":       {"", func(w *world) { w.SetHPA("work", watch.Added) }, "PROBLEM    the HorizontalPodAutoscaler"},
-		"no scale":     {"kind: DaemonSet", func(*world) {}, `apps/v1 has no kind "DaemonSet" with a scale subresource`},
-		"no server":    {"", func(w *world) { w.prometheusFault = down }, "503"},
-		"one of two":   {"", func(w *world) { w.distort = func(f mock.Figures) { f["reporting"] = 1 } }, "2 pods are ready, but running has series for 1"},
-		"too many":     {"", func(w *world) { w.distort = func(f mock.Figures) { f["running"] = 9 } }, "9 tasks are running, but the replicas have 8 slots"},
-		"no completed": {"", func(w *world) { w.distort = func(f mock.Figures) { delete(f, "completed") } }, "a metric is missing"},
+		"sound":         {"", nil, "4 running, 0 waiting, 4 completed in the last 15s"},
+		"an HPA":        {"", func(w *world) { w.SetHPA("work", watch.Added) }, "PROBLEM    the HorizontalPodAutoscaler"},
+		"no scale":      {"kind: DaemonSet", func(*world) {}, `apps/v1 has no kind "DaemonSet" with a scale subresource`},
+		"no server":     {"", func(w *world) { w.prometheusFault = down }, "503"},
+		"one of two":    {"", func(w *world) { w.distort = func(f mock.Figures) { f["reporting"] = 1 } }, "2 pods are ready, but running has series for 1"},
+		"too many":      {"", func(w *world) { w.distort = func(f mock.Figures) { f["running"] = 20 } }, "20 tasks are running in 8 slots"},
+		"another queue": {"", func(w *world) { w.distort = func(f mock.Figures) { f["running"], f["waiting"] = 1, 200 } }, "only 1 of 8 slots are busy"},
+		"no completed":  {"", func(w *world) { w.distort = func(f mock.Figures) { delete(f, "completed") } }, "a metric is missing"},
 		"no rights": {"", func(w *world) {
 			w.apiFault = func(out http.ResponseWriter, r *http.Request) bool { return r.Method == http.MethodPut && down(out, r) }
 		}, "setting the replicas"},

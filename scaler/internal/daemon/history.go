@@ -15,10 +15,8 @@ const (
 	longestPause = 5 * time.Minute
 )
 
-// startLearning teaches a new loop the workload's history, and sends it on w.learnt.
-func (w *workload) startLearning(ctx context.Context) error {
-	settings := w.Settings()
-	settings.StartDelay = w.loop.StartDelay()
+// startLearning teaches a second loop the workload's history, and sends it on w.learnt. The first goes on scaling meanwhile.
+func (w *workload) startLearning(ctx context.Context, settings scaling.Settings) error {
 	loop, err := scaling.New(settings)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -19,13 +20,14 @@ const (
 	causeUnreadable = "unreadable"
 	causeHPA        = "hpa"
 	causePaused     = "paused"
+	causeMismatch   = "mismatch"
 	causeFailed     = "failed"
 )
 
 // A problem is something that a person should know of. The zero value is none.
 type problem struct {
 	cause, message string
-	// usual means that each new pod causes it, until the pod has been found and scraped.
+	// usual means that it comes and goes with pods, which are scraped some time after they start and stop.
 	usual bool
 }
 
@@ -61,12 +63,15 @@ func doubt(w *config.Workload, d scaling.Decision, o scaling.Observation, r sour
 	case o.Ready == 0 && d.Hold == scaling.Missing && r.Waiting >= 0: // the first pods are starting
 		return problem{}
 	case d.Hold == scaling.Missing:
-		detail = fmt.Sprintf("running is %v, waiting %v and completed %v", r.Running, r.Waiting, r.Completed)
+		detail = describeTotals(r.Totals)
 	case d.Hold == scaling.Stale:
 		detail = fmt.Sprintf("the oldest were scraped at %s", r.Scraped.UTC().Format(time.RFC3339))
 	case d.Hold == scaling.Partial && o.Silent > 0:
-		detail = fmt.Sprintf("%d pods are ready, but running has series for %v, going by podLabels %v; if it has no series for each pod, set podLabels: []",
+		detail = fmt.Sprintf("%d pods are ready, but running has series for %v, going by podLabels %v; "+
+			"each pod must be scraped and not added up, unless one exporter counts for them all: then set podLabels: []",
 			o.Ready, r.Reporting, w.PodLabels)
+	case d.Hold == scaling.Partial && r.HasNaN:
+		detail = "some series is NaN"
 	case d.Hold == scaling.Partial:
 		detail = "Prometheus warns: " + strings.Join(r.Warnings, "; ")
 	default:
@@ -78,13 +83,37 @@ func doubt(w *config.Workload, d scaling.Decision, o scaling.Observation, r sour
 	}
 }
 
+func describeTotals(t scaling.Totals) string {
+	describe := func(total float64, name string) string {
+		if math.IsNaN(total) {
+			return "no series with a number for " + name
+		}
+		return fmt.Sprint(total, " ", name)
+	}
+	return describe(t.Running, "running") + ", " + describe(t.Waiting, "waiting") + ", " + describe(t.Completed, "completed")
+}
+
+// mismatch returns a problem if the totals do not look like those of the target's pods.
+func mismatch(w *config.Workload, o scaling.Observation) problem {
+	var message string
+	switch slots := float64(o.Ready * w.Slots); {
+	case o.Ready > 0 && o.Running > 1.5*slots: // pods that are draining run some
+		message = fmt.Sprintf("%v tasks are running in %v slots: slots is too low, or running counts tasks twice, or those of other workloads", o.Running, slots)
+	case o.Running < slots/2 && o.Waiting > slots/2:
+		message = fmt.Sprintf("%v tasks are waiting while only %v of %v slots are busy: slots is too high, or waiting counts a queue that these pods do not serve", o.Waiting, o.Running, slots)
+	default:
+		return problem{}
+	}
+	return problem{cause: causeMismatch, message: message, usual: true}
+}
+
 // remindEvery repeats a warning before its event expires, after an hour.
 const remindEvery = 30 * time.Minute
 
 // An alarm keeps a problem that lasts, or comes and goes, from flooding the log and the events.
 type alarm struct {
 	cause    string
-	since    time.Time
+	since    time.Time // there has been some problem
 	raised   bool
 	recorded map[string]time.Time // by cause
 }
@@ -99,7 +128,10 @@ func (w *workload) raise(ctx context.Context, p problem, now time.Time) problem 
 		if a.raised && p.cause == "" {
 			w.log.Info("the problem has passed", "cause", a.cause)
 		}
-		a.cause, a.since, a.raised = p.cause, now, false
+		if a.cause == "" {
+			a.since = now
+		}
+		a.cause, a.raised = p.cause, false
 	}
 	if p.cause == "" || p.usual && now.Sub(a.since) < scaling.MaxAge {
 		return problem{}

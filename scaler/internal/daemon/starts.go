@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -12,32 +11,37 @@ import (
 // longestStart tells a start from a return to readiness, for which a pod keeps the same single time.
 const longestStart = time.Hour
 
-// starts finds how long pods took to become ready, once for each pod.
-type starts struct {
-	seen     map[types.UID]time.Time // when each was last ready; nil before the first look
-	measured bool
+func plausibleStart(pod cluster.Pod) bool {
+	return !pod.Restarted && pod.Took >= 0 && pod.Took <= longestStart
 }
 
-func (s *starts) update(ready []cluster.Pod) (took []time.Duration) {
-	first, now := s.seen == nil, time.Now()
-	if first {
-		s.seen = map[types.UID]time.Time{}
-	}
+// guessStart returns the start delay that pods show which were ready before the scaler
+// looked. It is the shortest, since any of them may have been unready in between.
+func guessStart(ready []cluster.Pod, otherwise time.Duration) (_ time.Duration, shown bool) {
 	for _, pod := range ready {
-		if _, known := s.seen[pod.UID]; !known && !pod.Restarted && pod.Took >= 0 && pod.Took <= longestStart {
+		if plausibleStart(pod) && (!shown || pod.Took < otherwise) {
+			otherwise, shown = pod.Took, true
+		}
+	}
+	return otherwise, shown
+}
+
+// starts holds when each pod was last seen ready, so that its start is measured only once.
+type starts map[types.UID]time.Time
+
+// update returns how long each pod took that is ready for the first time.
+func (s starts) update(ready []cluster.Pod) (took []time.Duration) {
+	now := time.Now()
+	for _, pod := range ready {
+		if _, known := s[pod.UID]; !known && plausibleStart(pod) {
 			took = append(took, pod.Took)
 		}
-		s.seen[pod.UID] = now
+		s[pod.UID] = now
 	}
-	for uid, at := range s.seen {
+	for uid, at := range s {
 		if now.Sub(at) > longestStart {
-			delete(s.seen, uid)
+			delete(s, uid)
 		}
-	}
-	s.measured = s.measured || len(took) > 0
-	if first && len(took) > 0 { // any of these may have been unready since it started
-		slices.Sort(took)
-		return []time.Duration{took[(len(took)-1)/2]}
 	}
 	return took
 }

@@ -37,7 +37,7 @@ func (d *Daemon) newWorkload(ctx context.Context, w *config.Workload) *workload 
 	return &workload{
 		Workload: w, daemon: d, log: d.log.With("workload", w.ID()),
 		source: source.New(d.prometheus, w), target: d.cluster.Target(ctx, w.Target),
-		alarm: alarm{recorded: map[string]time.Time{}},
+		starts: starts{}, alarm: alarm{recorded: map[string]time.Time{}},
 	}
 }
 
@@ -71,39 +71,37 @@ func (w *workload) decide(ctx context.Context, at time.Time) (status, problem) {
 	s.decided, s.Learning, s.Schedule = true, w.learnt != nil, w.loop.Controller().Stats().Schedule
 	s.Replicas, s.Ready, s.Wanted = o.Replicas, o.Ready, d.Replicas
 	s.Cause, s.Reason, s.StartDelay = d.Cause(), d.Reason(), w.loop.StartDelay().Seconds()
-	return s, cmp.Or(trouble, doubt(w.Workload, d, o, reading, readErr))
+	return s, cmp.Or(trouble, doubt(w.Workload, d, o, reading, readErr), mismatch(w.Workload, o))
 }
 
 func observe(r source.Reading, state cluster.State) scaling.Observation {
-	o := scaling.Observation{Totals: r.Totals, Incomplete: len(r.Warnings) > 0, Replicas: state.Replicas, Ready: len(state.Ready)}
-	if r.Reporting < float64(o.Ready) { // false for NaN
-		o.Silent = o.Ready - int(r.Reporting)
+	o := scaling.Observation{Totals: r.Totals, Incomplete: len(r.Warnings) > 0 || r.HasNaN, Replicas: state.Replicas, Ready: len(state.Ready)}
+	// Other pods may match the selector, such as one that only schedules tasks.
+	if expected := min(o.Ready, o.Replicas); r.Reporting < float64(expected) { // false for NaN
+		o.Silent = expected - int(r.Reporting)
 	}
 	return o
 }
 
-// prepareLoop tells the loop of new pods. It starts one that knows nothing, which
-// serves until another has learnt the history and takes its place.
+// prepareLoop tells the loop of new pods, and of the history once that has been learnt.
 func (w *workload) prepareLoop(ctx context.Context, ready []cluster.Pod) (err error) {
-	first := w.loop == nil
-	if first {
-		if w.loop, err = scaling.New(w.Settings()); err != nil {
+	started := w.starts.update(ready)
+	if w.loop == nil {
+		settings := w.Settings()
+		settings.StartDelay, _ = guessStart(ready, settings.StartDelay)
+		if w.loop, err = scaling.New(settings); err != nil || w.daemon.file.HistoryDays == 0 {
 			return err
 		}
+		return w.startLearning(ctx, settings)
+	}
+	for _, took := range started {
+		w.loop.Started(took)
 	}
 	select {
 	case learnt := <-w.learnt:
-		if w.starts.measured {
-			learnt.Started(w.loop.StartDelay())
-		}
-		w.loop, w.learnt = learnt, nil
+		w.loop.Adopt(learnt)
+		w.learnt = nil
 	default:
-	}
-	for _, took := range w.starts.update(ready) {
-		w.loop.Started(took)
-	}
-	if first && w.daemon.file.HistoryDays > 0 {
-		return w.startLearning(ctx)
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ type Reading struct {
 	scaling.Totals
 	// Reporting is how many pods have a series of tasks running. It is NaN if that is not checked, or none has.
 	Reporting float64
+	// HasNaN says that some series was left out for being NaN.
+	HasNaN bool
 	// Warnings are the server's, which mean that it could not reach all of its data.
 	Warnings []string
 }
@@ -142,6 +144,8 @@ func (r *Reading) set(figure model.LabelValue, value float64) {
 		r.Waiting = value
 	case completed:
 		r.Completed = value
+	case unfiltered:
+		r.HasNaN = math.IsNaN(value)
 	case reporting:
 		r.Reporting = value
 	case scraped:
