@@ -65,6 +65,15 @@ var benchFormats = []benchFormat{
 		fmt.Fprintf(w, "https %s app/shop/50dc6c495c0c9188 192.0.2.7:4100 10.1.0.4:80 0.000 %.3f 0.000 200 200 420 5120 %s %s ECDHE-RSA-AES128-GCM-SHA256 TLSv1.2 "+
 			"arn:aws:elasticloadbalancing:us-east-2:123456789012:targetgroup/shop/73e2d6bc24d8a067 \"Root=1\" \"shop\" \"-\" 1 %s \"forward\"\n", at.Format(millis), d.Seconds(), request, agent, at.Add(-d).Format(millis))
 	}},
+	{"logfmt", "", func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, "time=%s level=INFO msg=request method=GET path=/api/v1/items/12345 status=200 agent=%s duration=%v\n", at.Format(millis), agent, d)
+	}},
+	{"postgres", "", func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, "%s [4120] app@shop LOG:  duration: %.3f ms  statement: SELECT name, price FROM items WHERE id = 12345\n", at.Format("2006-01-02 15:04:05.000 MST"), 1000*d.Seconds())
+	}},
+	{"gin", "", func(w io.Writer, at time.Time, d time.Duration) {
+		fmt.Fprintf(w, "[GIN] %s | 200 | %13v |       192.0.2.7 | GET      \"/api/v1/items/12345\"\n", at.Format("2006/01/02 - 15:04:05"), d)
+	}},
 	{"caddy", "", func(w io.Writer, at time.Time, d time.Duration) {
 		fmt.Fprintf(w, `{"level":"info","ts":%.6f,"logger":"http.log.access","msg":"handled request","request":{"remote_ip":"192.0.2.7","method":"GET","uri":"/api/v1/items/12345",`+
 			`"headers":{"User-Agent":[%s]}},"duration":%.9f,"size":5120,"status":200}`+"\n", float64(at.UnixMicro())/1e6, agent, d.Seconds())

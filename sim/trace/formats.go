@@ -16,6 +16,8 @@ type format struct {
 	syntax string // empty for a table or JSON
 	// needs lists the fields, besides those below, that tell this format from the others.
 	needs string
+	// exact is set if a table must spell them as they are here. JSON always must.
+	exact bool
 	// fits, if set, must accept the sampled durations.
 	fits func(durations []string) bool
 	// log is set if rows that cannot be read are normal, and so are skipped and counted. So they are in any text log.
@@ -37,6 +39,7 @@ const (
 
 	nginxTimes    = "msec|time_iso8601|time_local|time|timestamp"
 	nginxUpstream = "response_time|upstream_response_time"
+	parentSpan    = "parentSpanId|parent_span_id|ParentSpanId|parentId|parent_id|trace.parent_id|Parent.SpanID"
 	caddyRequest  = "request.method|request.uri|request.host"
 )
 
@@ -48,7 +51,8 @@ var formats = []format{
 	{name: "k6", needs: "metric_name", sieve: only("metric_name", "http_req_duration"), time: "timestamp", marks: end, duration: "metric_value", unit: time.Millisecond},
 	{name: "k6", log: true, needs: "metric type", sieve: only("metric", "http_req_duration"), time: "data.time", marks: end, duration: "data.value", unit: time.Millisecond},
 	{name: "azure-functions", needs: "app|func", time: "end_timestamp", marks: end, timeUnit: time.Second, duration: "duration", unit: time.Second},
-	{name: "slurm", needs: "JobID|JobIDRaw Submit|Start Elapsed|ElapsedRaw|End", sieve: slurmJobs, unit: time.Second},
+	{name: "slurm", needs: "JobID|JobIDRaw", exact: true, sieve: slurmJobs},
+	{name: "slurm", needs: "JobID JobName Elapsed", sieve: slurmJobs},
 	// Caddy can be set to write whole milliseconds or nanoseconds, which look alike.
 	{name: "caddy", log: true, needs: caddyRequest, fits: hasDecimals, sieve: only("logger", "http.log.access"), time: "ts", marks: end, duration: "duration", unit: time.Second},
 	{name: "caddy", log: true, needs: caddyRequest, sieve: only("logger", "http.log.access"), time: "ts", marks: end, duration: "duration"},
@@ -83,6 +87,7 @@ var formats = []format{
 
 	// A logger stamps a line as it writes it, and a line that holds a duration is written at the end.
 	{name: "json-log", syntax: rows.JSON, log: true, needs: "level|lvl|levelname|log.level|@level|severity|msg|logger", marks: end},
+	{name: "spans", needs: parentSpan + " traceId|trace_id|TraceId|trace.trace_id|SpanContext.TraceID", sieve: rootSpans},
 	{name: "json", syntax: rows.JSON},
 	{name: "csv", syntax: rows.Table},
 }
@@ -120,7 +125,7 @@ func (f format) describes(in input) bool {
 	for _, names := range append(strings.Fields(f.needs), f.time, f.end, f.duration, f.rate) {
 		// People respell a table's header, but in JSON a start_utc is some other program's than Traefik's StartUTC.
 		field := in.find(names)
-		if names != "" && (field == none || in.Syntax == rows.JSON && !slices.Contains(strings.Split(names, "|"), in.Fields[field])) {
+		if names != "" && (field == none || (f.exact || in.Syntax == rows.JSON) && !slices.Contains(strings.Split(names, "|"), in.Fields[field])) {
 			return false
 		}
 	}

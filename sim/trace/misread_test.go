@@ -37,6 +37,9 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 			{"created_at":"2026-03-14T09:00:00Z","started_at":"2026-03-14T09:00:05Z","completed_at":"2026-03-14T09:00:07Z"},
 			{"created_at":"2026-03-14T09:00:03Z","started_at":"2026-03-14T09:00:07Z","completed_at":"2026-03-14T09:00:08Z"}]}`,
 		"started, then written": "created_at,started_at,took\n2026-03-14 09:00:09,2026-03-14 09:00:00,2s\n2026-03-14 09:00:10,2026-03-14 09:00:03,1s",
+		"a wait, not a time":    "queue_time,start,end\n1s,0s,2s\n0s,3s,4s",
+		"queued, then started":  "queueTime,startTime,finishTime\n1773482400,1773482409,1773482411\n1773482403,1773482411,1773482412",
+		"a table of spans":      "TraceId,SpanId,ParentSpanId,start,took\na,1,,0s,2s\na,2,1,1s,1s\nb,3,0000,3s,1s",
 		"bytes received":        "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -89,22 +92,26 @@ func TestEachTaskInASeriesCountsOnce(t *testing.T) {
 		text string
 		want int
 	}{
-		"a total beside its parts":   {perMinute("time,name,count", "a,6 b,4 Aggregated,10", "a,1 b,2 Aggregated,3"), 13},
-		"a total alone":              {perMinute("time,name,count", "Aggregated,10", "Aggregated,3"), 13},
-		"a part called all":          {perMinute("time,queue,count", "a,6 all,1", "a,5 all,1"), 13},
-		"buckets":                    {prometheus(`"le":"0.1" 1 1`, `"le":"+Inf" 2 2`), 240},
-		"buckets in a table":         {perMinute("time,le,count", "0.1,6 +Inf,10", "0.1,1 +Inf,3"), 13},
-		"a running total":            {perMinute("time,requests_total", 9000, 9050, 9050, 9120), 120},
-		"one that begins at zero":    {perMinute("time,total_requests", 10, 20, 30), 30},
-		"one that is reset":          {perMinute("time,total_requests", 900, 950, 1000, 20, 70), 170},
-		"one with a missing row":     {perMinute("time,total_requests", 900, 950, "", 1100), 200},
-		"one for each status":        {perMinute("time,status,total_requests", "200,900 500,70", "200,950 500,70", "200,1000 500,71", "200,1100 500,75"), 205},
-		"one with a plain name":      {perMinute("time,count", 5000, 5010, 5030, 5035, 5050, 5060), 60},
-		"one in a log":               {"level=INFO time=1773482400 requests_total=900\nlevel=INFO time=1773482460 requests_total=950", 50},
-		"counters":                   {prometheus(`"__name__":"http.requests_count","pod":"a" 60 120 5`, `"__name__":"http.requests_count","pod":"b" 7 7 7`), 65},
-		"a sum of counters":          {prometheus(" 5000 5010 5030 5035 5050 5060"), 60},
-		"counts that happen to rise": {perMinute("time,count", 10, 20, 30, 40), 100},
-		"counts called a total":      {perMinute("time,total_requests", 100, 120, 110, 130), 460},
+		"a total beside its parts":    {perMinute("time,name,count", "a,6 b,4 Aggregated,10", "a,1 b,2 Aggregated,3"), 13},
+		"a total by another name":     {perMinute("time,name,count", "a,6 b,4 Summe,10", "a,1 b,2 Summe,3", "a,5 b,0 Summe,5", "a,1 b,1 Summe,2", "a,4 b,4 Summe,8"), 28},
+		"parts that happen to add up": {perMinute("time,name,count", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3"), 30},
+		"one that is reset early":     {perMinute("time,total_requests", 100, 110, 120, 130, 140, 90, 100), 140},
+		"replicas with equal shares":  {perMinute("time,name,count", "a,6 b,6 c,0", "a,1 b,1 c,0", "a,5 b,5 c,0", "a,1 b,1 c,0", "a,4 b,4 c,0"), 34},
+		"a total alone":               {perMinute("time,name,count", "Aggregated,10", "Aggregated,3"), 13},
+		"a part called all":           {perMinute("time,queue,count", "a,6 all,1", "a,5 all,1"), 13},
+		"buckets":                     {prometheus(`"le":"0.1" 1 1`, `"le":"+Inf" 2 2`), 240},
+		"buckets in a table":          {perMinute("time,le,count", "0.1,6 +Inf,10", "0.1,1 +Inf,3"), 13},
+		"a running total":             {perMinute("time,requests_total", 9000, 9050, 9050, 9120), 120},
+		"one that begins at zero":     {perMinute("time,total_requests", 10, 20, 30), 30},
+		"one that is reset":           {perMinute("time,total_requests", 900, 950, 1000, 20, 70), 170},
+		"one with a missing row":      {perMinute("time,total_requests", 900, 950, "", 1100), 200},
+		"one for each status":         {perMinute("time,status,total_requests", "200,900 500,70", "200,950 500,70", "200,1000 500,71", "200,1100 500,75"), 205},
+		"one with a plain name":       {perMinute("time,count", 5000, 5010, 5030, 5035, 5050, 5060), 60},
+		"one in a log":                {"level=INFO time=1773482400 requests_total=900\nlevel=INFO time=1773482460 requests_total=950", 50},
+		"counters":                    {prometheus(`"__name__":"http.requests_count","pod":"a" 60 120 5`, `"__name__":"http.requests_count","pod":"b" 7 7 7`), 65},
+		"a sum of counters":           {prometheus(" 5000 5010 5030 5035 5050 5060"), 60},
+		"counts that happen to rise":  {perMinute("time,count", 10, 20, 30, 40), 100},
+		"counts called a total":       {perMinute("time,total_requests", 100, 120, 110, 130), 460},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(c.text, oneSecond)

@@ -17,8 +17,8 @@ import (
 var (
 	arrivalNames = withEndings("arrival", "arrived", "submit", "submitted", "enqueue", "enqueued", "queued", "received")
 	startNames   = withEndings("start", "started", "begin", "requeststart")
-	// createdNames mark the arrival if a start follows. Otherwise they may be when the row was written.
-	createdNames = withEndings("created", "creation")
+	// createdNames mark the arrival if they are dates, and a start follows. Otherwise they may be a wait, or when the row was written.
+	createdNames = withEndings("created", "creation", "queue", "scheduled", "requested")
 	endNames     = withEndings("end", "ended", "finish", "finished", "stop", "completed", "completion")
 	// stampNames do not say whether they mark the start or the end.
 	stampNames = strings.Fields(`timestamp ts datetime time timeiso8601 timelocal eventtime createdat created unixtime
@@ -33,7 +33,7 @@ var (
 )
 
 func withEndings(stems ...string) []string {
-	return compounds(stems, "", "time", "timestamp", "at", "ts", "date", "datetime", "offset")
+	return compounds(stems, "", "time", "timestamp", "at", "ts", "date", "datetime", "dttm", "offset")
 }
 
 func compounds(stems []string, endings ...string) (names []string) {
@@ -169,8 +169,10 @@ func (in input) usualTime(opts *Options) int {
 	if duration == none && in.usual(durationNames) == none {
 		names = slices.Concat(stampNames, endNames)
 	}
-	if created := in.usual(createdNames, taken...); created != none && in.isArrival(created) {
-		return in.usual(slices.Concat(arrivalNames, createdNames), taken...)
+	for field, l := range in.labels {
+		if slices.Contains(createdNames, l.stem) && in.isArrival(field) && !slices.Contains(taken, field) {
+			return in.usual(slices.Concat(arrivalNames, []string{l.stem}), taken...)
+		}
 	}
 	return in.usual(slices.Concat(arrivalNames, startNames, names), taken...)
 }
@@ -184,7 +186,12 @@ func (in input) isArrival(field int) bool {
 	for i := range in.Sample { // times that are spelled alike mostly sort as text
 		lead += strings.Compare(in.Sample[i].Cell(started), in.Sample[i].Cell(field))
 	}
-	return started != none && lead >= 0
+	return started != none && lead >= 0 && in.holdsDates(field)
+}
+
+func (in input) holdsDates(field int) bool {
+	samples := in.samples(field)
+	return len(samples) > 0 && (cell.IsDate(samples[0]) || cell.IsClock(samples[0]) || epochUnit(samples, cell.Point) != 0)
 }
 
 // notTimes returns the fields of plain numbers whose names only sound like times, such as the
@@ -192,9 +199,9 @@ func (in input) isArrival(field int) bool {
 func (in input) notTimes() (fields []int) {
 	dated := false
 	for field, l := range in.labels {
-		switch samples := in.samples(field); {
-		case !slices.Contains(timeNames, l.last) || len(samples) == 0:
-		case cell.IsDate(samples[0]) || cell.IsClock(samples[0]) || epochUnit(samples, cell.Point) != 0:
+		switch {
+		case !slices.Contains(timeNames, l.last):
+		case in.holdsDates(field):
 			dated = true
 		case l.unit == 0 && (strings.HasSuffix(l.last, "ed") || slices.Contains(stampNames, l.last)):
 			fields = append(fields, field)

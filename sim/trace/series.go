@@ -49,7 +49,7 @@ var (
 	sumLabel = regexp.MustCompile(`(?i)"(_?totals?|grand total|aggregated?|all|overall|sum|\*)"`)
 	// counterMetric matches Prometheus's counters. Functions such as rate drop the name, and recording rules have colons in theirs.
 	counterMetric = regexp.MustCompile(`"__name__":\s*"[^:"]+[._](total|count|bucket)"`)
-	counterName   = regexp.MustCompile(`total|cum|counter|sofar|running`)
+	counterName   = regexp.MustCompile(`total|cum|counter|sofar|running|secondscount`)
 )
 
 func (p *plan) newChart() chart {
@@ -102,25 +102,54 @@ func (r *reader) finishChart() error {
 	if (step == 0 || step > year) && slices.ContainsFunc(r.volumes, func(v volume) bool { return !v.cumulative }) {
 		return fmt.Errorf("cannot tell how long an interval is from the times in %q: pass --step, or --per-request if each row is one task", r.in.Fields[r.time.field])
 	}
-	var parts, sums []interval
-	for _, s := range r.chart.series {
-		if sumLabel.MatchString(s.name) {
-			sums = r.appendIntervals(sums, s, step)
-		} else {
-			parts = r.appendIntervals(parts, s, step)
-		}
+	series := make([][]interval, len(r.chart.series))
+	for i, s := range r.chart.series {
+		series[i] = r.intervalsOf(s, step)
 	}
-	// A series that is merely called "all" is smaller than the rest together, and a lone total has no parts.
-	if ofSums, ofParts := tasksIn(sums), tasksIn(parts); ofParts > 0 && ofSums >= 0.9*ofParts {
-		r.note("rows labelled as totals were left out, since the other rows count the same tasks")
-		sums = nil
+	sums := r.chart.findSums(series)
+	for i, s := range r.chart.series {
+		if slices.Contains(sums, i) {
+			r.note("the series %.60q was left out, since it is the sum of the others", strings.Join(strings.Fields(strings.ReplaceAll(s.name, `"`, " ")), " "))
+		} else {
+			r.intervals = append(r.intervals, series[i]...)
+		}
 	}
 	if r.format.rate != "" && !r.opts.hasVolumes() && !r.volumes[0].cumulative {
 		r.note("the values were taken for tasks a second, as rate() gives; for increase(), pass --count-column value")
 	}
-	r.intervals = slices.Concat(r.intervals, parts, sums)
 	r.note("arrivals were drawn at random within intervals of %v (seed %d)", step, r.opts.Seed)
 	return nil
+}
+
+// findSums returns the series that add up the others: by their labels, or else by their values.
+func (c *chart) findSums(series [][]interval) (sums []int) {
+	all, ofSums, ofParts := map[time.Duration]float64{}, 0.0, 0.0
+	for i, intervals := range series {
+		for _, part := range intervals {
+			all[part.to] += part.tasks
+		}
+		if sumLabel.MatchString(c.series[i].name) {
+			sums, ofSums = append(sums, i), ofSums+tasksIn(intervals)
+		} else {
+			ofParts += tasksIn(intervals)
+		}
+	}
+	// A series that is merely called "all" is smaller than the rest together, and a lone total has no parts.
+	if ofParts > 0 && ofSums >= 0.9*ofParts {
+		return sums
+	}
+	const fewestChanges = 4 // to rule out chance
+	sums = nil
+	for i, intervals := range series {
+		changes := len(slices.CompactFunc(slices.Clone(intervals), func(a, b interval) bool { return a.tasks == b.tasks })) - 1
+		if changes >= fewestChanges && !slices.ContainsFunc(intervals, func(part interval) bool { return math.Abs(all[part.to]-2*part.tasks) > part.tasks/1e4 }) {
+			sums = append(sums, i)
+		}
+	}
+	if len(sums) > 1 { // two replicas share the load evenly
+		return nil
+	}
+	return sums
 }
 
 func tasksIn(intervals []interval) (total float64) {
@@ -130,7 +159,7 @@ func tasksIn(intervals []interval) (total float64) {
 	return total
 }
 
-func (r *reader) appendIntervals(list []interval, s *series, step time.Duration) []interval {
+func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
 	for i, p := range s.points {
 		part := interval{p.at - step, p.at, p.amount}
 		switch {
@@ -156,7 +185,7 @@ func (r *reader) appendIntervals(list []interval, s *series, step time.Duration)
 // findRunningTotal decides whether a volume is one: whole numbers that fall only when they begin again.
 // A load that is being ramped up does the same, so it also takes a telling name, or a start far from zero.
 func (r *reader) findRunningTotal(v *volume) error {
-	rises, resets, possible, isCounter, head := 0, 0, true, false, 0.0
+	rises, resets, dips, possible, isCounter, head := 0, 0, 0, true, false, 0.0
 	for _, s := range r.chart.series {
 		if s.volume != v || len(s.points) == 0 {
 			continue
@@ -166,12 +195,14 @@ func (r *reader) findRunningTotal(v *volume) error {
 		largest := 0.0
 		for i, p := range s.points[1:] {
 			switch before := s.points[i]; {
-			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount) || p.amount < before.amount && p.amount > before.amount/2:
+			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount):
 				possible = false
 			case p.amount > before.amount:
 				rises, largest = rises+1, max(largest, p.amount-before.amount)
-			case p.amount < before.amount:
+			case p.amount <= before.amount/2 && p.amount < before.amount:
 				resets++
+			case p.amount < before.amount: // a reset, only if the total began again and rose fast
+				dips++
 			}
 		}
 		head += s.points[0].amount - 10*largest
@@ -182,8 +213,8 @@ func (r *reader) findRunningTotal(v *volume) error {
 	case r.opts.Cumulative != "":
 		v.cumulative = r.opts.Cumulative == "yes"
 		return nil
-	case isCounter, possible && rises > 0 && 2*resets <= rises && counterName.MatchString(r.in.labels[v.field].key):
-	case !possible || 5*resets >= rises || rises < 5 || head <= 0 && rises < 20:
+	case isCounter, possible && rises > 0 && 2*resets+5*dips <= rises && counterName.MatchString(r.in.labels[v.field].key):
+	case !possible || dips > 0 || 5*resets >= rises || rises < 5 || head <= 0 && rises < 20:
 		return nil
 	case head <= 0:
 		return fmt.Errorf("%q only rises, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
@@ -14,12 +13,12 @@ type sieve func(*rows.Row) (reason string)
 
 const partOfTask = "a part of another row"
 
-// only keeps the rows in which a field begins with a value. It keeps them all if there is no such field.
+// only keeps the rows in which a field has a value, or a dotted name under it. It keeps them all if there is no such field.
 func only(name, value string) func(input) sieve {
 	return func(in input) sieve {
 		field := in.find(name)
 		return func(row *rows.Row) string {
-			if text := row.Cell(field); field != none && !strings.EqualFold(text[:min(len(text), len(value))], value) {
+			if text := row.Cell(field); field != none && !strings.EqualFold(text, value) && !strings.HasPrefix(text, value+".") {
 				return rows.NotRequest
 			}
 			return ""
@@ -32,6 +31,19 @@ func envoyRequests(in input) sieve {
 	return func(row *rows.Row) string {
 		if field != none && cell.Missing(row.Cell(field)) {
 			return rows.Connection
+		}
+		return ""
+	}
+}
+
+// rootSpans reads a table of spans. It keeps those with no parent, unless the sample shows that all have one.
+func rootSpans(in input) sieve {
+	parent := in.find(parentSpan)
+	isRoot := func(row rows.Row) bool { return cell.Missing(strings.Trim(row.Cell(parent), "0")) }
+	hasRoots := slices.ContainsFunc(in.Sample, isRoot)
+	return func(row *rows.Row) string {
+		if hasRoots && !isRoot(*row) {
+			return partOfTask
 		}
 		return ""
 	}
@@ -56,14 +68,14 @@ func slurmJobs(in input) sieve {
 func jmeterSamples(in input) sieve {
 	type sample struct {
 		thread, label string
-		from, to      int
+		from, to      float64
 		isSum         bool
 	}
 	thread, label, stamp, elapsed, message := in.find("threadName"), in.find("label"), in.find("timeStamp"), in.find("elapsed"), in.find("responseMessage")
 	read := func(row *rows.Row) sample {
 		s := sample{thread: row.Cell(thread), label: row.Cell(label), isSum: strings.HasPrefix(row.Cell(message), "Number of samples in transaction")}
-		if from, err := strconv.Atoi(row.Cell(stamp)); err == nil { // with dates, the labels alone must tell
-			length, _ := strconv.Atoi(row.Cell(elapsed))
+		if from, err := cell.Point.Number(row.Cell(stamp)); err == nil { // with dates, the labels alone must tell
+			length, _ := cell.Point.Number(row.Cell(elapsed))
 			s.from, s.to = from, from+length
 		}
 		return s

@@ -65,7 +65,7 @@ func detectLog(head string, lines int, hints Hints) *Input {
 	most := 2 * len(best.Sample)
 	for _, in := range []*Input{detectJSONLines(head), detectLogfmt(head)} {
 		tasks := min(in.count(hints.IsTime), in.count(hints.IsDuration))
-		if 10*len(in.Sample) >= lines && (tasks > most || len(best.Sample) == 0) {
+		if 10*len(in.Sample) >= lines && in.Fields != nil && (tasks > most || len(best.Sample) == 0) {
 			best, most = in, tasks
 		}
 	}

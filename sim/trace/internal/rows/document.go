@@ -32,7 +32,7 @@ func detectDocument(head string, hints Hints) (*Input, error) {
 		return spanInput("otlp", otlpSpans, hints.Keep, "startTimeUnixNano", "endTimeUnixNano"), nil
 	case first.Get("data.0.spans").IsArray() || first.Get("spans.0.spanID").Exists():
 		return spanInput("jaeger", jaegerSpans, hints.Keep, "startTime", "duration"), nil
-	case first.Get("traceId").Exists() && first.Get("id").Exists() && firstOf(first, "localEndpoint", "kind", "name").Exists() && first.Get("timestamp").Float() > 1e14:
+	case first.Get("traceId").Exists() && first.Get("id").Exists() && (first.Get("localEndpoint").Exists() || first.Get("timestamp").Float() > 1e14 && first.Get("timestamp").Float() < 1e17):
 		return spanInput("zipkin", zipkinSpans, hints.Keep, "timestamp", "duration"), nil
 	case first.Get("errorType").Exists() && first.Get("status").Str == "error":
 		return &Input{}, fmt.Errorf("the file holds an error from Prometheus: %q", first.Get("error").Str)

@@ -21,7 +21,7 @@ var layouts = []layout{
 		"the three timers", "request_creation_time", "type"),
 	byHand("combined", parseCombined, combinedFields...),
 	{"w3c", w3cFields, w3cParser},
-	joinSteps(known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:\[|",|"pid":)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"|"message":")`+
+	joinSteps(known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:[\[,]|"pid": ?"?)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"?|"message": ?")`+
 		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>parse|bind|plan)\b)?|canceling statement due to \w+ (?P<step>timeout)(?P<duration>))`)),
 	known("mysql", "# ", `# Time: (?P<end>\d{4}-\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
 	known("mariadb", "# ", `# Time: (?P<time>\d{6} +\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
