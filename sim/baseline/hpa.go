@@ -55,7 +55,7 @@ func (h *hpa) attach(p *sim.Pool, cfg controller.Config, scheduled func() int) {
 	slots := p.Slots()
 	floor, ceiling := scaling.Bounds(cfg, slots)
 	floor = max(1, floor)
-	size := floor
+	size := clamp(scaling.Replicas(scheduled(), slots), floor, ceiling)
 	p.Prestart(size * slots)
 	metric, held := trailingMean{span: h.tick}, trailingMax{span: h.hold}
 	negated := trailingMax{span: hpaStepPeriod} // of sizes, to find the smallest

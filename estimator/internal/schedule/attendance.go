@@ -3,10 +3,8 @@ package schedule
 import "math"
 
 const (
-	day  = 24 * 60 * 60
-	week = 7 * day
 	// slotSeconds is how finely the times of the day and of the week are told apart.
-	slotSeconds = 5 * 60
+	slotSeconds = 5 * minute
 
 	// rateMemory is how many due times the rate of coming averages.
 	rateMemory = 40
@@ -70,25 +68,39 @@ func (a *attendance) chance(at float64) float64 {
 	return a.rate() * belief
 }
 
+// record counts a due time. A miss that repeats last week's says nothing about the
+// day, and one that repeats last week's or yesterday's says nothing about other times.
 func (a *attendance) record(at float64, came bool) {
 	byDay, byWeek := a.slots(at)
-	// A miss that repeats last week's says nothing about the day, and one that repeats either says nothing about the rest.
 	restsWeekly, restsDaily := missesOf(*byWeek) > 0, missesOf(*byDay) > 0
-	if !restsWeekly && !restsDaily {
-		weight := a.belief(a.overall)
-		left := 1 - weight/rateMemory
-		a.came, a.times = a.came*left, a.times*left+weight
-		if came {
-			a.came += weight
-		} else {
-			extend(&a.overall)
-		}
-	}
+	rests := restsWeekly || restsDaily
 	if came {
+		a.count(rests)
 		a.overall, *byDay, *byWeek = hasCome, hasCome, hasCome
 		return
 	}
 	if extend(byWeek); !restsWeekly {
 		extend(byDay)
 	}
+	if !rests {
+		extend(&a.overall)
+	}
+}
+
+// count brings the rate up to date when a surge comes. Only then are the misses before it known not to have been the end.
+func (a *attendance) count(rested bool) {
+	skipped, came := a.skipped(), 1.0
+	if rested { // misses at such a time would not have counted either
+		came = 0
+	}
+	left := rateMemory / (rateMemory + skipped + came)
+	a.came, a.times = a.came*left+came, a.times*left+came+skipped
+}
+
+// skipped is how many of the latest misses were probably skipped runs.
+func (a *attendance) skipped() (runs float64) {
+	for s := hasCome; s < a.overall; s++ {
+		runs += a.belief(s + 1)
+	}
+	return runs
 }

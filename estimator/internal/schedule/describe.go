@@ -10,7 +10,7 @@ import (
 )
 
 // Describe gives each pattern that is expected in the coming week in one line, the most frequent first.
-func (l *Learner) Describe(zone *time.Location, leastChance float64) string {
+func (l *Learner) Describe(zone *time.Location) string {
 	if l.described { // it takes a walk through a week, and is asked for far more often than it changes
 		return l.description
 	}
@@ -21,7 +21,7 @@ func (l *Learner) Describe(zone *time.Location, leastChance float64) string {
 	slices.SortFunc(patterns, func(a, b *pattern) int { return cmp.Or(cmp.Compare(a.period, b.period), cmp.Compare(a.due, b.due)) })
 	var lines []string
 	for _, p := range patterns {
-		if line := p.describe(zone, leastChance); line != "" {
+		if line := p.describe(zone, l.leastChance()); line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -74,7 +74,7 @@ func Every(period float64) string {
 		return "every week"
 	}
 	unit := time.Second
-	if period < 60 {
+	if period < minute {
 		unit = 10 * time.Millisecond
 	}
 	text := time.Duration(period * float64(time.Second)).Round(unit).String()

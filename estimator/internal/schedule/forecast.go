@@ -1,88 +1,104 @@
 package schedule
 
-// A Forecast is what the schedule foretells. Times are in seconds.
+const (
+	// A surge is ignored if its chance is under this many times the share of tasks that may miss. Few
+	// surges bring over half of a period's tasks in their first start delay, so the goal can afford that.
+	ignoredChance = 2
+	// alwaysChance is a chance that is never ignored, since it is only an estimate.
+	alwaysChance = 0.05
+)
+
+// A Forecast is what the schedule foretells.
 type Forecast struct {
 	// Expected is the highest load that surges will bring within the horizon, in workers; 0 if none is due.
 	Expected float64
 	Variance float64 // of that, from one surge to the next
-	// The likeliest of those surges.
+	// Of the likeliest of those surges.
 	Chance, Due, Period float64
 
 	// Surging means that the load is now in a surge that was foretold.
 	Surging bool
-	// Next is when the horizon will next reach a surge, since 1970; 0 if none is known.
+	// Next is when the horizon next reaches a due time, or 0 if there is no pattern.
 	Next float64
+
+	// Threat is the load that surges which cannot be foretold have reached of late, or 0.
+	Threat float64
+	// Explained means that a pattern has just been found, and leaves no threat.
+	Explained bool
 }
 
-// Deviation is the standard deviation of demand around a level, by chance alone.
+// Deviation is how far demand strays from a level by chance.
 func (l *Learner) Deviation(level float64) float64 { return l.detector.deviation(level) }
 
-// Foretell looks ahead by horizon from the last observation. It leaves out surges less likely than leastChance.
-func (l *Learner) Foretell(level, horizon, leastChance float64) (f Forecast) {
-	d := &l.detector
-	calmBy := l.calmBy(leastChance)
+func (l *Learner) leastChance() float64 { return min(alwaysChance, ignoredChance*l.seen.MissShare) }
+
+func (l *Learner) foretell() (f Forecast) {
+	now, d := l.seen.Time, &l.detector
+	calmBy := l.calmBy()
 	f.Surging = calmBy > 0
+	if now < l.threat.until {
+		f.Threat = l.threat.load
+	}
+	f.Explained = l.found && f.Threat == 0
 	var first *pattern
-	var heights float64
 	for i := range l.patterns {
 		p := &l.patterns[i]
-		start, awaited := l.awaits(p)
-		if l.now < start {
-			if p.floor = d.base; d.surging && (start < calmBy || calmBy < l.now) {
-				p.floor = level
+		start := l.nextStart(p)
+		if now < start {
+			if p.floor = d.base; d.surging && (start < calmBy || calmBy < now) {
+				p.floor = l.seen.Level
 			}
 		}
-		if next := start - horizon; f.Next == 0 || next < f.Next {
-			f.Next = next
+		ask := start - l.seen.Horizon
+		if f.Next == 0 || ask < f.Next {
+			f.Next = ask
 		}
-		if !awaited || p.likely < leastChance || l.now+horizon < start {
-			continue
-		}
-		share := min(1, (l.now+horizon-start)*p.usual.Slope/p.usual.Height)
-		height := share * p.usual.Height
-		if samePeriod(p.period, f.Period) { // two times for one surge
-			heights = max(heights, height)
-			f.Variance = max(f.Variance, share*share*p.variance)
-		} else {
-			heights += height
-			f.Variance += share * share * p.variance
-		}
-		if first == nil || p.due < first.due {
-			first = p
-		}
-		if p.likely > f.Chance {
-			f.Chance, f.Due, f.Period = p.likely, p.due, p.period
+		if now > ask && p.likely >= l.leastChance() {
+			f.add(p, min(1, (now-ask)*p.usual.Slope/p.usual.Height))
+			if first == nil || p.due < first.due {
+				first = p
+			}
 		}
 	}
 	if first != nil {
-		f.Expected = first.floor + heights
+		f.Expected += first.floor
 	}
 	return f
 }
 
-// awaits returns the earliest that p's next surge may start, and whether that surge may still rise.
-func (l *Learner) awaits(p *pattern) (start float64, awaited bool) {
-	d := &l.detector
-	start, latest := p.due-p.jitter, p.due+p.jitter
-	switch {
-	case !d.surging:
-		return start, d.calmAt <= latest
-	case p.claims(d.current.Start) && alikeOrHigher(d.current.Height, p.usual.Height):
-		latest = d.current.Start
+// add expects a share of p's surge.
+func (f *Forecast) add(p *pattern, share float64) {
+	height, variance := share*p.usual.Height, share*share*p.variance
+	if samePeriod(p.period, f.Period) { // two times for one surge, of which only one is right
+		f.Expected, f.Variance = max(f.Expected, height), max(f.Variance, variance)
+	} else {
+		f.Expected, f.Variance = f.Expected+height, f.Variance+variance
 	}
-	if l.now <= latest+p.usual.Climb {
-		return start, true
+	if p.likely > f.Chance {
+		f.Chance, f.Due, f.Period = p.likely, p.due, p.period
 	}
-	return start + p.period, true
 }
 
 // calmBy returns when the present surge should be over, or 0 if there is none that was foretold.
-func (l *Learner) calmBy(leastChance float64) (end float64) {
+func (l *Learner) calmBy() (end float64) {
 	d := &l.detector
 	for i := range l.patterns {
-		if p := &l.patterns[i]; d.surging && p.likely >= leastChance && p.claims(d.current.Start) {
+		if p := &l.patterns[i]; d.surging && p.likely >= l.leastChance() && p.claims(d.current.Start) {
 			end = max(end, d.current.Start+p.usual.Length)
 		}
 	}
 	return end
+}
+
+// nextStart returns the earliest start of the first of p's surges that may yet rise.
+func (l *Learner) nextStart(p *pattern) float64 {
+	d := &l.detector
+	earliest, latest := p.due-p.jitter, p.due+p.jitter
+	if d.surging && p.claims(d.current.Start) && p.fits(d.current.Height) {
+		latest = d.current.Start
+	}
+	if d.calmAt > latest && !d.surging || l.seen.Time > latest+p.usual.Climb {
+		return earliest + p.period
+	}
+	return earliest
 }

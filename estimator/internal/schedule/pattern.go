@@ -11,7 +11,11 @@ import (
 const (
 	// remembered is how many of its surges a pattern keeps.
 	remembered = 16
-	fewJitter  = 3
+	// A surge is more than its pattern's if it is higher than usual by this many deviations, and by this share.
+	outlierDeviations = 4
+	outlierShare      = 0.3
+	// A few surges vary less than all that are to come, so the scatter of n is multiplied by 1 + fewSurges/n.
+	fewSurges = 3
 	// A surge may start a stride outside the times seen so far, or this share of the period, and still be the one that was due.
 	slackShare = 1.0 / 200
 	// widestShare is the most of its period, to either side, in which a pattern claims surges.
@@ -21,13 +25,13 @@ const (
 	longestSilence = 5 * week
 )
 
-// roundPeriods are those that people choose, in seconds.
+// roundPeriods are those that people choose.
 var roundPeriods = [...]float64{
-	60, 2 * 60, 5 * 60, 10 * 60, 15 * 60, 20 * 60, 30 * 60,
-	3600, 2 * 3600, 3 * 3600, 4 * 3600, 6 * 3600, 8 * 3600, 12 * 3600, day, week,
+	minute, 2 * minute, 5 * minute, 10 * minute, 15 * minute, 20 * minute, 30 * minute,
+	hour, 2 * hour, 3 * hour, 4 * hour, 6 * hour, 8 * hour, 12 * hour, day, week,
 }
 
-// A pattern is a surge that recurs. Times are in seconds.
+// A pattern is a surge that recurs.
 type pattern struct {
 	period float64
 	origin float64 // when it was first due
@@ -55,6 +59,44 @@ func (p *pattern) last() *surge { return &p.surges[p.count-1] }
 // claims reports whether a surge that starts at the given time is on time.
 func (p *pattern) claims(start float64) bool { return math.Abs(start-p.due) <= p.slack }
 
+// fits reports whether a surge is high enough to include p's.
+func (p *pattern) fits(height float64) bool { return height*alikeRatio > p.usual.Height }
+
+// outranks reports whether p has the better claim to a surge for which both were due.
+func (p *pattern) outranks(other *pattern) bool {
+	if samePeriod(p.period, other.period) {
+		return p.likely > other.likely
+	}
+	return p.period*p.likely > other.period*other.likely
+}
+
+// shares reports whether p's own surge, if it came, cannot be told from s, whose owner may be nil.
+func (p *pattern) shares(s *surge, owner *pattern) bool {
+	if p.claims(s.Start) {
+		return owner != nil && p.period < owner.period && !samePeriod(p.period, owner.period)
+	}
+	return s.Start < p.due && p.due < s.Start+s.Length
+}
+
+// credit learns from a surge that was due, and returns the height that is too much to be p's.
+func (p *pattern) credit(s surge, d *detector, o *Observation) (rest float64) {
+	deviation := math.Hypot(math.Sqrt(p.variance), d.deviation(s.Base+p.usual.Height))
+	if most := p.usual.Height + max(outlierDeviations*deviation, outlierShare*p.usual.Height); s.Height > most {
+		rest, s.Height = s.Height-p.usual.Height, most
+	}
+	p.add(s)
+	p.settle(true)
+	p.fit(o)
+	return rest
+}
+
+// catchUp turns to the first due time that is still to come, without counting those before it.
+func (p *pattern) catchUp(o *Observation) {
+	p.fit(o)
+	p.pass(math.Ceil((o.Time - p.due - p.jitter) / p.period))
+	p.floor = o.Level
+}
+
 // settle records whether the surge came, and turns to the next.
 func (p *pattern) settle(came bool) {
 	p.record(p.due-p.origin, came)
@@ -76,9 +118,14 @@ func (p *pattern) add(s surge) {
 
 // forgotten reports whether the pattern has been silent for too long to keep.
 func (p *pattern) forgotten() bool {
-	last := p.last().Start
-	return p.due-last > min(longestSilence, silenceFactor*max(p.period, last-p.origin))+p.period/2
+	lasted := max(p.period, p.last().Start-p.origin)
+	return p.silence() > min(longestSilence, silenceFactor*lasted)+p.period/2
 }
+
+// missed is how many due times have passed since its last surge.
+func (p *pattern) missed() float64 { return math.Round(p.silence()/p.period) - 1 }
+
+func (p *pattern) silence() float64 { return p.due - p.last().Start }
 
 // fit works out the period, the next due time and the usual surge from the surges that came.
 func (p *pattern) fit(o *Observation) {
@@ -96,15 +143,16 @@ func (p *pattern) fit(o *Observation) {
 	}
 	p.fitPeriod(o.Interval)
 
+	few := 1 + fewSurges/float64(len(surges))
 	offsets := column(func(s *surge) float64 { return math.Remainder(s.Start-p.due, p.period) })
 	offset, variance := stat.PopMeanVariance(offsets, nil)
 	p.due += offset
-	reach := distuv.UnitNormal.Quantile(1-min(0.05, o.MissShare)) * math.Sqrt(variance) * (1 + fewJitter/float64(len(surges)))
+	reach := distuv.UnitNormal.Quantile(1-min(0.05, o.MissShare)) * math.Sqrt(variance) * few
 	p.jitter = min(widestShare*p.period, reach+o.Interval/2)
 	p.slack = min(widestShare*p.period, p.jitter+max(o.Stride, slackShare*p.period))
 
 	p.usual.Height, p.variance = stat.PopMeanVariance(column(func(s *surge) float64 { return s.Height }), nil)
-	p.variance *= 1 + 4/float64(len(surges))
+	p.variance *= few
 	p.usual.Slope = upperQuartile(column(func(s *surge) float64 { return s.Slope }))
 	p.usual.Climb = upperQuartile(column(func(s *surge) float64 { return s.Climb }))
 	p.usual.Length = upperQuartile(column(func(s *surge) float64 { return s.Length }))

@@ -67,6 +67,6 @@ func isTime(seconds float64) bool { return math.Abs(seconds) < 1e12 }
 
 func possible(surges []surge) bool {
 	return !slices.ContainsFunc(surges, func(s surge) bool {
-		return !isTime(s.Start) || s.Height <= 0 || s.Height > math.MaxInt64 || s.Slope <= 0 || s.Climb < 0 || s.Length < 0
+		return !isTime(s.Start) || s.Base < 0 || s.Height <= 0 || s.Base+s.Height > math.MaxInt64 || s.Slope <= 0 || s.Climb < 0 || s.Length < 0
 	})
 }

@@ -9,7 +9,7 @@
 //  3. A pattern keeps its last surges, which say when the next is due and how high it will be.
 //  4. Its attendance says how far to trust it, and at which times of the day and week it rests.
 //
-// Where no pattern is found, nothing is foretold.
+// Where no pattern is found, nothing is foretold. Times are in seconds, and dates in seconds since 1970.
 package schedule
 
 import (
@@ -18,37 +18,42 @@ import (
 )
 
 const (
-	// mostPatterns bounds the memory, at about 3 KB each.
+	minute = 60
+	hour   = 60 * minute
+	day    = 24 * hour
+	week   = 7 * day
+
+	// mostPatterns bounds the memory, at under 4 KB each.
 	mostPatterns = 32
-	// A surge is more than its pattern's if it is higher than usual by this many deviations, and by this share.
-	outlierDeviations = 4
-	outlierShare      = 0.3
 	// aboveChance is how many times more often than by coincidence a pattern's surge must come.
 	aboveChance = 2
-	// reliableRate is the rate of coming above which a miss suggests that a pattern has moved.
-	reliableRate = 0.7
 )
 
-// An Observation is the load in one sample. Times are in seconds.
+// An Observation is the load in one sample, and the scales by which to read it.
 type Observation struct {
-	Time    float64 // at its end, since 1970
+	Time    float64 // at its end
 	Seconds float64 // its length
+	Offset  float64 // of its time zone from UTC
 
 	Arrivals float64
 	Level    float64 // the workers that would be busy if no task had waited
 	Peak     float64 // the same at its highest, as far as is known
 
-	Stride    float64 // the start delay, or the interval if that is longer
 	Interval  float64
+	Stride    float64 // the start delay, or the interval if that is longer
+	Horizon   float64 // how long before a surge its workers must be asked for
 	MissShare float64 // of tasks, that the goal allows
 }
 
 // A Learner follows one pool's load.
 type Learner struct {
-	now      float64
+	seen     Observation // the latest
 	detector detector
 	strays   strays
 	patterns []pattern
+
+	threat threat
+	found  bool // a pattern, in the latest sample
 
 	description string
 	described   bool // description is up to date
@@ -59,78 +64,79 @@ func New() *Learner {
 	return &Learner{strays: make(strays, 0, mostStrays), patterns: make([]pattern, 0, mostPatterns)}
 }
 
-// Observe learns from the next sample.
-func (l *Learner) Observe(o *Observation) {
-	if math.Abs(o.Time-o.Seconds-l.now) > o.Stride {
-		l.resume(o)
+// Observe learns from the next sample, and looks ahead from it.
+func (l *Learner) Observe(o *Observation) Forecast {
+	before := l.seen
+	l.seen, l.found = *o, false
+	if math.Abs(o.Time-o.Seconds-before.Time) > o.Stride {
+		l.resume()
+	} else if o.Offset != before.Offset {
+		l.changeClocks(before.Offset-o.Offset, nil)
 	}
-	l.now = o.Time
 	if l.detector.observe(o) {
-		l.explain(l.detector.current, o)
-	}
-	// Any surge that began before this has been explained.
-	settled := max(l.detector.calmAt, o.Time-baseStrides*o.Stride)
-	if l.detector.surging {
-		settled = l.detector.current.Start
+		l.explain(l.detector.current)
 	}
 	for i := len(l.patterns) - 1; i >= 0; i-- {
-		if p := &l.patterns[i]; p.due+p.slack < settled {
-			l.miss(i, o)
+		if p := &l.patterns[i]; p.due+p.slack < l.detector.earliestStart(o) {
+			l.miss(i)
 		}
 	}
+	return l.foretell()
 }
 
 // resume goes on after time that was not seen, or after the clock was set. What was due meanwhile was not missed.
-func (l *Learner) resume(o *Observation) {
-	l.detector.restart(o)
+func (l *Learner) resume() {
 	l.described = false
-	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > o.Time })
+	l.detector.restart(&l.seen)
+	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > l.seen.Time })
+	l.threat = l.strays.threat()
 	for i := range l.patterns {
-		p := &l.patterns[i]
-		p.pass(math.Ceil((o.Time - p.due - p.jitter) / p.period))
-		p.fit(o)
-		p.floor = o.Level
+		l.patterns[i].catchUp(&l.seen)
 	}
 }
 
-func (l *Learner) miss(i int, o *Observation) {
+func (l *Learner) miss(i int) {
 	l.described = false
 	p := &l.patterns[i]
-	for p.due+p.slack < o.Time-o.Seconds-p.period && !p.forgotten() { // a long sample may span many
+	p.settle(false)
+	for p.due+p.slack < l.detector.earliestStart(&l.seen) && !p.forgotten() { // a long sample may span many
 		p.settle(false)
 	}
-	p.settle(false)
-	if p.forgotten() || l.coincidence(p, o) {
+	if p.forgotten() || l.coincidence(p) {
 		l.patterns = slices.Delete(l.patterns, i, i+1)
 		return
 	}
-	l.followMove(p, o)
+	l.followMove(p)
 }
 
 // explain gives a surge to the pattern that was due. Where several were, the rarest
 // learns what the others do not account for. What none accounts for is a stray.
-func (l *Learner) explain(s surge, o *Observation) {
+func (l *Learner) explain(s surge) {
 	l.described = false
-	var owner *pattern
-	for i := range l.patterns {
-		p := &l.patterns[i]
-		if p.claims(s.Start) && alikeOrHigher(l.remainder(&s, p), p.usual.Height) && (owner == nil || p.outranks(owner)) {
-			owner = p
-		}
-	}
-	height := l.remainder(&s, owner)
+	owner := l.ownerOf(&s)
+	s.Height = l.remainder(&s, owner)
 	for i := range l.patterns {
 		if p := &l.patterns[i]; p.shares(&s, owner) {
 			p.pass(1)
 		}
 	}
-	if s.Height = height; owner != nil {
-		s.Height = l.credit(owner, s, o)
+	if owner != nil {
+		s.Height = owner.credit(s, &l.detector, &l.seen)
 	}
 	if s.Height > calmDeviations*l.detector.deviation(l.detector.base) {
-		l.addStray(s, o)
+		l.addStray(s)
 	}
-	l.patterns = slices.DeleteFunc(l.patterns, func(p pattern) bool { return p.count == 0 })
+	l.threat = l.strays.threat()
+}
+
+func (l *Learner) ownerOf(s *surge) (owner *pattern) {
+	for i := range l.patterns {
+		p := &l.patterns[i]
+		if p.claims(s.Start) && p.fits(l.remainder(s, p)) && (owner == nil || p.outranks(owner)) {
+			owner = p
+		}
+	}
+	return owner
 }
 
 // remainder is the height of s that is left for its owner, which may be nil, after the patterns that share it.
@@ -144,95 +150,36 @@ func (l *Learner) remainder(s *surge, owner *pattern) float64 {
 	return height
 }
 
-// shares reports whether p's own surge, if it came, cannot be told from s.
-func (p *pattern) shares(s *surge, owner *pattern) bool {
-	switch {
-	case owner != nil && samePeriod(p.period, owner.period) && p.claims(s.Start): // the owner, or an old time of it
-		return false
-	case p.claims(s.Start):
-		return owner != nil && p.period < owner.period
-	default:
-		return s.Start < p.due && p.due < s.Start+s.Length
-	}
-}
-
-func alikeOrHigher(height, other float64) bool { return height*alikeRatio > other }
-
-// outranks reports whether p has the better claim to a surge for which both were due.
-func (p *pattern) outranks(other *pattern) bool {
-	if samePeriod(p.period, other.period) {
-		return p.likely > other.likely
-	}
-	return p.period*p.likely > other.period*other.likely
-}
-
-// credit teaches p a surge of its own, and returns the height that is too much to be p's.
-func (l *Learner) credit(p *pattern, s surge, o *Observation) (rest float64) {
-	deviation := math.Hypot(math.Sqrt(p.variance), l.detector.deviation(l.detector.base+p.usual.Height))
-	if most := p.usual.Height + max(outlierDeviations*deviation, outlierShare*p.usual.Height); s.Height > most {
-		rest, s.Height = s.Height-p.usual.Height, most
-	}
-	p.add(s)
-	p.settle(true)
-	p.fit(o)
-	if l.coincidence(p, o) {
-		p.count = 0
-	}
-	return rest
-}
-
 // coincidence reports whether p's surges may be just those strays that fell near its due times.
-func (l *Learner) coincidence(p *pattern, o *Observation) bool {
-	byChance := -math.Expm1(-2 * p.slack * l.strays.rate(p.usual.Height, p.surges[0].Start, o.Time))
-	return p.came < aboveChance*byChance*p.times
+func (l *Learner) coincidence(p *pattern) bool {
+	byChance := -math.Expm1(-2 * p.slack * l.straysLike(p))
+	return p.came < aboveChance*byChance*(p.times+p.skipped())
 }
 
-func (l *Learner) addStray(s surge, o *Observation) {
+// straysLike returns how many strays of about p's height came each second, since the oldest surge that p remembers.
+func (l *Learner) straysLike(p *pattern) float64 {
+	var count float64
+	for _, s := range l.strays {
+		if s.Start >= p.surges[0].Start && alike(s.Height, p.usual.Height) {
+			count++
+		}
+	}
+	return count / max(p.period, l.seen.Time-p.surges[0].Start)
+}
+
+func (l *Learner) addStray(s surge) {
 	l.strays.add(s)
 	var search search
-	if search.run(l.strays, o) {
+	if search.run(l.strays, &l.seen) {
 		p := l.place()
 		search.take(&l.strays, p)
-		p.fit(o)
+		p.catchUp(&l.seen)
+		l.found = true
 		return
 	}
 	for i := range l.patterns {
-		if l.followMove(&l.patterns[i], o) {
-			return
-		}
+		l.followMove(&l.patterns[i])
 	}
-}
-
-// followMove looks for a stray that came in place of a reliable pattern's last surge. The pattern is then
-// expected at both times, until one of them fails. So a move, or a change to summer time, is missed only once.
-func (l *Learner) followMove(p *pattern, o *Observation) bool {
-	if missesOf(p.overall) != 1 || p.came < reliableRate*(p.times-1) || p.came < 3 || len(l.patterns) == mostPatterns {
-		return false
-	}
-	missed := p.last().Start + p.period
-	if l.strays.rate(p.usual.Height, p.surges[0].Start, o.Time)*p.period > 0.5 {
-		return false // strays are too common for one to mean anything
-	}
-	i := slices.IndexFunc(l.strays, func(s surge) bool {
-		return math.Abs(s.Start-missed) < p.period-p.slack && alike(s.Height, p.usual.Height)
-	})
-	if i < 0 {
-		return false
-	}
-	stray := l.strays[i]
-	l.strays = slices.Delete(l.strays, i, i+1)
-	moved := l.place()
-	*moved = *p
-	shift := math.Remainder(stray.Start-p.due, p.period)
-	moved.origin, moved.due, moved.overall = p.origin+shift, stray.Start, hasCome
-	for i := range moved.count {
-		moved.surges[i].Start += shift
-	}
-	moved.add(stray)
-	moved.settle(true)
-	moved.pass(math.Ceil((o.Time - moved.due - moved.jitter) / moved.period))
-	moved.fit(o)
-	return true
 }
 
 // place returns room for a new pattern: if need be, that of the one which has been silent for the most periods.
@@ -241,11 +188,10 @@ func (l *Learner) place() *pattern {
 		l.patterns = l.patterns[:len(l.patterns)+1]
 		return &l.patterns[len(l.patterns)-1]
 	}
-	silence := func(p *pattern) float64 { return (p.due - p.last().Start) / p.period }
 	worst := &l.patterns[0]
 	for i := range l.patterns {
-		if silence(&l.patterns[i]) > silence(worst) {
-			worst = &l.patterns[i]
+		if p := &l.patterns[i]; p.silence()/p.period > worst.silence()/worst.period {
+			worst = p
 		}
 	}
 	return worst

@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// mostStrays is how many surges that no pattern explains are kept.
-	mostStrays = 256
 	// A search looks at this many surges like the newest, and tries its distance from the last oddPeriods as a period.
 	searched   = 96
 	oddPeriods = 12
@@ -22,40 +20,12 @@ const (
 
 	// The evidence for a period is −ln of the probability that surges at random times would fit it as
 	// well. It must reach these, which are higher where more periods are tried and fewer are real.
-	doubtPower    = 1
 	dailyEvidence = 3.5
 	roundEvidence = 5
 	oddEvidence   = 7
+	// The more strays a period leaves over, the less likely it is to be real. It needs this many times their logarithm more.
+	doubtPower = 1.5
 )
-
-// strays are the surges that no pattern explains, the oldest first.
-type strays []surge
-
-// add makes room by dropping the oldest of the commonest size, so that many small surges do not push out the rare large ones.
-func (all *strays) add(s surge) {
-	if len(*all) == mostStrays {
-		size := func(s surge) int { return min(63, max(0, math.Ilogb(s.Height))) }
-		var counts [64]int
-		for _, s := range *all {
-			counts[size(s)]++
-		}
-		most := slices.Max(counts[:])
-		i := slices.IndexFunc(*all, func(s surge) bool { return counts[size(s)] == most })
-		*all = slices.Delete(*all, i, i+1)
-	}
-	*all = append(*all, s)
-}
-
-// rate returns how many strays of about the given height came each second, between two times.
-func (all strays) rate(height, from, to float64) float64 {
-	var count float64
-	for _, s := range all {
-		if s.Start >= from && alike(s.Height, height) {
-			count++
-		}
-	}
-	return count / (to - from)
-}
 
 // A fit is how well a period explains the newest stray and those before it.
 type fit struct {
@@ -81,17 +51,15 @@ func (s *search) run(all strays, o *Observation) bool {
 			s.count++
 		}
 	}
-	// The more strays there are, the less likely is any one to belong to a pattern.
-	doubt := doubtPower * math.Log(float64(max(1, s.count)))
 	for _, period := range roundPeriods {
 		needed := float64(roundEvidence)
 		if period >= day {
 			needed = dailyEvidence
 		}
-		s.try(period, false, needed+doubt, o)
+		s.try(period, false, needed, o)
 	}
 	for _, age := range s.ages[:min(s.count, oddPeriods)] {
-		s.try(age, true, oddEvidence+doubt, o)
+		s.try(age, true, oddEvidence, o)
 	}
 	return s.best.surplus > 0
 }
@@ -112,10 +80,12 @@ func (s *search) try(period float64, odd bool, needed float64, o *Observation) {
 func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
 	f := fit{period: period}
 	byChance := distuv.Binomial{P: 2 * slack / period}
-	var hits, lastTurn float64
+	var given, lastTurn float64
 	if odd {
-		hits, byChance.N = -1, -1
+		given = 1
 	}
+	hits := -given
+	byChance.N = -given
 	for i, age := range s.ages[:s.count] {
 		byChance.N++
 		turn := math.Floor(age/f.period + 0.5)
@@ -133,7 +103,8 @@ func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
 			continue
 		}
 		// So far out in the tail, the probability of this many hits is nearly that of as many or more.
-		if f.surplus = -byChance.LogProb(hits) - needed; f.surplus > s.best.surplus {
+		doubt := doubtPower * math.Log(1+float64(s.count)-hits-given)
+		if f.surplus = -byChance.LogProb(hits) - needed - doubt; f.surplus > s.best.surplus {
 			s.best = f
 		}
 	}

@@ -23,9 +23,10 @@ const (
 	alikeRatio = 2.5
 )
 
-// A surge is a sudden rise in load. Times are in seconds.
+// A surge is a sudden rise in load.
 type surge struct {
-	Start  float64 `json:"start"`  // since 1970
+	Start  float64 `json:"start"`
+	Base   float64 `json:"base"`   // the load before it, in workers
 	Height float64 `json:"height"` // in workers above the base
 	Slope  float64 `json:"slope"`  // in workers a second: it never rose above this line from its start
 	Climb  float64 `json:"climb"`  // how long it took to get near its height
@@ -57,6 +58,14 @@ func (d *detector) deviation(level float64) float64 {
 // restart takes the present load as the base.
 func (d *detector) restart(o *Observation) { d.base, d.calmAt, d.surging = o.Level, o.Time, false }
 
+// earliestStart is the earliest that a surge which has not ended yet may have begun.
+func (d *detector) earliestStart(o *Observation) float64 {
+	if d.surging {
+		return d.current.Start
+	}
+	return max(d.calmAt, o.Time-o.Seconds-baseStrides*o.Stride)
+}
+
 // observe reports whether the current surge has just ended.
 func (d *detector) observe(o *Observation) (ended bool) {
 	d.measureClumping(o)
@@ -66,8 +75,8 @@ func (d *detector) observe(o *Observation) (ended bool) {
 		d.calmAt = o.Time
 	}
 	if !d.surging && deviations > surgeDeviations {
+		d.current = surge{Start: d.earliestStart(o), Base: d.base}
 		d.surging, d.climbed = true, 0
-		d.current = surge{Start: max(d.calmAt, o.Time-o.Seconds-baseStrides*o.Stride)}
 	}
 	if !d.surging {
 		d.base += (o.Level - d.base) * o.Seconds / (baseStrides*o.Stride + o.Seconds)

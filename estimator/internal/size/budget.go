@@ -8,9 +8,6 @@ const (
 	budgetMisses = 8000
 	// recentMisses is the same for the recent rate of spending.
 	recentMisses = 100
-
-	// reserve is the share of the budget to leave unspent, for surprises.
-	reserve = 0.18
 	// A new pool acts as if it had been allowed priorMisses, and had priorReserve
 	// of them left. So its first misses do not panic it, and it starts with care.
 	priorMisses  = 100
@@ -18,8 +15,24 @@ const (
 	// maxDebt is the most overspending that is remembered, as a share of the budget.
 	maxDebt = 1.0 / 3
 
-	// steering is the power of the reserve's shortfall by which the price rises.
-	steering = 2.5
+	// The share of the budget to leave unspent is leastReserve, and enough for
+	// one more of the worst recent run of misses, up to mostReserve in all.
+	leastReserve = 0.1
+	mostReserve  = 0.4
+	// Misses within about runStrides of each other are one run. The worst is remembered
+	// while runMemory times as many misses are allowed.
+	runStrides = 4
+	runMemory  = 20
+	// largeRun is the share of the budget from which a single run of misses endangers the goal.
+	largeRun = 0.25
+
+	// repayShare is the share of the budget within which a shortfall in the reserve should be made up.
+	repayShare = 0.2
+	// steering is the power of the cut in spending that this takes, by which the price rises.
+	steering = 1.5
+	// A shortfall that lasts moves the bias by biasRate for each budget's worth of tasks, up to mostBias.
+	biasRate = 2
+	mostBias = 2
 	// The price stays within these powers of e of the model's own.
 	minCaution = -2
 	maxCaution = 10
@@ -31,6 +44,10 @@ type budget struct {
 	allowed, missed float64
 	spreadSeconds   float64 // the spread, summed over the same time
 	recent          float64 // misses lately, as a share of those allowed, up to 1
+	run, worstRun   float64 // misses beyond those allowed
+
+	shortfall float64 // −ln of the share of its misses that may be spent while the reserve is made up
+	bias      float64 // the caution that this load has needed on average
 }
 
 // spend counts a step's tasks. Misses that no plan could have prevented are excused.
@@ -41,10 +58,19 @@ func (b *budget) spend(s *step, missShare float64, excused bool) {
 	}
 	left := fade(allowed, budgetMisses)
 	b.allowed = b.allowed*left + allowed
-	b.missed = min(b.missed*left+missed, b.allowed+maxDebt*(b.allowed+priorMisses))
+	b.missed = min(b.missed*left+missed, b.allowed+maxDebt*b.whole())
 	b.spreadSeconds *= left
 	b.recent = min(1, b.recent*fade(allowed, recentMisses)+missed/recentMisses)
+	b.run = max(0, b.run*fade(s.seconds, runStrides*s.stride)+missed-allowed)
+	b.worstRun = max(b.run, b.worstRun*fade(allowed, runMemory*b.worstRun+1))
+
+	reserve := min(mostReserve, leastReserve+b.worstRun/b.whole())
+	unspent := (b.allowed - b.missed + priorReserve*priorMisses) / b.whole()
+	b.shortfall = -math.Log(max(0, 1-(reserve-unspent)/repayShare)) // infinite if not even missing none would do
+	b.bias = clamp(b.bias+biasRate*clamp(b.shortfall, -1, 1)*allowed/b.whole(), minCaution, mostBias)
 }
+
+func (b *budget) whole() float64 { return b.allowed + priorMisses }
 
 // pay counts time in which workers were kept against the given spread.
 func (b *budget) pay(spreadSeconds float64) { b.spreadSeconds += spreadSeconds }
@@ -60,11 +86,19 @@ func (b *budget) price(ahead float64) float64 {
 }
 
 func (b *budget) caution() float64 {
-	unspent := (b.allowed - b.missed + priorReserve*priorMisses) / (b.allowed + priorMisses)
 	// Once tasks have stopped missing, more workers would not repay a debt any sooner.
-	most := maxCaution * b.recent
-	if unspent <= 0 {
-		return most
+	return clamp(b.bias+steering*b.shortfall, minCaution, maxCaution*b.recent)
+}
+
+// danger is the share of a large run of misses like the worst that the budget could not pay for.
+func (b *budget) danger() float64 {
+	if b.worstRun < largeRun*b.whole() {
+		return 0
 	}
-	return max(minCaution, min(most, steering*math.Log(reserve/unspent)))
+	return clamp(1-(b.allowed-b.missed)/b.worstRun, 0, 1)
+}
+
+// calmDown stops guarding against the misses so far, whose cause has been found. They stay spent.
+func (b *budget) calmDown() {
+	b.recent, b.run, b.worstRun, b.bias = 0, 0, 0, min(0, b.bias)
 }

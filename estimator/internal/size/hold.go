@@ -6,9 +6,9 @@ const (
 	// The size is left alone from this many spreads below the target to this many,
 	// and one worker, above it. Within that band it would save less than the starts would cost.
 	bandBelow = 0.5
-	bandAbove = 2
+	bandAbove = 1.5
 	// driftStrides is how slowly the size creeps to the target within the band.
-	driftStrides = 45
+	driftStrides = 25
 	// shedStrides is how quickly workers above the band go. Keeping one much longer
 	// than it would take to replace costs more than the risk of needing it again.
 	shedStrides = 0.5
@@ -21,8 +21,9 @@ type hold struct {
 }
 
 // follow moves the size toward the target, and never far below the forecast.
-func (h *hold) follow(s *step, target, spread, forecast, scheduled float64) {
-	if have := float64(s.Workers + s.Starting); have > h.workers && scheduled == 0 {
+// While workers are scheduled for a surge, those above the size are not its to keep.
+func (h *hold) follow(s *step, target, spread, forecast float64, scheduled bool) {
+	if have := float64(s.Workers + s.Starting); have > h.workers && !scheduled {
 		h.level, h.workers = max(h.level, have), have // those started on demand are paid for, and were needed
 	}
 	level := target + (h.level-target)*fade(s.seconds, driftStrides*s.stride)

@@ -13,16 +13,13 @@ const (
 // alone would keep workers for hours, on the strength of bursts long past.
 type silence struct{ seconds, longest float64 }
 
-func (q *silence) update(s *step) {
+// update reports whether the load has gone.
+func (q *silence) update(s *step) bool {
 	if s.PeakDemand > 0 || s.Arrivals > 0 {
 		q.longest = max(q.longest*fade(s.seconds, gapStrides*s.stride), q.seconds)
 		q.seconds = 0
-		return
+		return false
 	}
 	q.seconds += s.seconds
-}
-
-// gone reports whether the load has gone.
-func (q *silence) gone(s *step) bool {
-	return s.PeakDemand == 0 && s.Arrivals == 0 && q.seconds+s.seconds > silenceFactor*q.longest+silenceStrides*s.stride
+	return q.seconds > silenceFactor*q.longest+silenceStrides*s.stride
 }

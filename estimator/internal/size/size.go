@@ -9,6 +9,9 @@
 //  4. The target keeps each worker that prevents more in misses than it costs.
 //  5. The hold follows the target loosely, since starting workers costs too.
 //
+// Surges that follow the clock are planned for apart from this, by package schedule,
+// and so is a queue. The size is the most that any of them asks for.
+//
 // Time is measured in strides: the start delay, or the interval if that is
 // longer. So the same constants serve goroutines and model servers.
 package size
@@ -22,9 +25,8 @@ import (
 )
 
 const (
-	absorbShare    = 0.05
-	absorbStrides  = 1
-	calmDeviations = 3
+	// outlastDeviations is how far above the forecast a foretold surge must end to have become the new load.
+	outlastDeviations = 3
 	// backlogLoads is the most queued tasks that count as demand, in multiples of
 	// the load. A longer queue shows how long workers were short, not how many.
 	backlogLoads = 2
@@ -81,8 +83,8 @@ type Planner struct {
 	begun      bool
 	silence    silence
 	surges     surges
+	queue      queue
 	restored   restored
-	absorbed   float64
 	figures    Figures
 }
 
@@ -93,7 +95,7 @@ func New(goal Goal) *Planner {
 
 // Size is the number of workers to keep warm, whatever the bounds.
 func (p *Planner) Size() int {
-	return max(p.kept, p.restored.workers, int(min(max(p.hold.workers, p.surges.workers), math.MaxInt32)))
+	return max(p.kept, p.restored.workers, int(min(max(p.hold.workers, p.surges.workers, p.queue.workers), math.MaxInt32)))
 }
 
 // Load is the number of workers that the work arriving of late would keep
@@ -104,11 +106,17 @@ func (p *Planner) Load() float64 { return p.forecaster.loads[spans/2] }
 func (p *Planner) Figures() Figures {
 	f := p.figures
 	f.Restored, f.Surge = p.restored.workers > 0 && p.restored.workers == p.Size(), p.surges.Forecast
+	f.Zone = p.surges.zone
 	return f
 }
 
 // Absorbed is how many waiting tasks the running workers will take before a new worker could be ready.
-func (p *Planner) Absorbed() int { return int(min(absorbShare*p.absorbed, math.MaxInt32)) }
+func (p *Planner) Absorbed() int {
+	if p.Size() == 0 {
+		return 0
+	}
+	return int(min(p.queue.absorbed, math.MaxInt32))
+}
 
 // Prepare is when workers will next be asked for ahead of a surge, or zero.
 func (p *Planner) Prepare() time.Time {
@@ -123,7 +131,7 @@ func (p *Planner) Schedule() string {
 	if p.surges.Next == 0 {
 		return ""
 	}
-	return p.surges.learner.Describe(p.figures.Zone, p.Goal.leastChance())
+	return p.surges.learner.Describe(p.surges.zone)
 }
 
 // Update learns from the next sample, and plans again.
@@ -132,41 +140,39 @@ func (p *Planner) Update(sample *window.Sample) {
 		return
 	}
 	p.pace.update(sample)
-	s := step{
-		Sample:     sample,
-		seconds:    sample.Length.Seconds(),
-		stride:     max(p.pace.startDelay, p.Goal.Interval).Seconds(),
-		lead:       max(0, p.pace.startDelay-p.Goal.TargetWait).Seconds(),
-		taskLength: p.pace.taskLength(),
-	}
-	// The work that arrived is the work done, plus the tasks not done over the
-	// single-worker throughput. Unlike arrivals over throughput, this stays true
-	// when tasks change length.
-	s.load = s.MeanBusy() + float64(s.Arrivals-s.Completions)*s.taskLength/s.seconds
+	s := newStep(sample, &p.pace, p.Goal)
 	p.keep(&s)
 	p.restored.update(&s)
-	p.absorbed += (s.Throughput()*s.lead - p.absorbed) * (1 - fade(s.seconds, absorbStrides*s.stride))
+	p.queue.update(&s)
 	wasSurging := p.surges.Surging
 	p.surges.observe(&s, p.Goal)
-	p.figures.Zone = s.End.Location()
-	if p.now == 0 && s.Arrivals == 0 && s.PeakDemand == 0 {
-		p.surges.plan(&s, p.Goal, 0)
-		return // the wait for the first task is no evidence of a low load
+	if p.now > 0 || s.Arrivals > 0 || s.PeakDemand > 0 { // the wait for the first task is no evidence of a low load
+		p.follow(&s, wasSurging)
 	}
+	p.surges.plan(&s, p.figures.MissPrice)
+}
+
+// follow plans for the load that the schedule does not foretell. It stands
+// still during a surge that was foretold, so that it keeps no reserve against that.
+func (p *Planner) follow(s *step, wasSurging bool) {
 	cold := p.now < coldStrides*(s.stride+s.taskLength)
-	p.budget.spend(&s, 1-p.Goal.TargetShare, cold || s.onDemand())
-	if wasSurging && !p.surges.Surging && p.surges.level > p.outlook.expected+calmDeviations*p.outlook.deviation {
-		p.forecaster.restart(&s, p.surges.level)
+	p.budget.spend(s, 1-p.Goal.TargetShare, cold || s.onDemand())
+	gone := p.silence.update(s)
+	if p.surges.Explained {
+		p.history = newHistory()
+		p.budget.calmDown()
+	}
+	if p.surges.Surging {
+		return
+	}
+	if wasSurging && p.surges.level > p.outlook.expected+outlastDeviations*p.outlook.deviation {
+		p.forecaster.restart(s, p.surges.level)
 		p.pending.clear()
-		p.surges.workers = 0
+		p.surges.workers = 0 // the hold takes them over
 	}
-	if !p.surges.Surging {
-		p.learn(&s)
-		p.now += s.seconds
-		p.plan(&s)
-	}
-	p.silence.update(&s)
-	p.surges.plan(&s, p.Goal, p.figures.MissPrice)
+	p.learn(s)
+	p.now += s.seconds
+	p.plan(s, gone)
 }
 
 // keep sizes a pool whose workers start within the target wait. No task misses
@@ -198,26 +204,26 @@ func (p *Planner) learn(s *step) {
 	}
 }
 
-func (p *Planner) plan(s *step) {
+func (p *Planner) plan(s *step, gone bool) {
 	next := &p.outlook
 	next.madeAt = p.now
 	p.forecaster.predict(s, next)
 	p.history.predict(s, next)
 	p.pending.add(next, s.lead)
 
-	spread := spreadOf(next.forecast, next.deviation, p.Goal.TargetWait.Seconds()/s.taskLength)
+	spread := spreadOf(next.forecast, next.deviation, s.patience)
 	p.budget.pay(spread * s.seconds * min(1, float64(p.Size())/next.expected))
 	price := p.budget.price(spread * s.stride)
-	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate))
+	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate), p.surges.guard(p.budget.danger()))
 
-	if p.silence.gone(s) || s.onDemand() {
+	if gone || s.onDemand() {
 		target, p.hold = 0, hold{}
 	} else {
-		p.hold.follow(s, target, spread, next.forecast, p.surges.workers)
+		p.hold.follow(s, target, spread, next.forecast, p.surges.workers > 0)
 	}
 	p.figures = Figures{
 		WorkerThroughput: p.pace.workerThroughput(),
 		Expected:         next.expected, Spread: spread, ArrivalRate: next.arrivalRate,
-		MissPrice: price, Target: target, OnDemand: s.onDemand(), Zone: p.figures.Zone,
+		MissPrice: price, Target: target, OnDemand: s.onDemand(),
 	}
 }

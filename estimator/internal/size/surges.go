@@ -2,21 +2,23 @@ package size
 
 import (
 	"math"
+	"time"
 
 	"github.com/tidepool/tidepool/estimator/internal/schedule"
 )
 
 const (
-	// A surge is ignored if its chance is under this many times the share of tasks that may miss.
-	// Few surges hold over half of a period's tasks in their first start delay, so the goal can afford that.
-	ignoredChance = 2
-	// shortfall is the most that a queue is taken to show beyond the workers that there were, as a multiple of them.
-	shortfall = 1.5
+	// unseenPeak is the most that a queue is taken to show of a surge's peak, as a multiple of the
+	// busy workers. A queue of short tasks is far longer than the workers that it lacks.
+	unseenPeak = 1.5
+	// leastGuard is the share of a stray surge that is guarded against while the budget can just pay for it.
+	leastGuard = 2.0 / 3
 )
 
 // surges plans for the surges that the schedule foretells.
 type surges struct {
 	learner *schedule.Learner // nil until workers are seen to start slowly
+	zone    *time.Location    // of the samples
 	schedule.Forecast
 
 	level   float64 // the workers that would be busy if no task had waited
@@ -34,34 +36,38 @@ func (u *surges) observe(s *step, goal Goal) {
 		u.learner = schedule.New()
 	}
 	u.level = max(0, s.load+(u.level-s.load)*fade(s.seconds, s.taskLength))
-	u.learner.Observe(&schedule.Observation{
-		Time: schedule.Seconds(s.End), Seconds: s.seconds,
-		Arrivals: float64(s.Arrivals), Level: u.level, Peak: min(float64(s.PeakDemand)-u.backlog, shortfall*float64(s.PeakBusy)),
-		Stride: s.stride, Interval: goal.Interval.Seconds(), MissShare: 1 - goal.TargetShare,
+	_, offset := s.End.Zone()
+	u.Forecast = u.learner.Observe(&schedule.Observation{
+		Time: schedule.Seconds(s.End), Seconds: s.seconds, Offset: float64(offset),
+		Arrivals: float64(s.Arrivals), Level: u.level, Peak: min(float64(s.PeakDemand)-u.backlog, unseenPeak*float64(s.PeakBusy)),
+		Interval: goal.Interval.Seconds(), Stride: s.stride, Horizon: s.lead + goal.Interval.Seconds(), MissShare: 1 - goal.TargetShare,
 	})
-	u.backlog = max(0, float64(s.Demand())-u.level)
-	u.Forecast = u.learner.Foretell(u.level, s.lead+goal.Interval.Seconds(), goal.leastChance())
+	u.zone, u.backlog = s.End.Location(), max(0, float64(s.Demand())-u.level)
 }
 
-func (g Goal) leastChance() float64 { return min(0.05, ignoredChance*(1-g.TargetShare)) }
-
-func (u *surges) plan(s *step, goal Goal, price float64) {
+// plan keeps the workers that pay for the surges to come, and follows the present one down.
+func (u *surges) plan(s *step, price float64) {
 	worth := func(expected, variance, chance float64) float64 {
 		deviation := math.Hypot(u.learner.Deviation(expected), math.Sqrt(variance))
-		spread := spreadOf(expected, deviation, goal.TargetWait.Seconds()/s.taskLength)
-		return math.Ceil(max(expected, worthKeeping(expected+1, spread, chance*price*expected/s.taskLength)))
+		stake := chance * price * expected / s.taskLength
+		// The price rests on the load between surges, of which there may be none.
+		return math.Ceil(max(expected+deviation, worthKeeping(expected+1, spreadOf(expected, deviation, s.patience), stake)))
 	}
-	var workers float64
+	u.workers = 0
 	if u.Expected > 0 {
-		workers = worth(u.Expected, u.Variance, u.Chance)
+		u.steady, u.workers = u.Expected, worth(u.Expected, u.Variance, u.Chance)
 	}
 	if u.Surging {
 		noise := u.learner.Deviation(u.level)
-		u.steady = min(max(u.steady, u.level-noise), u.level+noise)
-		workers = max(workers, worth(u.steady, 0, 1))
+		u.steady = clamp(u.steady, u.level-noise, u.level+noise)
+		u.workers = max(u.workers, worth(u.steady, 0, 1))
 	}
-	if workers == 0 || u.Expected > 0 {
-		u.steady = u.Expected
+}
+
+// guard returns the workers to keep for a surge that cannot be foretold, given the danger that it puts the goal in.
+func (u *surges) guard(danger float64) float64 {
+	if danger == 0 || u.Threat == 0 {
+		return 0
 	}
-	u.workers = workers
+	return (u.Threat + scale(u.Threat)) * (leastGuard + (1-leastGuard)*danger)
 }

@@ -12,7 +12,7 @@ const (
 	maxRelief = 2
 )
 
-// spreadOf returns an outlook's spread. Patience is the target wait in task
+// spreadOf returns the spread of demand around a forecast. Patience is the target wait in task
 // lengths. A task that finds no worker free may still start in time as others
 // finish, which in Erlang's model steepens the tail by that much for each worker.
 // Half of that is credited, against the spread of random arrivals.
