@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidepool/tidepool/pool"
 	"github.com/tidepool/tidepool/wrap"
+	"github.com/tidepool/tidepool/wrap/grpcwrap"
 )
 
 // A race sets one of Tidepool's calls beside its like in other libraries.
@@ -26,13 +27,20 @@ var races = []race{
 	{groups, []workload{{"a group of tasks, Max 8", 8, 100_000, 0, empty(1)}}},
 	{futures, []workload{{"results to come, Max 8", 8, 100_000, 0, empty(1)}}},
 	{calls, byCallers("a call that waits")},
-	{resources, byCallers("use of a resource")},
+	{resources, atAGate("use of a resource")},
 	{stages, []workload{{"a stage, Max 8", 8, 100_000, 0, empty(1)}}},
-	{gates, []workload{
-		{"a gate, 1 caller", 8, 1_000_000, 0, empty(1)},
-		{"a gate, 100 callers", 8, 1_000_000, 0, empty(100)}, // enough calls that the callers overlap
-		{"a gate, 100 callers that yield", 8, 100_000, 0, yielding(100)},
-	}},
+	{gates, atAGate("a gate")},
+	{serverInterceptors(), atAGate("gRPC server")},
+	{serverInterceptors(grpcwrap.WithKey(grpcwrap.ByMethod)), atAGate("gRPC server by method")},
+	{clientInterceptors(), atAGate("gRPC client")},
+}
+
+func atAGate(name string) []workload {
+	return []workload{
+		{name + ", 1 caller", 8, 500_000, 0, empty(1)},
+		{name + ", 100 callers", 8, 500_000, 0, empty(100)}, // enough calls that the callers overlap
+		{name + ", 100 callers that yield", 8, 100_000, 0, yielding(100)},
+	}
 }
 
 func byCallers(name string) []workload {
