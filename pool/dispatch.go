@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/stack"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -94,13 +95,12 @@ func (d *driver) DispatchLocked() (wake chan<- struct{}) {
 func (p *Pool) assignLocked() (wake chan<- struct{}) {
 	var t task
 	for len(p.idle) > 0 && p.takeLocked(&t) {
-		u := waitingUseOf(t.job)
-		if u == nil {
+		if !t.job.RunsInCaller() {
 			w := p.engageLocked()
 			w.task = t
 			return w.wake
 		}
-		u.handOverLocked(p.popIdleLocked())
+		p.core.PassLocked(t.job, p.popIdleLocked())
 	}
 	return nil
 }
@@ -189,12 +189,10 @@ func (p *Pool) next(w *worker, t *task) bool {
 		p.retireLocked(w)
 	case !fit || !p.takeLocked(t):
 		p.idle = append(p.idle, w)
+	case t.job.RunsInCaller():
+		p.core.PassLocked(t.job, w)
 	default:
-		u := waitingUseOf(t.job)
-		if u == nil {
-			return true
-		}
-		u.handOverLocked(w)
+		return true
 	}
 	*t = task{}
 	return false
@@ -225,6 +223,7 @@ type workers struct {
 	peak     int              // the most that have been ready or starting
 	idle     []*worker        // the longest idle first
 	owners   []*worker        // all that have a resource or are opening one, the oldest first
+	marks    []*stack.Mark    // of owners that have gone; each new mark is slower than the last
 	checking [forTask + 1]int
 	fetching int
 

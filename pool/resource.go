@@ -94,76 +94,59 @@ func (f useFunc[R]) Run(ctx context.Context) error {
 	return f(ctx, typed[R](ctx.(*taskContext).worker.resource))
 }
 
-// A waitingUse is such a job whose caller has to wait. When its turn comes it is handed a worker.
-type waitingUse struct {
-	core.Job
-	task   *core.Task
-	worker *worker
-}
-
+// use runs job on the calling goroutine, with the resource of a worker whose own goroutine sleeps meanwhile.
 func (p *Pool) use(ctx context.Context, job core.Job) error {
 	if p.pinned {
 		return p.do(ctx, job)
 	}
-	if err := ctx.Err(); err != nil {
+	t := core.Task{Work: core.Work{Ctx: ctx, Job: job}}
+	w, err := p.borrowWorker(ctx, &t.Pass)
+	if err != nil {
 		return err
+	}
+	defer p.giveBack(w, &t.Pass)
+	if w == nil {
+		w = p.callingOwner()
+	}
+	p.marked(w, func() { p.runJob(w, &t) })
+	return t.Err
+}
+
+// borrowWorker waits for a slot and a worker. The worker is nil if the caller is to use its own task's.
+func (p *Pool) borrowWorker(ctx context.Context, pass *core.Pass) (*worker, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	c := &p.core
 	c.Lock()
 	c.YieldIfFullLocked()
 	if p.mayHandOffLocked() {
-		t := c.NewTaskLocked(&core.Work{Ctx: ctx, Job: job}, true)
-		c.TakeSlotLocked(&t.Pass)
+		c.EnterLocked(pass)
 		w := p.popIdleLocked()
-		c.Sampler.Load(c.HeldLocked()-c.OnLoan, 0)
 		c.Unlock()
-		return p.runOnCaller(w, t)
+		return w, nil
 	}
-	c.Unlock()
-	u := &waitingUse{Job: job}
-	if err := p.do(ctx, u); u.worker == nil { // it was refused, or ran in the task that called it
-		return err
-	}
-	return p.runOnCaller(u.worker, u.task)
+	p.ring.tail.setLatch(true) // or the room could be taken while it is counted
+	given, err := c.WaitAndUnlock(ctx, pass, p.whenFull != Reject)
+	w, _ := given.(*worker)
+	return w, err
 }
 
-// waitingUseOf returns t's job if its caller is to run it.
-func waitingUseOf(t *core.Task) (u *waitingUse) {
-	if t != nil {
-		if u, _ = t.Job.(*waitingUse); u != nil {
-			u.task = t
-		}
-	}
-	return u
-}
-
-// handOverLocked wakes the caller, whose task has a slot, to run it with w's resource.
-func (u *waitingUse) handOverLocked(w *worker) {
-	owner := u.task.Owner
-	u.worker, u.task.Owner = w, nil
-	owner.Ended(nil)
-}
-
-// runOnCaller runs t with the resource of w, whose own goroutine sleeps meanwhile.
-func (p *Pool) runOnCaller(w *worker, t *core.Task) error {
-	defer p.giveBack(w, t)
-	p.marked(w, func() { p.runJob(w, t) })
-	return t.Err
-}
-
-func (p *Pool) giveBack(w *worker, t *core.Task) {
+func (p *Pool) giveBack(w *worker, pass *core.Pass) {
 	c := &p.core
 	c.Lock()
-	c.FinishLocked(t)
-	if p.spentLocked(w) {
+	c.LeaveLocked(pass)
+	switch {
+	case w == nil:
+	case p.spentLocked(w):
 		p.retireLocked(w)
-	} else {
+	default:
 		p.idle = append(p.idle, w)
+		// While spare is set, whoever submits without the lock will dispatch.
+		if w.state == lasting && p.spare.Load() && p.queuedLocked()+len(p.consumers) == 0 && !c.ClosedLocked() {
+			c.Unlock()
+			return
+		}
 	}
-	// While spare is set, whoever submits without the lock will dispatch.
-	if w.state == lasting && p.spare.Load() && p.queuedLocked()+len(p.consumers) == 0 && !c.ClosedLocked() {
-		c.Unlock()
-	} else {
-		c.DispatchAndUnlock()
-	}
+	c.DispatchAndUnlock()
 }

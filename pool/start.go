@@ -94,12 +94,22 @@ func (p *Pool) startLocked() bool {
 		p.makeReadyLocked(w, 0)
 	}
 	if p.open != nil {
-		w.mark = stack.NewMark()
+		w.mark = p.takeMarkLocked()
 		p.owners = append(p.owners, w)
 	}
 	p.peak = max(p.peak, p.readyLocked()+p.in[starting])
 	go p.work(w)
 	return true
+}
+
+func (p *Pool) takeMarkLocked() *stack.Mark {
+	last := len(p.marks) - 1
+	if last < 0 {
+		return stack.NewMark()
+	}
+	mark := p.marks[last]
+	p.marks = p.marks[:last]
+	return mark
 }
 
 func (p *Pool) makeReadyLocked(w *worker, took time.Duration) {

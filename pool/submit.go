@@ -113,11 +113,6 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 	if p.mayHandOffLocked() {
 		t := c.NewTaskLocked(work, true)
 		c.TakeSlotLocked(&t.Pass)
-		if u := waitingUseOf(t); u != nil {
-			u.handOverLocked(p.popIdleLocked())
-			c.DispatchAndUnlock()
-			return nil, nil
-		}
 		w := p.engageLocked()
 		w.task.job = t
 		p.wakeAndUnlock(w)

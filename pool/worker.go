@@ -89,7 +89,10 @@ func (p *Pool) work(w *worker) {
 		p.alive--
 		p.in[retired]--
 		p.changedLocked()
-		p.owners = slices.DeleteFunc(p.owners, func(other *worker) bool { return other == w })
+		if p.open != nil {
+			p.owners = slices.DeleteFunc(p.owners, func(other *worker) bool { return other == w })
+			p.marks = append(p.marks, w.mark)
+		}
 	}()
 	// This also sheds the labels of whichever submitter caused the start.
 	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels("pool", p.name)))

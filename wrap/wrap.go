@@ -84,14 +84,7 @@ func WithMaxWait(d time.Duration) Option {
 }
 
 // with returns the defaults o, changed by opts.
-func (o options) with(opts []Option) core.Options {
-	for _, opt := range opts {
-		if opt != nil {
-			opt((*core.Options)(&o))
-		}
-	}
-	return core.Options(o)
-}
+func (o options) with(opts []Option) core.Options { return core.With(core.Options(o), opts) }
 
 // settings are those of one gate, or of several together.
 type settings interface {

@@ -16,6 +16,7 @@ type caller struct {
 	verdict chan error
 	heard   bool // it has had its verdict
 	pass    Pass // at a gate, the task's, once its turn has come
+	worker  any  // and what the driver gave with it
 }
 
 // Ended implements [Owner].

@@ -47,6 +47,16 @@ type Options struct {
 	OnPanic func(*PanicError)
 }
 
+// With returns the defaults o, changed by the options that a user gave.
+func With[Option ~func(*Options)](o Options, opts []Option) Options {
+	for _, apply := range opts {
+		if apply != nil {
+			apply(&o)
+		}
+	}
+	return o
+}
+
 // Validate returns an error that names the option that is wrong.
 func (o Options) Validate() error {
 	switch {

@@ -89,7 +89,7 @@ func (c *Core) Leave(ctx context.Context, p *Pass, err error) {
 
 func (c *Core) leave(p *Pass) {
 	c.Lock()
-	c.leaveLocked(p)
+	c.LeaveLocked(p)
 	if c.BacklogLocked() == 0 && !c.closed && c.Share == nil {
 		c.Unlock()
 		return
@@ -119,22 +119,38 @@ func (c *Core) acquire(ctx context.Context, p *Pass, startsAtOnce bool) error {
 	c.YieldIfFullLocked()
 	if c.held < c.limit && !c.closed && (c.Share == nil || c.BacklogLocked() == 0 && c.claimLocked(true)) { // so nobody waits
 		if startsAtOnce {
-			c.arriveLocked(p, true)
-			c.TakeSlotLocked(p)
-			c.Sampler.Load(c.held, 0)
+			c.EnterLocked(p)
 		} else {
 			c.ReserveLocked(p)
 		}
 		c.Unlock()
 		return nil
 	}
+	_, err := c.waitAndUnlock(ctx, p, !startsAtOnce, false)
+	return err
+}
+
+// EnterLocked takes a free slot for a task that the calling goroutine is about to run.
+func (c *Core) EnterLocked(p *Pass) {
+	c.arriveLocked(p, true)
+	c.TakeSlotLocked(p)
+	c.Sampler.Load(c.held-c.OnLoan, 0)
+}
+
+// WaitAndUnlock queues such a task, and returns what the driver gave to [Core.PassLocked] when
+// its turn came. That is nil if it is to run in the slot of the calling goroutine's own task.
+func (c *Core) WaitAndUnlock(ctx context.Context, p *Pass, mayBlock bool) (worker any, err error) {
+	return c.waitAndUnlock(ctx, p, false, mayBlock)
+}
+
+func (c *Core) waitAndUnlock(ctx context.Context, p *Pass, reserves, mayBlock bool) (worker any, err error) {
 	w := c.newCaller()
 	t := c.NewTaskLocked(&Work{Ctx: ctx, Owner: w}, false)
-	t.reserves = !startsAtOnce
-	err := c.SubmitAndUnlock(ctx, t, false)
-	*p = w.pass
+	t.reserves = reserves
+	err = c.SubmitAndUnlock(ctx, t, mayBlock)
+	*p, worker, w.worker = w.pass, w.worker, nil
 	c.callers.Put(w)
-	return err
+	return worker, err
 }
 
 // YieldIfFullLocked lets other goroutines run before a caller queues. The slots may be held
@@ -163,7 +179,7 @@ func (c *Core) yieldLocked() {
 func (c *Core) openGateLocked() {
 	for c.claimLocked(c.BacklogLocked() > 0 && c.FreeLocked() > 0) {
 		if t := c.NextLocked(); t != nil {
-			c.passLocked(t)
+			c.PassLocked(t, nil)
 		}
 	}
 }
@@ -178,13 +194,16 @@ func (c *Core) claimLocked(more bool) bool {
 	return granted
 }
 
-// passLocked hands t's slot to its caller.
-func (c *Core) passLocked(t *Task) {
+// RunsInCaller reports whether t is one that its caller waits to run itself.
+func (t *Task) RunsInCaller() bool { return t != nil && t.Job == nil && t.Plain == nil }
+
+// PassLocked hands such a task's slot, and a worker of the driver's, to its caller.
+func (c *Core) PassLocked(t *Task, worker any) {
 	if t.reserves {
 		c.counts.reserved++
 	}
 	w := t.Owner.(*caller)
-	w.pass = t.Pass
+	w.pass, w.worker = t.Pass, worker
 	c.freeLocked(t)
 	w.verdict <- nil
 }

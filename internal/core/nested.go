@@ -107,8 +107,8 @@ func (c *Core) runHereAndUnlock(t *Task, w *caller) error {
 	c.dequeueLocked(t)
 	c.counts.nested++
 	t.seat, t.timed, t.concurrency = parentsSlot, false, c.busyLocked()+c.counts.away
-	if c.driver == nil {
-		c.passLocked(t)
+	if t.RunsInCaller() {
+		c.PassLocked(t, nil)
 		c.DispatchAndUnlock()
 	} else {
 		c.DispatchAndUnlock()

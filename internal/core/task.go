@@ -260,7 +260,7 @@ func (c *Core) callAfter(err error) {
 
 // FinishLocked frees what t held, and tells its owner how it ended.
 func (c *Core) FinishLocked(t *Task) {
-	c.leaveLocked(&t.Pass)
+	c.LeaveLocked(&t.Pass)
 	if t.Owner != nil {
 		t.Owner.Ended(t.Err)
 	}
@@ -281,7 +281,8 @@ func (c *Core) CountFailure() {
 	c.counts.failed++
 }
 
-func (c *Core) leaveLocked(p *Pass) {
+// LeaveLocked frees the slot of a task that has ended, and counts its outcome.
+func (c *Core) LeaveLocked(p *Pass) {
 	switch p.seat {
 	case ownSlot:
 		c.held--

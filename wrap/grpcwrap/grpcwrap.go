@@ -41,12 +41,7 @@ type interceptors struct {
 }
 
 func (w *interceptors) start(cfg wrap.Config, queueSize int, opts []wrap.Option) (err error) {
-	o := core.Options{QueueSize: queueSize}
-	for _, apply := range opts {
-		if apply != nil {
-			apply(&o)
-		}
-	}
+	o := core.With(core.Options{QueueSize: queueSize}, opts)
 	var mode keyed.Mode
 	w.key, mode = keyed.TakeKey[func(context.Context, string) string](&o)
 	w.gates, err = keyed.New(mode, cfg, o)
