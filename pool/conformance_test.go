@@ -22,7 +22,9 @@ func TestDoConforms(t *testing.T) {
 func resourceSubject(t *testing.T, cfg pool.Config, opts ...pool.Option) (*pool.ResourcePool[int], conformance.Subject) {
 	p, err := pool.NewResourcePool(cfg, func(context.Context) (int, error) { return 0, nil }, func(int) error { return nil }, opts...)
 	require.NoError(t, err)
-	return p, subject(p.Pool)
+	s := subject(p.Pool)
+	s.OwnWorkers = true
+	return p, s
 }
 
 func TestUseConforms(t *testing.T) {

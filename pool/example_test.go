@@ -70,6 +70,22 @@ func ExamplePool_Group() {
 	// Output: strconv.Atoi: parsing "two": invalid syntax
 }
 
+func ExampleNest() {
+	p, closePool := mustNew(1)
+	defer closePool()
+
+	child := func(context.Context) error { return nil }
+	err := p.Do(context.Background(), func(ctx context.Context) error {
+		return pool.Nest(ctx, func(ctx context.Context) error {
+			result := make(chan error)
+			go func() { result <- p.Do(ctx, child) }()
+			return <-result
+		})
+	})
+	fmt.Println(err)
+	// Output: <nil>
+}
+
 func ExamplePool_Close() {
 	p, closePool := mustNew(1)
 	defer closePool()

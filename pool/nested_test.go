@@ -151,6 +151,24 @@ func TestATaskOfThePool(t *testing.T) {
 			return g.Wait()
 		}))
 	})
+	inBubble(t, "lends no slot to a goroutine that merely has its context", func(t *testing.T) {
+		p, running := newPool(t, upTo(1)), new(gauge.Gauge)
+		work := func(context.Context) error { running.Work(time.Second); return nil }
+		var strays sync.WaitGroup
+		require.NoError(t, p.Do(t.Context(), func(ctx context.Context) error {
+			strays.Go(func() { assert.NoError(t, p.Do(ctx, work)) })
+			require.NoError(t, pool.Nest(ctx, func(ctx context.Context) error {
+				for range 3 { // these outlive the call
+					strays.Go(func() { assert.NoError(t, p.Do(ctx, work)) })
+				}
+				synctest.Wait()
+				return nil
+			}))
+			return work(ctx)
+		}))
+		strays.Wait()
+		assert.Equal(t, []int{5, 1}, []int{running.Total(), running.Peak()})
+	})
 	inBubble(t, "runs a stage", func(t *testing.T) {
 		p, seen := newPool(t, upTo(1)), 0
 		flow := pool.Stage(count(50, time.Millisecond, new(atomic.Int64)), p, taking(always(time.Second)))

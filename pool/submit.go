@@ -42,6 +42,11 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	return p.do(ctx, core.Func(fn))
 }
 
+// Nest is for a task that waits for goroutines of its own, which call [Pool.Do] on its pool. It calls wait, which
+// starts them and waits for them. A call that has wait's context and finds no slot free runs in the task's, one
+// at a time. Without Nest such calls need a second slot. The task must do no other work until Nest returns.
+func Nest(ctx context.Context, wait func(context.Context) error) error { return core.Nest(ctx, wait) }
+
 func (p *Pool) do(ctx context.Context, job core.Job) error {
 	return p.core.Do(ctx, job, func(w core.Work) error {
 		_, err := p.submit(w.Ctx, &w, p.whenFull)

@@ -75,7 +75,7 @@ func TestHandlerConforms(t *testing.T) {
 		require.NoError(t, err)
 		return stepsAside(h, func(ctx context.Context, fn taskFunc) error {
 			// A server sees that its client has left, but not its deadline.
-			served, leave := context.WithCancel(context.Background())
+			served, leave := context.WithCancel(context.WithoutCancel(ctx))
 			defer leave()
 			defer context.AfterFunc(ctx, leave)()
 			if ctx.Err() != nil {

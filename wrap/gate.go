@@ -46,6 +46,11 @@ func through(ctx context.Context, gate *core.Core, fn func() error) error {
 	return err
 }
 
+// Nest is for a task that waits for goroutines of its own, which call into its wrapper. It calls wait, which
+// starts them and waits for them. A call that has wait's context and finds no slot free runs in the task's, one
+// at a time. Without Nest such calls need a second slot. The task must do no other work until Nest returns.
+func Nest(ctx context.Context, wait func(context.Context) error) error { return core.Nest(ctx, wait) }
+
 // Close refuses further calls with [ErrClosed], and waits for those that are running or
 // waiting. If ctx ends first, those that wait get ErrClosed, and Close returns a [*CloseError].
 func (w *Gate) Close(ctx context.Context) error { return w.core.Close(ctx, nil) }

@@ -49,6 +49,8 @@ type Subject struct {
 	StepsAside bool
 	// CannotNest says that a task needs a slot of its own even inside another.
 	CannotNest bool
+	// OwnWorkers says that a task's slot is of no use to another goroutine.
+	OwnWorkers bool
 	// AnyOrder says that callers wait in a queue that is not the core's, so nothing is promised about their order.
 	AnyOrder bool
 }
@@ -72,6 +74,7 @@ func Run(t *testing.T, create New) {
 		"is closed by its own task":             closeFromInside,
 		"runs nested tasks":                     nested,
 		"runs nested tasks in a flood":          nestedInAFlood,
+		"lends a slot to a task's goroutines":   nestedGoroutines,
 		"outlives an OnDecision that blocks":    onDecisionBlocks,
 		"outlives an OnDecision that fails":     onDecisionFails,
 		"outlives an IsOverload that panics":    isOverloadPanics,
@@ -320,6 +323,37 @@ func nested(t trial) {
 		}
 		roots.Wait()
 		assert.Equal(t, []int{6 * 40, size}, []int{running.Total(), running.Peak()})
+	}
+}
+
+// fanOut runs a task that waits for three goroutines, each of which does the same, down to depth.
+func (s Subject) fanOut(ctx context.Context, running *gauge.Gauge, depth int) error {
+	return s.Do(ctx, func(ctx context.Context) error {
+		running.Work(time.Millisecond)
+		return core.Nest(ctx, func(ctx context.Context) error {
+			errs := make([]error, 3*min(depth, 1))
+			var children sync.WaitGroup
+			for i := range errs {
+				children.Go(func() { errs[i] = s.fanOut(ctx, running, depth-1) })
+			}
+			children.Wait()
+			return errors.Join(errs...)
+		})
+	})
+}
+
+func nestedGoroutines(t trial) {
+	for _, size := range []int{1, 2, 5} {
+		s, running := t.subject(exactly(size)), new(gauge.Gauge)
+		if s.CannotNest || s.OwnWorkers {
+			t.Skip()
+		}
+		var roots sync.WaitGroup
+		for range 6 {
+			roots.Go(func() { assert.NoError(t, s.fanOut(t.Context(), running, 2)) })
+		}
+		roots.Wait()
+		assert.Equal(t, []int{6 * 13, size}, []int{running.Total(), running.Peak()})
 	}
 }
 

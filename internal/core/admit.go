@@ -103,6 +103,9 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 	if c.MaxWait > 0 {
 		tooLong = time.After(c.MaxWait)
 	}
+	if t.Owner == w {
+		v.turn = c.turnOf(ctx)
+	}
 	var err error
 	for t.caller == w { // otherwise t has left the queue, and may be another task by now
 		if err != nil {
@@ -112,7 +115,10 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 		if c.nestLocked(t, v) {
 			return c.runHereAndUnlock(t, w)
 		}
-		again := c.lookAgainLocked(v)
+		again, turn := c.lookAgainLocked(v), v.turn
+		if !c.shortLocked() {
+			turn = nil
+		}
 		c.DispatchAndUnlock()
 		select {
 		case verdict := <-w.verdict:
@@ -123,6 +129,13 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 			err = errWaitedTooLong
 		case <-again:
 			v.woken = true
+		case turn <- struct{}{}:
+			if c.Lock(); t.caller == w && c.shortLocked() {
+				t.turn = turn
+				return c.runHereAndUnlock(t, w)
+			}
+			<-turn
+			continue
 		}
 		c.Lock()
 	}

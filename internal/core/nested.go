@@ -41,7 +41,10 @@ func (n *nesting) wake() {
 }
 
 // A visit is what is known of a caller during one call.
-type visit struct{ checked, inside, woken bool }
+type visit struct {
+	checked, inside, woken bool
+	turn                   chan struct{} // for a slot that it may borrow; see [Nest]
+}
 
 // Inside reports whether the calling goroutine is running one of c's tasks.
 func (c *Core) Inside() bool { return stack.Find(c.Mark) == 0 }
@@ -65,7 +68,7 @@ func (c *Core) insideLocked(v *visit) bool {
 // lookAgainLocked returns a channel that is closed when a caller about to wait should look again.
 func (c *Core) lookAgainLocked(v *visit) <-chan struct{} {
 	n := &c.nesting
-	if v.checked && !v.inside {
+	if v.checked && !v.inside && v.turn == nil {
 		return nil
 	}
 	if !v.checked && !n.timing && n.checks >= freeChecks {

@@ -59,9 +59,10 @@ type Pass struct {
 	ticket  window.Ticket
 	outcome window.Outcome
 	seat    seat
-	direct  bool // it did not wait, so the sampler hears of its arrival when it starts
-	timed   bool // it waited, and its caller could have given up
-	left    bool // its caller gave up before it ended
+	turn    chan struct{} // to receive from when it ends, if its slot is borrowed through [Nest]
+	direct  bool          // it did not wait, so the sampler hears of its arrival when it starts
+	timed   bool          // it waited, and its caller could have given up
+	left    bool          // its caller gave up before it ended
 
 	// Set only if it is timed or recorded.
 	arrived, started time.Duration
@@ -287,7 +288,9 @@ func (c *Core) LeaveLocked(p *Pass) {
 	case ownSlot:
 		c.held--
 	case parentsSlot:
-		c.counts.nested--
+		if c.counts.nested--; p.turn != nil {
+			<-p.turn
+		}
 	case noSlot:
 		c.counts.away--
 		c.counts.endedAway++

@@ -57,18 +57,27 @@ func spell(n uint64, fn func()) {
 
 // Find returns the index of one of the marks that this goroutine is inside, or -1.
 // It takes about a microsecond.
-func Find(marks ...*Mark) int {
-	for frames := make([]uintptr, 64); ; frames = make([]uintptr, 4*len(frames)) {
-		depth := runtime.Callers(2, frames)
-		if i := slices.IndexFunc(marks, func(m *Mark) bool { return m.in(frames[:depth]) }); i >= 0 || depth < len(frames) {
-			return i
+func Find(marks ...*Mark) int { return slices.IndexFunc(marks, here(make(Frames, 64)).Has) }
+
+// Frames are a goroutine's stack at one moment.
+type Frames []uintptr
+
+// Here returns those of the calling goroutine.
+func Here() Frames { return here(make(Frames, 64)) }
+
+func here(frames Frames) Frames {
+	for {
+		if depth := runtime.Callers(2, frames); depth < len(frames) {
+			return frames[:depth]
 		}
+		frames = make(Frames, 4*len(frames))
 	}
 }
 
-func (m *Mark) in(frames []uintptr) bool {
-	for i := range len(frames) - len(m.frames) + 1 {
-		if slices.Equal(frames[i:i+len(m.frames)], m.frames) {
+// Has reports whether the goroutine was inside m.
+func (f Frames) Has(m *Mark) bool {
+	for i := range len(f) - len(m.frames) + 1 {
+		if slices.Equal(f[i:i+len(m.frames)], m.frames) {
 			return true
 		}
 	}
