@@ -14,6 +14,8 @@ const (
 	fetchEvery = 10 * time.Millisecond
 	// fetchSlack, on top of twice the quickest fetch, is how long one may take if its job was already waiting.
 	fetchSlack = time.Millisecond
+	// mostBacklog keeps a broker's count within what a sample takes to be true.
+	mostBacklog = 1 << 28
 )
 
 // A Broker is a queue of jobs outside the process, such as a Redis list. Only Fetch is required.
@@ -40,7 +42,7 @@ func Consume[J any](ctx context.Context, p *Pool, b Broker[J], handle func(conte
 		return core.Invalid("Consume needs both Broker.Fetch and a function to handle a job")
 	}
 	ctx = core.OrBackground(ctx)
-	c := &consumer{pool: p, jobCtx: context.WithoutCancel(ctx), fetchers: 1, done: make(chan struct{})}
+	c := &consumer{pool: p, jobCtx: context.WithoutCancel(ctx), counts: b.Backlog != nil, fetchers: 1, done: make(chan struct{})}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.fetch = func() (f fetched, err error) {
 		job, ok, err := b.Fetch(c.ctx)
@@ -65,6 +67,7 @@ type consumer struct {
 	ctx, jobCtx context.Context
 	stop        context.CancelFunc
 	fetch       func() (fetched, error)
+	counts      bool          // it has a count of its backlog
 	done        chan struct{} // closed when it is stopping and has no fetch or job left
 
 	// The pool's lock guards what follows.
@@ -86,7 +89,7 @@ type fetched struct {
 func (c *consumer) run(backlog func(context.Context) (int, error)) {
 	p := c.pool
 	p.core.Lock()
-	p.consumers = append(p.consumers, c)
+	p.consumers, p.consumed = append(p.consumers, c), true
 	p.core.DispatchAndUnlock()
 	defer func() {
 		c.stop()
@@ -128,9 +131,6 @@ func (c *consumer) watchBacklog(backlog func(context.Context) (int, error)) {
 	}
 }
 
-// mostBacklog keeps a broker's count within what a sample takes to be true.
-const mostBacklog = 1 << 28
-
 // wantsLocked is how many more workers the consumer could use now.
 func (c *consumer) wantsLocked() int { return max(0, max(c.fetchers, c.backlog)-c.fetching) }
 
@@ -140,6 +140,17 @@ func (p *Pool) consumersWantLocked() (workers int) {
 		workers += c.wantsLocked()
 	}
 	return workers
+}
+
+// inBrokersLocked is how many jobs wait outside the pool. Where those are not counted, a full pool is taken to
+// have a job waiting for each further fetch that it would make. With no queue, no lower limit would ever be tried.
+func (p *Pool) inBrokersLocked() (counted, guessed int) {
+	for _, c := range p.consumers {
+		if counted += c.backlog; !c.counts && p.core.FreeLocked() == 0 {
+			guessed += max(0, c.fetchers-1-c.fetching)
+		}
+	}
+	return counted, guessed
 }
 
 // fetchLocked sends idle workers to fetch, for each consumer in turn. Tasks that wait come first.

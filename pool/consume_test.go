@@ -150,10 +150,12 @@ func TestAConsumerWantsTheWorkersThatTheArrivingJobsNeed(t *testing.T) {
 
 func TestAConsumerWithNoCountOfItsBacklog(t *testing.T) {
 	inBubble(t, "keeps up with plain workers when fetches are slow", func(t *testing.T) {
-		b := newBroker(5000)
+		p, b := newPool(t, upTo(100)), newBroker(5000)
 		b.roundTrip = 20 * time.Millisecond
-		running, _ := consume(t, newPool(t, upTo(100)), b.blind(), 20*time.Millisecond)
-		after(2200 * time.Millisecond) // 100 workers that each fetch for themselves take 2 s
+		running, _ := consume(t, p, b.blind(), 20*time.Millisecond)
+		after(time.Second)
+		assert.Zero(t, p.Stats().Queued, "a guess is not shown")
+		after(1200 * time.Millisecond) // 100 workers that each fetch for themselves take 2 s
 		assert.Equal(t, 5000, running.Total())
 	})
 	inBubble(t, "holds few workers once jobs come singly", func(t *testing.T) {
@@ -165,6 +167,30 @@ func TestAConsumerWithNoCountOfItsBacklog(t *testing.T) {
 		}
 		assert.LessOrEqual(t, p.Stats().Workers, 6)
 	})
+}
+
+func TestAConsumerTriesALowerLimitOnAContendedDownstream(t *testing.T) {
+	for name, view := range map[string]func(*broker) pool.Broker[time.Time]{"counted": (*broker).full, "not counted": (*broker).blind} {
+		inBubble(t, "with a backlog that is "+name, func(t *testing.T) {
+			ctx, tried := context.WithCancel(within(t, 10*time.Minute))
+			defer tried()
+			p, b := newPool(t, pool.Config{Max: 64, OnDecision: func(d pool.Decision) {
+				if d.Ceiling < 64 {
+					tried()
+				}
+			}}), newBroker(10_000)
+			b.roundTrip = 10 * time.Millisecond
+			var inside, started atomic.Int64
+			err := pool.Consume(ctx, p, view(b), func(context.Context, time.Time) error {
+				n, tenths := inside.Add(1), 5+started.Add(1)*7%11
+				defer inside.Add(-1)
+				time.Sleep(time.Duration((100+n*n)*tenths) * 50 * time.Microsecond) // most gets done at 10
+				b.push(1)
+				return nil
+			})
+			require.ErrorIs(t, err, context.Canceled)
+		})
+	}
 }
 
 func TestAConsumerStops(t *testing.T) {

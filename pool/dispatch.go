@@ -35,10 +35,9 @@ func (d *driver) Read() window.Reading {
 	defer d.core.Unlock()
 	r := d.core.ReadLocked()
 	r.Workers, r.Starting = (*Pool)(d).readyLocked(), d.in[starting]+d.in[overdue]
-	for _, c := range d.consumers { // a job in a broker has arrived, and waits
-		r.Queued += c.backlog
-		r.Arrivals += uint64(c.backlog)
-	}
+	counted, guessed := (*Pool)(d).inBrokersLocked()
+	r.Queued += counted + guessed
+	r.Arrivals += uint64(counted)
 	return r
 }
 

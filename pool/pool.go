@@ -79,6 +79,7 @@ type Pool struct {
 	core core.Core
 	workers
 	consumers      []*consumer
+	consumed       bool // it has had a consumer
 	lenders        []*Pool
 	lent, borrowed uint64
 	threads        int // reserved for pinned workers
@@ -114,8 +115,10 @@ func (p *Pool) Stats() Stats {
 	defer p.core.Unlock()
 	s.Lent, s.Borrowed = p.lent, p.borrowed
 	s.Busy = min(s.Workers, s.Busy+max(0, p.core.OnLoan-p.fetching))
-	if s.Queued > 0 { // jobs in a broker may go to another consumer, and a total must not fall
-		s.Submitted = min(s.Submitted, p.core.ReadLocked().Arrivals)
+	if s.Queued > 0 && p.consumed { // jobs in a broker may go to another consumer, and a total must not fall
+		own := p.core.ReadLocked()
+		counted, _ := p.inBrokersLocked()
+		s.Submitted, s.Queued = own.Arrivals, own.Queued+counted
 	}
 	return s
 }
