@@ -11,9 +11,8 @@ import (
 // A KeyedGate is a [Gate] with a limit and a queue for each key, such as a tenant, so that
 // one whose calls hang or flood in does not hold up the others. Max bounds all keys together.
 //
-// A key leaves free what the others have used of late, and a tenth of Max. While none of its
-// calls succeeds, it gets half of what the others leave. Idle keys are dropped, and those
-// beyond [WithMaxKeys] share the limit of the empty key. It is safe for concurrent use.
+// A key may take half of what the others leave. As its calls end in time it may take the rest, but for
+// what the others use on average and a twentieth of Max. Idle keys are dropped. It is safe for concurrent use.
 type KeyedGate struct{ keyedWrapper }
 
 // NewKeyedGate returns a keyed gate. Close it to stop its controllers.
@@ -43,7 +42,8 @@ func WithKey(key func(*http.Request) string) Option {
 	}
 }
 
-// WithMaxKeys lets at most n keys have a limit of their own. Each costs a goroutine. The default is 256.
+// WithMaxKeys lets at most n keys have a limit of their own, each at the cost of a goroutine. The default
+// is 256. A further key takes the place of an idle one, or else shares the limit of the empty key.
 func WithMaxKeys(n int) Option {
 	return func(o *core.Options) { o.MaxKeys = n }
 }

@@ -70,6 +70,7 @@ type flow struct {
 	rate            float64 // a second
 	length, timeout time.Duration
 	from, until     time.Duration
+	keys            int // if set, each call has one of this many keys
 }
 
 // run returns the share of the calls that succeeded in time.
@@ -79,11 +80,12 @@ func (f flow) run(do keyedDo, running *gauge.Gauge, seed uint64) float64 {
 	random, end := rand.New(rand.NewPCG(seed, 0)), time.Now().Add(f.until)
 	for time.Sleep(f.from); time.Now().Before(end); time.Sleep(time.Duration(random.ExpFloat64() / f.rate * float64(time.Second))) {
 		calls.Add(1)
+		key := f.key + fmt.Sprint(random.IntN(max(1, f.keys)))
 		callers.Go(func() {
 			ctx, cancel := context.WithTimeout(context.Background(), f.timeout)
 			defer cancel()
 			deadline, _ := ctx.Deadline()
-			if do(ctx, f.key, func() error {
+			if do(ctx, key, func() error {
 				left := time.Until(deadline)
 				if running.Work(min(f.length, left)); f.length > left {
 					return context.DeadlineExceeded
@@ -101,9 +103,9 @@ func (f flow) run(do keyedDo, running *gauge.Gauge, seed uint64) float64 {
 func TestWithOneKeyInTroubleTheOthersKeepTheirSuccesses(t *testing.T) {
 	const s, ms = time.Second, time.Millisecond
 	healthy := func(key string, busy float64, from time.Duration) flow {
-		return flow{key, 2 * busy, s / 2, s, from, 15 * s}
+		return flow{key, 2 * busy, s / 2, s, from, 15 * s, 0}
 	}
-	hung := func(key string, from time.Duration) flow { return flow{key, 60, time.Hour, 30 * s, from, 15 * s} }
+	hung := func(key string, from time.Duration) flow { return flow{key, 60, time.Hour, 30 * s, from, 15 * s, 0} }
 	subjects := map[string]func(*testing.T, wrap.Config) keyedDo{
 		"gate":      func(t *testing.T, cfg wrap.Config) keyedDo { return newKeyedGate(t, cfg).Do },
 		"handler":   byRoute,
@@ -117,8 +119,12 @@ func TestWithOneKeyInTroubleTheOthersKeepTheirSuccesses(t *testing.T) {
 		"a hang beside a big":    {healthy: []flow{healthy("a", 60, 0)}, trouble: []flow{hung("x", 3*s)}},
 		"two hangs":              {healthy: []flow{healthy("a", 15, 0)}, trouble: []flow{hung("x", 2*s), hung("y", 6*s)}},
 		"a hang that came first": {healthy: []flow{healthy("a", 20, 5*s)}, trouble: []flow{hung("x", 0)}, givenKeys: true},
-		"a slow flood":           {healthy: []flow{healthy("a", 20, 0)}, trouble: []flow{{"x", 60, 5 * s, 30 * s, 3 * s, 15 * s}}},
-		"a quick flood":          {healthy: []flow{healthy("a", 20, 3*s)}, trouble: []flow{{"x", 200, 800 * ms, 5 * s, 0, 15 * s}}, givenKeys: true},
+		"a busy key that hangs":  {healthy: []flow{healthy("a", 20, 0)}, trouble: []flow{{"x", 120, s / 2, 30 * s, 0, 6 * s, 0}, {"x", 120, time.Hour, 30 * s, 6 * s, 15 * s, 0}}},
+		"a key that half hangs":  {healthy: []flow{healthy("a", 20, 0)}, trouble: []flow{{"x", 60, ms, 30 * s, 0, 15 * s, 0}, hung("x", 0)}},
+		"a hang among thousands": {healthy: []flow{{"a", 60, s / 2, s, 0, 15 * s, 5000}}, trouble: []flow{hung("x", 6*s)}},
+		"nothing but a busy key": {healthy: []flow{healthy("a", 80, 0), {"quiet", 20, 10 * ms, s, 0, 15 * s, 50}}},
+		"a slow flood":           {healthy: []flow{healthy("a", 20, 0)}, trouble: []flow{{"x", 60, 5 * s, 30 * s, 3 * s, 15 * s, 0}}},
+		"a quick flood":          {healthy: []flow{healthy("a", 20, 3*s)}, trouble: []flow{{"x", 200, 800 * ms, 5 * s, 0, 15 * s, 0}}, givenKeys: true},
 	} {
 		for kind, subject := range subjects {
 			if c.givenKeys && kind == "transport" {
@@ -160,14 +166,14 @@ func callers(do keyedDo, key string, n int, d time.Duration, fn func() error) (w
 }
 
 func TestKeysShareMax(t *testing.T) {
-	t.Run("so that one alone has half, and nine tenths once its calls succeed", func(t *testing.T) {
+	t.Run("so that one alone has half, and all but a twentieth once its calls end", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			running := new(gauge.Gauge)
 			defer callers(newKeyedGate(t, exactly(100)).Do, "a", 200, 3*time.Second, sleeping(running, 730*time.Millisecond))()
 			pass(500 * time.Millisecond)
 			assert.Equal(t, 50, running.Now())
 			pass(time.Second)
-			assert.Equal(t, 90, running.Now())
+			assert.Equal(t, 95, running.Now())
 		})
 	})
 	t.Run("equally, if each wants more", func(t *testing.T) {
@@ -179,7 +185,7 @@ func TestKeysShareMax(t *testing.T) {
 			}
 			pass(2 * time.Second)
 			for i := range running {
-				assert.InDelta(t, 30, running[i].Now(), 4)
+				assert.InDelta(t, 33, running[i].Now(), 4)
 			}
 		})
 	})
@@ -226,6 +232,18 @@ func callAtRandom(g *wrap.KeyedGate, running *gauge.Gauge, random *rand.Rand) {
 	})
 }
 
+func TestAKeyThatFillsMaxLosesLittleToQuietOnes(t *testing.T) {
+	for most, quietKeys := range map[int]int{2: 0, 4: 1, 50: 20} {
+		synctest.Test(t, func(t *testing.T) {
+			g, running := newKeyedGate(t, exactly(most)), new(gauge.Gauge)
+			wait := callers(g.Do, "busy", 2*most, 10*time.Second, sleeping(running, 97*time.Millisecond))
+			flow{"quiet", 0.1 + float64(quietKeys), time.Millisecond, time.Second, 0, 10 * time.Second, quietKeys}.run(g.Do, new(gauge.Gauge), 1)
+			wait()
+			assert.Greater(t, running.Total(), 92*most)
+		})
+	}
+}
+
 func TestEachKeyFindsItsOwnLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var decided sync.Map
@@ -256,7 +274,8 @@ func TestKeysAreBoundedAndIdleOnesAreDropped(t *testing.T) {
 		for _, key := range []string{"a", "b", "c"} {
 			require.NoError(t, g.Do(t.Context(), key, succeed))
 		}
-		assert.Equal(t, []string{"", "a", "long"}, keys())
+		assert.Equal(t, []string{"", "c", "long"}, keys(), "b found the oldest gate busy, and c took over a's")
+		assert.EqualValues(t, 1, g.StatsByKey()["c"].Completed)
 
 		pass(61 * time.Second)
 		require.NoError(t, g.SetBounds(0, 7))

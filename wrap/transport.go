@@ -14,7 +14,8 @@ import (
 
 // A Transport limits the requests that an HTTP client has in flight. Each host has
 // a limit and a queue of its own, so one that is overloaded does not hold up another. Max
-// bounds all hosts together, and a host that is alone may use all of it. [WithKey] sets other keys.
+// bounds all hosts together. A host that is alone may use all of it, and if it then hangs, a new
+// host waits too. [WithKey] sets other keys, and keeps room for new ones.
 //
 // A request holds its slot until its response's body is closed or has ended.
 // A response of 429 or 503 counts as an overload, and any other 5xx as a

@@ -94,9 +94,9 @@ type Driver interface {
 
 // A Share is a gate's part of the slots that several gates have together.
 type Share interface {
-	// ClaimLocked says how many slots the gate holds and whether it wants one more, and reports
-	// whether it gets that. If it does not, [Core.Dispatch] is called when it should ask again.
-	ClaimLocked(held int, more bool) bool
+	// ClaimLocked says how many slots the gate holds, how many of its tasks have ended in time, and whether it wants
+	// one more slot. It reports whether it gets that. If not, [Core.Dispatch] is called when it should ask again.
+	ClaimLocked(held int, inTime uint64, more bool) bool
 }
 
 // A Core must be started with [Core.Start]. It is safe for concurrent use.
@@ -152,7 +152,7 @@ type Core struct {
 }
 
 type counts struct {
-	arrived, rejected, failed, overloaded uint64
+	arrived, rejected, failed, overloaded, inTime uint64
 
 	moved    uint64 // tasks that arrived here and went on to the driver's own queue
 	reserved int    // tasks that hold a slot and have not started

@@ -189,7 +189,7 @@ func (c *Core) claimLocked(more bool) bool {
 	if c.Share == nil {
 		return more
 	}
-	granted := c.Share.ClaimLocked(c.held, more)
+	granted := c.Share.ClaimLocked(c.held, c.counts.inTime, more)
 	c.Starved = more && !granted
 	return granted
 }

@@ -298,6 +298,9 @@ func (c *Core) LeaveLocked(p *Pass) {
 	if p.outcome != window.Succeeded {
 		c.counts.failed++
 	}
+	if !p.left {
+		c.counts.inTime++
+	}
 	if p.outcome == window.Overloaded {
 		c.counts.overloaded++
 	}

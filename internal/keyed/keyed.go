@@ -10,10 +10,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/list"
 )
 
 const (
@@ -41,15 +43,29 @@ type Gates struct {
 	options core.Options
 	maxKeys int
 	whole   whole
-	rest    *gate // for the empty key, and for keys beyond maxKeys
+	rest    *gate // for the empty key, and for keys that find no gate free
 
 	mu      sync.Mutex // comes before the locks of the gates
 	cfg     controller.Config
 	paused  bool
 	closed  bool
 	byKey   map[string]*gate
+	byUse   list.List[*gate] // the least recently asked for first
 	dropped controller.Stats // only its totals are set
 	sweeper *time.Timer
+}
+
+// A gate is one key's.
+type gate struct {
+	core.Core
+	whole *whole
+	share
+	key atomic.Pointer[string]
+
+	// The lock of the Gates guards these.
+	used   bool             // since the last sweep
+	before controller.Stats // the totals of the keys that had it earlier
+	place  list.Link[*gate]
 }
 
 // New returns gates that have seen no key yet.
@@ -73,7 +89,7 @@ func New(mode Mode, cfg controller.Config, o core.Options) (g *Gates, err error)
 		}
 	}
 	g.describeWholeLocked()
-	if g.rest, err = g.startLocked(""); err != nil {
+	if g.rest, err = g.startLocked(); err != nil {
 		return nil, err
 	}
 	return g, nil
@@ -99,23 +115,52 @@ func (g *Gates) For(key string) *core.Core {
 	defer g.mu.Unlock()
 	k := g.byKey[key]
 	switch {
-	case g.closed, k == nil && len(g.byKey) >= g.maxKeys:
+	case g.closed:
 		return &g.rest.Core
-	case k == nil:
-		k = g.addLocked(key)
+	case k != nil:
+		k.place.Remove()
+		g.byUse.Push(&k.place, k)
+	default:
+		if k = g.vacantLocked(); k == nil {
+			return &g.rest.Core
+		}
+		own := strings.Clone(key) // it may be a small part of a large request
+		k.key.Store(&own)
+		g.byKey[own] = k
 	}
 	k.used = true
 	return &k.Core
 }
 
-func (g *Gates) addLocked(key string) *gate {
-	key = strings.Clone(key)   // it may be a small part of a large request
-	k, _ := g.startLocked(key) // the settings were valid for the other gates
-	k.Mark = g.rest.Mark       // so that a task may wait for one of another key
+// vacantLocked returns a gate for a new key. Beyond maxKeys that is the least recently
+// used one, unless it is still needed. To make a gate costs far more.
+func (g *Gates) vacantLocked() *gate {
+	if g.byUse.Len() < g.maxKeys {
+		return g.addLocked()
+	}
+	k := g.byUse.Front()
+	k.place.Remove()
+	g.byUse.Push(&k.place, k)
+	s := k.Stats()
+	if s.Busy+s.Queued > 0 || g.hasLearntLocked(&s) {
+		return nil
+	}
+	delete(g.byKey, *k.key.Load())
+	k.before = s
+	return k
+}
+
+func (g *Gates) hasLearntLocked(s *controller.Stats) bool {
+	return s.Limit != min(g.cfg.Max, max(g.cfg.Min, cmp.Or(g.cfg.InitialLimit, g.cfg.Max)))
+}
+
+func (g *Gates) addLocked() *gate {
+	k, _ := g.startLocked() // the settings were valid for the other gates
+	k.Mark = g.rest.Mark    // so that a task may wait for one of another key
 	if g.paused {
 		_ = k.SetPaused(true) // it is not closed
 	}
-	g.byKey[key] = k
+	g.byUse.Push(&k.place, k)
 	g.describeWholeLocked()
 	if g.sweeper == nil {
 		g.sweeper = time.AfterFunc(sweepEvery, g.sweep)
@@ -123,16 +168,14 @@ func (g *Gates) addLocked(key string) *gate {
 	return k
 }
 
-func (g *Gates) startLocked(key string) (*gate, error) {
+func (g *Gates) startLocked() (*gate, error) {
 	k, cfg := &gate{whole: &g.whole}, g.cfg
+	k.key.Store(new(string))
 	if g.mode != None {
 		k.Share = k
 	}
-	if key != "" {
-		cfg.Name += "/" + key
-	}
 	if onDecision := cfg.OnDecision; onDecision != nil {
-		cfg.OnDecision = func(d controller.Decision) { d.Key = key; onDecision(d) }
+		cfg.OnDecision = func(d controller.Decision) { d.Key = *k.key.Load(); onDecision(d) }
 	}
 	return k, k.Start(cfg, g.options, k, nil)
 }
@@ -144,15 +187,16 @@ func (g *Gates) sweep() {
 	if g.closed {
 		return
 	}
-	crowded, firstLimit := len(g.byKey) >= g.maxKeys, min(g.cfg.Max, max(g.cfg.Min, cmp.Or(g.cfg.InitialLimit, g.cfg.Max)))
+	crowded := len(g.byKey) >= g.maxKeys
 	for key, k := range g.byKey {
 		s := k.Stats()
-		if busy := s.Busy+s.Queued > 0; k.used || busy || s.Limit != firstLimit && !crowded {
+		if busy := s.Busy+s.Queued > 0; k.used || busy || g.hasLearntLocked(&s) && !crowded {
 			k.used = busy
 			continue
 		}
 		delete(g.byKey, key)
-		addTotals(&g.dropped, &s)
+		k.place.Remove()
+		addTotals(&g.dropped, &s, 1)
 		go k.Detach() // it may wait for OnDecision, and that for this lock
 	}
 	g.describeWholeLocked()
@@ -166,7 +210,7 @@ func (g *Gates) describeWholeLocked() {
 	if g.cfg.ObserveOnly {
 		most = core.Unlimited
 	}
-	g.whole.set(most, len(g.byKey), g.mode)
+	g.whole.set(most, g.byUse.Len(), g.mode)
 }
 
 func (g *Gates) allLocked() []*gate {

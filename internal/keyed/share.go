@@ -1,77 +1,82 @@
 package keyed
 
 import (
+	"math"
 	"sync"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/list"
-	"github.com/tidepool/tidepool/window"
 )
 
-// A task that hangs never gives its slot back, so taking turns is not enough: room must be kept.
+// Of the keys that wait, the one that holds the fewest slots goes first. That would be enough if
+// slots always came back, but a task may hang. So keys also leave slots free for each other:
 //
-//   - A key leaves free what the other keys have used of late, and a spare part of Max for
-//     keys that come or grow.
-//   - It never has to leave more free than it holds. So a key's first task may take the last
-//     slot, and any key may take half of what the others leave.
-//   - While none of its tasks succeeds, that half is all that it gets. An implied key then only
-//     leaves room for those that do succeed to double, and the spare part is at most a slot a key.
-//   - Of the keys that wait, the one that holds the fewest goes first.
+//   - Any key may take half of what the others leave, and its first task may take the last slot.
+//     An implied key may take more, if that leaves room for the keys that succeed to double.
+//   - Beyond that a key pays with credit, which it earns as its tasks end in time. A key whose
+//     tasks hang soon has none.
+//   - Even then it leaves what the others use on average, and the largest key leaves a spare part of Max.
 const (
-	// spareDivisor makes a tenth of Max spare.
-	spareDivisor = 10
-	// useSpan is how long, and up to twice how long, room is kept for a key's peak. It is
-	// short, because the room is lost to the other keys if this one has finished.
+	// spareDivisor makes a twentieth of Max spare.
+	spareDivisor = 20
+	// creditPerTask pays for the task's successor and one more, so a key can double in a task's length.
+	creditPerTask = 2
+	// useSpan is the memory of a key's average. It is short, because the room is lost to the others if the key has finished.
 	useSpan = 2 * time.Second
 )
 
 // A whole is the slots of all keys. Its lock comes after those of the gates.
 type whole struct {
 	mu      sync.Mutex
+	mode    Mode
 	max     int
 	spare   int
-	mode    Mode
-	taken   int              // the sum over the gates
-	kept    int              // likewise
-	useful  int              // likewise
+	alone   bool             // there is one implied key at most
+	sum     part             // over the gates
 	waiting list.List[*gate] // those that were refused a slot, the earliest first
 }
 
-// A gate is one key's.
-type gate struct {
-	core.Core
-	whole *whole
-	used  bool // since the last sweep; guarded by the lock of the Gates
+// A part is what a gate adds to the whole.
+type part struct {
+	taken int     // the slots that it holds, and the one promised
+	use   float64 // the average of that, if its tasks succeed
+	kept  float64 // how far it is below that average, unless it waits: then it takes its turn
+}
 
-	// The whole's lock guards what follows.
-	taken    int  // the slots that it holds, and the one promised
+// A share is a gate's account with the whole, whose lock guards it.
+type share struct {
+	part
 	promised bool // it has been given a slot, and has yet to hear so
-	kept     int  // the room that other keys leave for it
-	useful   int  // its need if it succeeds, or else 0
-	need     int  // the most taken of late
-	peak     int  // the most taken since the last tick
-	recent   window.Peak
+	credit   int
+	inTime   uint64 // as of its last claim
+	average  float64
+	span     time.Duration // of the average
+	ticked   time.Time
 	succeeds bool // some task has, in the controller's window
-	link     list.Link[*gate]
+	turn     list.Link[*gate]
 }
 
 func (w *whole) set(most, keys int, mode Mode) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.max, w.spare, w.mode = most, (most-1)/spareDivisor+1, mode
-	if mode == Implied {
-		w.spare = min(w.spare, max(0, keys-1))
+	w.mode, w.max, w.alone = mode, most, mode == Implied && keys <= 1
+	if w.spare = 0; !w.alone && most != core.Unlimited {
+		w.spare = (most + spareDivisor/2) / spareDivisor
 	}
 	w.handOutLocked(nil)
 }
 
 // Resize is also the gate's tick.
 func (k *gate) Resize(size controller.Size) error {
+	now := time.Now()
 	k.whole.mu.Lock()
-	k.recent.Span = useSpan
-	k.need, k.peak, k.succeeds = k.recent.Observe(time.Now(), k.peak), 0, size.RunTimes.Count > 0
+	if passed := min(useSpan, now.Sub(k.ticked)); !k.ticked.IsZero() && passed > 0 {
+		k.span = min(useSpan, k.span+passed) // so that a new key's average does not start from zero
+		k.average += (float64(k.taken) - k.average) * float64(passed) / float64(k.span)
+	}
+	k.ticked, k.succeeds = now, size.RunTimes.Count > 0
 	k.countLocked(k.taken)
 	k.whole.mu.Unlock()
 	return k.Core.Resize(size)
@@ -80,25 +85,26 @@ func (k *gate) Resize(size controller.Size) error {
 // Release leaves no room kept for a gate that has no more ticks.
 func (k *gate) Release(cfg controller.Config) {
 	k.whole.mu.Lock()
-	k.need, k.peak = 0, 0
+	k.succeeds = false
 	k.countLocked(k.taken)
 	k.whole.mu.Unlock()
 	k.Core.Release(cfg)
 }
 
 // ClaimLocked implements [core.Share].
-func (k *gate) ClaimLocked(held int, more bool) (granted bool) {
+func (k *gate) ClaimLocked(held int, inTime uint64, more bool) (granted bool) {
 	w := k.whole
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	k.credit, k.inTime = min(k.credit+creditPerTask*int(inTime-k.inTime), creditPerTask+w.spare), inTime
 	granted, k.promised = more && k.promised, false
 	switch {
 	case granted:
 		held++
-	case more && !k.link.Listed():
-		w.waiting.Push(&k.link, k)
-	case !more && k.link.Listed():
-		k.link.Remove()
+	case more && !k.turn.Listed():
+		w.waiting.Push(&k.turn, k)
+	case !more && k.turn.Listed():
+		k.turn.Remove()
 	}
 	k.countLocked(held)
 	granted = w.handOutLocked(k) || granted
@@ -109,26 +115,29 @@ func (k *gate) ClaimLocked(held int, more bool) (granted bool) {
 	return granted
 }
 
-// countLocked notes how many slots k has. No room is kept for a key that waits: it takes its turn.
+// countLocked notes how many slots k has.
 func (k *gate) countLocked(taken int) {
-	k.need, k.peak = max(k.need, taken), max(k.peak, taken)
-	kept, useful := k.need-taken, k.need
-	if k.link.Listed() {
-		kept = 0
+	now := part{taken: taken}
+	if k.succeeds {
+		now.use = k.average
 	}
-	if !k.succeeds {
-		useful = 0
+	if k.succeeds && !k.turn.Listed() {
+		now.kept = k.average - float64(taken)
 	}
-	k.whole.taken += taken - k.taken
-	k.whole.kept += kept - k.kept
-	k.whole.useful += useful - k.useful
-	k.taken, k.kept, k.useful = taken, kept, useful
+	sum := &k.whole.sum
+	sum.taken += now.taken - k.taken
+	sum.use += now.use - k.use
+	sum.kept += now.kept - k.kept
+	k.part = now
 }
 
 // handOutLocked gives a slot to each waiting gate that may have one, and reports whether the asker is among them.
 func (w *whole) handOutLocked(asker *gate) (granted bool) {
 	for k := w.nextLocked(); k != nil; k = w.nextLocked() {
-		k.link.Remove()
+		if !w.fitsLocked(k, false) {
+			k.credit--
+		}
+		k.turn.Remove()
 		k.countLocked(k.taken + 1)
 		if k == asker {
 			granted = true
@@ -142,18 +151,31 @@ func (w *whole) handOutLocked(asker *gate) (granted bool) {
 
 // nextLocked returns the waiting gate whose turn it is, or nil if none may have a slot.
 func (w *whole) nextLocked() (next *gate) {
-	free := w.max - w.taken
-	for k := w.waiting.Front(); k != nil && free > 0; k = k.link.Next() {
-		leave := k.taken
-		switch {
-		case k.succeeds:
-			leave = min(leave, w.kept+w.spare)
-		case w.mode == Implied:
-			leave = min(leave, w.kept+w.spare+w.useful)
-		}
-		if free > leave && (next == nil || k.taken < next.taken) {
+	for k := w.waiting.Front(); k != nil && w.sum.taken < w.max; k = k.turn.Next() {
+		if (next == nil || k.taken < next.taken) && w.fitsLocked(k, k.credit > 0) {
 			next = k
 		}
 	}
 	return next
+}
+
+// fitsLocked reports whether k, which waits, would leave enough free if it took another slot.
+func (w *whole) fitsLocked(k *gate, onCredit bool) bool {
+	free := w.max - w.sum.taken
+	if free > k.taken {
+		return true
+	}
+	leave := int(math.Round(max(0, w.sum.kept)))
+	switch {
+	case w.alone:
+		leave = 0
+	case onCredit && 2*k.taken > w.sum.taken:
+		leave += w.spare
+	case onCredit:
+	case w.mode == Implied:
+		leave += int(math.Round(w.sum.use-k.use)) + max(1, w.spare)
+	default:
+		return false
+	}
+	return free > leave
 }

@@ -15,19 +15,21 @@ func (g *Gates) StatsByKey() map[string]controller.Stats {
 	return byKey
 }
 
-func (g *Gates) snapshot() (byKey map[string]controller.Stats, dropped controller.Stats) {
+// snapshot also returns the totals of the keys that have gone.
+func (g *Gates) snapshot() (byKey map[string]controller.Stats, gone controller.Stats) {
 	g.mu.Lock()
-	gates, dropped := maps.Clone(g.byKey), g.dropped
-	dropped.Name = g.cfg.Name
-	g.mu.Unlock()
-	byKey = make(map[string]controller.Stats, len(gates)+1)
-	for key, k := range gates {
-		byKey[key] = k.Stats()
+	defer g.mu.Unlock()
+	byKey, gone = make(map[string]controller.Stats, len(g.byKey)+1), g.dropped
+	for key, k := range g.byKey {
+		s := k.Stats()
+		addTotals(&s, &k.before, -1)
+		addTotals(&gone, &k.before, 1)
+		byKey[key] = s
 	}
-	if s := g.rest.Stats(); s.Submitted > 0 || len(gates) == 0 {
+	if s := g.rest.Stats(); s.Submitted > 0 || len(byKey) == 0 {
 		byKey[""] = s
 	}
-	return byKey, dropped
+	return byKey, gone
 }
 
 // Stats returns the sums over the keys, with the reason of the busiest. Totals include the keys that were dropped.
@@ -43,7 +45,7 @@ func (g *Gates) Stats() controller.Stats {
 		if i == 0 || cmp.Or(cmp.Compare(s.Busy+s.Queued, busiest.Busy+busiest.Queued), cmp.Compare(s.ArrivalRate, busiest.ArrivalRate)) > 0 {
 			busiest = s
 		}
-		addTotals(&sum, &s)
+		addTotals(&sum, &s, 1)
 		sum.Workers += s.Workers
 		sum.Busy += s.Busy
 		sum.Queued += s.Queued
@@ -58,20 +60,21 @@ func (g *Gates) Stats() controller.Stats {
 			meanBusy += s.Throughput / s.WorkerThroughput
 		}
 	}
-	sum.Min, sum.Max, sum.Paused, sum.Reason = busiest.Min, busiest.Max, busiest.Paused, busiest.Reason
+	sum.Name, sum.Min, sum.Max, sum.Paused, sum.Reason = busiest.Name, busiest.Min, busiest.Max, busiest.Paused, busiest.Reason
 	if meanBusy > 0 {
 		sum.MeanWait, sum.WorkerThroughput = time.Duration(waited/sum.Throughput), sum.Throughput/meanBusy
 	}
 	return sum
 }
 
-func addTotals(sum, s *controller.Stats) {
-	sum.Submitted += s.Submitted
-	sum.Completed += s.Completed
-	sum.Failed += s.Failed
-	sum.Overloaded += s.Overloaded
-	sum.Rejected += s.Rejected
-	sum.Late += s.Late
-	sum.BusySeconds += s.BusySeconds
-	sum.WaitSeconds += s.WaitSeconds
+// addTotals adds those of s to sum, or takes them away if sign is -1.
+func addTotals(sum, s *controller.Stats, sign int) {
+	sum.Submitted += uint64(sign) * s.Submitted
+	sum.Completed += uint64(sign) * s.Completed
+	sum.Failed += uint64(sign) * s.Failed
+	sum.Overloaded += uint64(sign) * s.Overloaded
+	sum.Rejected += uint64(sign) * s.Rejected
+	sum.Late += uint64(sign) * s.Late
+	sum.BusySeconds += float64(sign) * s.BusySeconds
+	sum.WaitSeconds += float64(sign) * s.WaitSeconds
 }
