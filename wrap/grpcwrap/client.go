@@ -38,7 +38,7 @@ func (w *Client) Stream(
 	if isHealthCheck(method) {
 		return streamer(ctx, desc, conn, method, opts...)
 	}
-	s, err := w.streams.open(ctx, w.gate(ctx, method), method)
+	s, err := w.openStream(ctx, method)
 	if err != nil {
 		return nil, err
 	}

@@ -4,8 +4,7 @@
 // ends with ResourceExhausted. That code and Unavailable count as overloads, and a caller's own
 // mistakes, such as InvalidArgument or NotFound, do not count as failures.
 //
-// Health checks pass straight through. A stream waits for its turn like any call, but holds
-// a slot only if its method's streams are known to end within a second.
+// Health checks pass straight through. So do streams, until their method's are known to end within a second.
 //
 // The options are those of package wrap, and [WithKey].
 package grpcwrap
@@ -42,6 +41,7 @@ type interceptors struct {
 
 func (w *interceptors) start(cfg wrap.Config, queueSize int, opts []wrap.Option) (err error) {
 	o := core.With(core.Options{QueueSize: queueSize}, opts)
+	w.streams.methods = map[string]*method{}
 	var mode keyed.Mode
 	w.key, mode = keyed.TakeKey[func(context.Context, string) string](&o)
 	w.gates, err = keyed.New(mode, cfg, o)
@@ -93,7 +93,7 @@ func (w *interceptors) SetTarget(wait time.Duration, share float64) error {
 // SetObserveOnly with true admits every call, and with false puts the limit in force.
 func (w *interceptors) SetObserveOnly(observe bool) error { return w.gates.SetObserveOnly(observe) }
 
-// Pause starts no call, but for health checks, until Resume or Close.
+// Pause starts no call that needs a slot, until Resume or Close.
 func (w *interceptors) Pause() error { return w.gates.SetPaused(true) }
 
 // Resume undoes Pause.

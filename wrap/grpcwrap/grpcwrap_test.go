@@ -134,6 +134,13 @@ func begin(t *testing.T, n int, call func(context.Context, time.Duration, codes.
 	return calls.Wait
 }
 
+// teach shows that the streams of the method are short.
+func (l link) teach(t *testing.T) {
+	for range 10 {
+		require.NoError(t, l.stream(t.Context(), 0, codes.OK))
+	}
+}
+
 func within(t *testing.T, d time.Duration) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), d)
 	t.Cleanup(cancel)
@@ -144,6 +151,7 @@ const short = 100 * time.Millisecond
 
 func TestAFullGateRefusesAllButHealthChecks(t *testing.T) {
 	onBothSides(t, wrap.Config{Max: 2}, []wrap.Option{wrap.WithQueueSize(1)}, func(t *testing.T, l link) {
+		l.teach(t)
 		begin(t, 2, l.unary, time.Hour)
 		assert.Equal(t, codes.DeadlineExceeded, status.Code(l.unary(within(t, short), 0, codes.OK)))
 		synctest.Wait()
@@ -169,7 +177,7 @@ func TestEachCodeCountsAsWhatItMeans(t *testing.T) {
 		codes.Unknown: {1, 0}, codes.DeadlineExceeded: {1, 0}, codes.Aborted: {1, 0}, codes.Internal: {1, 0}, codes.DataLoss: {1, 0},
 	}
 	onBothSides(t, wrap.Config{Max: 2}, nil, func(t *testing.T, l link) {
-		require.NoError(t, l.stream(t.Context(), 0, codes.OK)) // so that its method is known to be short
+		l.teach(t)
 		for code := codes.OK; code <= codes.Unauthenticated; code++ {
 			for _, call := range []func(context.Context, time.Duration, codes.Code) error{l.unary, l.stream} {
 				before := l.stats()
@@ -184,12 +192,16 @@ func TestEachCodeCountsAsWhatItMeans(t *testing.T) {
 
 func TestLongStreamsHoldNoSlot(t *testing.T) {
 	onBothSides(t, wrap.Config{Max: 2}, nil, func(t *testing.T, l link) {
-		require.Error(t, l.stream(t.Context(), 0, codes.Unauthenticated)) // which says nothing of the method
+		for range 10 { // neither failures nor one success say what the method's streams are like
+			require.Error(t, l.stream(t.Context(), 0, codes.Unauthenticated))
+		}
+		require.NoError(t, l.stream(t.Context(), 0, codes.OK))
+		begin(t, 2, l.unary, time.Second) // a full gate keeps none waiting
 		begin(t, 50, l.stream, time.Hour)
-		assert.Equal(t, []int{50, 0}, []int{l.service.running.Now(), l.stats().Busy})
+		assert.Equal(t, []int{52, 2}, []int{l.service.running.Now(), l.stats().Busy})
 
 		time.Sleep(2 * time.Second)
-		require.NoError(t, l.stream(t.Context(), 0, codes.OK)) // nor does this, beside long ones
+		l.teach(t) // in vain, beside so many long ones
 		begin(t, 50, l.stream, time.Hour)
 		assert.Equal(t, []int{100, 0}, []int{l.service.running.Now(), l.stats().Busy})
 	})
@@ -197,7 +209,7 @@ func TestLongStreamsHoldNoSlot(t *testing.T) {
 
 func TestShortStreamsAreLimitedUntilTheyTurnLong(t *testing.T) {
 	onBothSides(t, wrap.Config{Max: 2}, nil, func(t *testing.T, l link) {
-		require.NoError(t, l.stream(t.Context(), short, codes.OK))
+		l.teach(t)
 		begin(t, 10, l.stream, short)()
 		assert.Equal(t, 2, l.service.running.Peak())
 
@@ -205,6 +217,17 @@ func TestShortStreamsAreLimitedUntilTheyTurnLong(t *testing.T) {
 		assert.Equal(t, 2, l.service.running.Now())
 		time.Sleep(time.Second + short)
 		assert.Equal(t, []int{10, 0}, []int{l.service.running.Now(), l.stats().Busy})
+	})
+}
+
+func TestOneStreamLeftOpenDoesNotLiftTheLimit(t *testing.T) {
+	onBothSides(t, wrap.Config{Max: 2}, nil, func(t *testing.T, l link) {
+		begin(t, 1, l.stream, time.Hour)
+		time.Sleep(2 * time.Second)
+		l.teach(t)
+		l.teach(t)
+		begin(t, 10, l.stream, short)()
+		assert.Equal(t, 1+2, l.service.running.Peak())
 	})
 }
 
@@ -229,9 +252,11 @@ func TestAStreamThatCannotBeOpenedFreesItsSlot(t *testing.T) {
 			})
 		return err
 	}
-	require.NoError(t, open(nil))
+	for range 10 {
+		require.NoError(t, open(nil))
+	}
 	require.ErrorIs(t, open(io.ErrClosedPipe), io.ErrClosedPipe)
-	assert.Zero(t, w.Stats().Busy)
+	assert.Equal(t, []int{0, 1}, []int{w.Stats().Busy, int(w.Stats().Failed)})
 	require.NoError(t, w.Close())
 }
 

@@ -37,7 +37,7 @@ func (w *Server) Stream(server any, stream grpc.ServerStream, info *grpc.StreamS
 		return handler(server, stream)
 	}
 	ctx := stream.Context()
-	s, err := w.streams.open(ctx, w.gate(ctx, info.FullMethod), info.FullMethod)
+	s, err := w.openStream(ctx, info.FullMethod)
 	if err != nil {
 		return err
 	}
