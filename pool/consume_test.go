@@ -3,6 +3,7 @@ package pool_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
 	"runtime"
@@ -122,6 +123,54 @@ func TestAConsumerFetchesOnlyWhatCanStart(t *testing.T) {
 	})
 }
 
+func TestConsumersOfEmptyQueues(t *testing.T) {
+	for most, share := range map[int]float64{1: 0.35, 4: 0.7, 10: 0.8} {
+		inBubble(t, fmt.Sprintf("starve neither one that has jobs nor themselves, at Max %d", most), func(t *testing.T) {
+			p, rare := newPool(t, upTo(most)), newBroker(0)
+			for range most - 1 {
+				consume(t, p, newBroker(0).blind(), 0)
+			}
+			few, _ := consume(t, p, rare.blind(), 0)
+			many, _ := consume(t, p, newBroker(5000).blind(), 100*time.Millisecond)
+			time.AfterFunc(10*time.Second, func() { rare.push(1) })
+			after(40 * time.Second)
+			assert.Greater(t, float64(many.Total()), share*float64(400*most))
+			assert.Equal(t, 1, few.Total())
+		})
+	}
+	inBubble(t, "leave a slot for submitted tasks", func(t *testing.T) {
+		p := newPool(t, upTo(4))
+		for range 4 {
+			consume(t, p, newBroker(0).blind(), 0)
+		}
+		after(5500 * time.Millisecond)
+		require.NoError(t, p.Do(within(t, time.Millisecond), succeed))
+	})
+}
+
+func TestAJobWhoseWorkerDiedDuringTheFetchIsReturned(t *testing.T) {
+	for name, stopAfter := range map[string]time.Duration{"when the consumer stops": 2 * time.Second, "after a while": time.Minute} {
+		inBubble(t, name, func(t *testing.T) {
+			var down atomic.Bool
+			p, _ := opening(t, upTo(1), func(context.Context, int64) error { return nil },
+				pool.WithHealthCheck(time.Hour, func(context.Context, int64) error { return map[bool]error{true: io.EOF}[down.Load()] }))
+			b, began := newBroker(2), time.Now()
+			view, returnedAfter := b.full(), time.Duration(0)
+			view.Return = func(ctx context.Context, _ time.Time) error {
+				returnedAfter = time.Since(began)
+				b.push(1)
+				return ctx.Err()
+			}
+			time.AfterFunc(500*time.Millisecond, func() { down.Store(true); b.push(1) })
+			running, stop := consume(t, p.Pool, view, 0)
+			after(stopAfter)
+			require.ErrorIs(t, stop(), context.Canceled)
+			assert.Equal(t, []int{2, 1}, []int{running.Total(), len(b.jobs)})
+			assert.Equal(t, min(stopAfter, 5500*time.Millisecond), returnedAfter)
+		})
+	}
+}
+
 func TestAConsumerSeesTheBacklogAndTheTrueWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBroker(2300)
@@ -216,9 +265,9 @@ func TestAConsumerOutlives(t *testing.T) {
 		fail        func() error
 		mostFetches int64
 	}{
-		"a broker that is down":      {func() error { return io.EOF }, 10},
-		"a fetch that panics":        {func() error { panic("boom") }, 10},
-		"a fetch that calls Goexit":  {func() error { runtime.Goexit(); return nil }, 10},
+		"a broker that is down":      {func() error { return io.EOF }, 50},
+		"a fetch that panics":        {func() error { panic("boom") }, 50},
+		"a fetch that calls Goexit":  {func() error { runtime.Goexit(); return nil }, 50},
 		"a fetch that never blocked": {func() error { return nil }, 1010},
 	} {
 		inBubble(t, name, func(t *testing.T) {
@@ -237,6 +286,21 @@ func TestAConsumerOutlives(t *testing.T) {
 			assert.LessOrEqual(t, failed.Load(), c.mostFetches)
 		})
 	}
+	inBubble(t, "a fetch that hangs", func(t *testing.T) {
+		cfg, b := upTo(4), newBroker(0)
+		cfg.Logger = slog.New(slog.DiscardHandler)
+		var hung atomic.Bool
+		running, _ := consume(t, newPool(t, cfg), pool.Broker[time.Time]{Fetch: func(ctx context.Context) (time.Time, bool, error) {
+			if !hung.Swap(true) {
+				<-ctx.Done()
+			}
+			return b.fetch(ctx)
+		}}, 0)
+		after(10 * time.Second)
+		b.push(3)
+		after(time.Second)
+		assert.Equal(t, 3, running.Total())
+	})
 	inBubble(t, "a resource that dies while its worker waits for a job", func(t *testing.T) {
 		p, _ := withDeadIdle(t, 1, pool.WithHealthCheck(time.Hour, isAlive))
 		b, handled := newBroker(0), 0

@@ -180,7 +180,7 @@ func (p *Pool) woke() {
 func (p *Pool) next(w *worker, t *task) bool {
 	p.core.Lock()
 	defer p.core.DispatchAndUnlock()
-	fit := p.check == nil || t.check != notChecking
+	fit := p.check == nil || t.check
 	p.finishLocked(t)
 	*t = task{}
 	switch {
@@ -202,10 +202,9 @@ func (p *Pool) finishLocked(t *task) {
 	case t.job != nil:
 		p.core.FinishLocked(t.job)
 		return
-	case t.check != notChecking:
-		p.checking[t.check]--
+	case t.check:
 		return
-	case t.consumer != nil:
+	case t.fetch != nil:
 		p.fetching--
 		p.core.OnLoan--
 	case t.lent:
@@ -216,18 +215,17 @@ func (p *Pool) finishLocked(t *task) {
 
 // workers are those of a pool.
 type workers struct {
-	in       [retired + 1]int // how many are in each state; a retired one until it has exited
-	alive    int              // their sum
-	asked    uint64           // for in all, if they start slowly
-	peak     int              // the most that have been ready or starting
-	idle     []*worker        // the longest idle first
-	owners   []*worker        // all that have a resource or are opening one, the oldest first
-	marks    []*stack.Mark    // of owners that have gone; each new mark is slower than the last
-	checking [forTask + 1]int
-	fetching int
+	in     [retired + 1]int // how many are in each state; a retired one until it has exited
+	alive  int              // their sum
+	asked  uint64           // for in all, if they start slowly
+	peak   int              // the most that have been ready or starting
+	idle   []*worker        // the longest idle first
+	owners []*worker        // all that have a resource or are opening one, the oldest first
+	marks  []*stack.Mark    // of owners that have gone; each new mark is slower than the last
 
-	checksPlanned bool
-	changed       chan struct{} // closed when a worker changes state; nil unless someone waits
+	checkingForTasks int
+	checksPlanned    bool
+	changed          chan struct{} // closed when a worker changes state; nil unless someone waits
 	starts
 }
 

@@ -170,6 +170,7 @@ func ExampleWithHealthCheck() {
 		if err != nil {
 			return nil, err
 		}
+		context.AfterFunc(ctx, func() { conn.Close() }) // ends a greeting or a check that hangs
 		return smtp.NewClient(conn, "localhost")
 	}
 	p, err := pool.NewResourcePool(pool.Config{Min: 2, Max: 20}, dial, (*smtp.Client).Close,

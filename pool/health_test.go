@@ -6,6 +6,7 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -88,6 +89,30 @@ func TestDeadIdleResources(t *testing.T) {
 		began := time.Now()
 		require.ErrorIs(t, p.Use(within(t, time.Second), useAny), context.DeadlineExceeded)
 		assert.Equal(t, time.Second, time.Since(began))
+	})
+	inBubble(t, "whose check hangs and ignores its context hold up no call while another is idle", func(t *testing.T) {
+		p := newResourcePool(t, pool.Config{Min: 2, Max: 2}, new(gauge.Gauge), 0, pool.WithHealthCheck(time.Hour, func(_ context.Context, c *conn) error {
+			if c.dead.Load() {
+				time.Sleep(time.Minute)
+			}
+			return nil
+		}))
+		require.NoError(t, p.WaitReady(t.Context()))
+		hung := connOf(t, p)
+		hung.dead.Store(true)
+		require.NoError(t, p.Use(within(t, 200*time.Millisecond), isAlive))
+		time.Sleep(61 * time.Second)
+		assert.True(t, hung.closed.Load())
+	})
+	inBubble(t, "that die before their first task are opened with pauses", func(t *testing.T) {
+		var checks atomic.Int64
+		p := newResourcePool(t, upTo(4), new(gauge.Gauge), time.Millisecond, pool.WithHealthCheck(time.Hour, func(ctx context.Context, c *conn) error {
+			defer c.dead.Store(true)
+			checks.Add(1)
+			return isAlive(ctx, c)
+		}))
+		require.ErrorIs(t, p.Use(within(t, 5*time.Second), useAny), io.EOF)
+		assert.Less(t, checks.Load(), int64(250))
 	})
 	inBubble(t, "that were never healthy are failed starts", func(t *testing.T) {
 		var open gauge.Gauge

@@ -78,8 +78,7 @@ type Pool struct {
 	// The core's lock guards what follows.
 	core core.Core
 	workers
-	consumers      []*consumer
-	consumed       bool // it has had a consumer
+	fetches
 	lenders        []*Pool
 	lent, borrowed uint64
 	threads        int // reserved for pinned workers

@@ -120,7 +120,7 @@ func (p *Pool) makeReadyLocked(w *worker, took time.Duration) {
 
 // backOffLocked begins the next pause between attempts to start a worker, unless one is going on.
 func (p *Pool) backOffLocked() bool {
-	if !p.backoff.Next() {
+	if !p.backoff.NextByAge() {
 		return false
 	}
 	time.AfterFunc(p.backoff.Pause, p.core.Dispatch)
@@ -167,24 +167,27 @@ func (p *Pool) prepared(w *worker, err error) bool {
 		p.patience, p.timeout = max(leastPatience, startMargin*took), max(leastStartTimeout, startMargin*took)
 		p.lastSuccess = time.Now()
 		if affectsBackoff {
-			p.backoff, c.Cause = core.Backoff{}, nil
+			p.backoff, c.Cause, c.Starved = core.Backoff{}, nil, false
 		}
 		p.makeReadyLocked(w, took)
 		p.planLifeLocked(w)
 		p.planChecksLocked()
 	} else {
 		p.moveLocked(w, retired)
-		c.Cause = fmt.Errorf("tidepool: cannot start a worker: %w", err)
-		if !p.backoff.Failing() {
-			p.backOffLocked()
-		}
+		p.startFailedLocked(err)
 	}
-	c.Starved = p.backoff.Failing()
 	c.DispatchAndUnlock()
 	if err != nil && affectsBackoff && p.opening.Err() == nil {
 		c.Log(slog.LevelWarn, "cannot start a worker; will try again", "error", err)
 	}
 	return err == nil
+}
+
+func (p *Pool) startFailedLocked(err error) {
+	p.core.Cause, p.core.Starved = fmt.Errorf("tidepool: cannot start a worker: %w", err), true
+	if !p.backoff.Failing() {
+		p.backOffLocked()
+	}
 }
 
 // timeOut fails w's start, whether or not the user's function heeds its context.

@@ -3,6 +3,7 @@ package pool_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -39,7 +40,7 @@ func TestFailingStarts(t *testing.T) {
 			}))
 			hold(t, p, 20)
 			time.Sleep(time.Minute)
-			assert.Less(t, attempts.Load(), int64(40))
+			assert.Less(t, attempts.Load(), int64(80))
 			time.Sleep(5 * time.Second)
 			assert.Equal(t, 20, settled(p).Busy)
 			assert.Contains(t, log.String(), "cannot start a worker")
@@ -60,7 +61,7 @@ func TestFailingStarts(t *testing.T) {
 		time.Sleep(time.Minute)
 		synctest.Wait()
 		assert.Equal(t, 10, p.Stats().Busy)
-		assert.Less(t, attempts.Load(), int64(70))
+		assert.Less(t, attempts.Load(), int64(110))
 	})
 }
 
@@ -176,6 +177,17 @@ func TestWhyOpenFailsReachesThoseWhoGiveUp(t *testing.T) {
 		require.NoError(t, p.WaitReady(t.Context()))
 		hold(t, p.Pool, 1)
 		require.NotErrorIs(t, p.Use(within(t, time.Second), useAny), io.ErrClosedPipe)
+	})
+}
+
+func TestOpensThatFailNowAndThenStarveNoCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, _ := opening(t, upTo(4), func(ctx context.Context, attempt int64) error {
+			return cmp.Or(sleepIn(ctx, 20*time.Millisecond), onlyTheFirst(1)(ctx, attempt%12)) // ten in a row
+		}, pool.WithMaxUses(1))
+		for range 20 {
+			require.NoError(t, p.Use(within(t, time.Second), useAny))
+		}
 	})
 }
 

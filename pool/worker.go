@@ -25,8 +25,8 @@ type task struct {
 	lent   bool // it runs another pool's task, which that pool counts
 
 	// In place of a task, one of these may be set.
-	check    check
-	consumer *consumer // to fetch a job for
+	check bool
+	fetch *fetch
 }
 
 // A worker is a goroutine that runs tasks.
@@ -52,6 +52,10 @@ type worker struct {
 	uses       int
 	dueAfter   int // uses
 	lifeTimers []*time.Timer
+
+	// The pool's lock guards these.
+	check      check
+	checkBegan time.Time
 	checkTimer *time.Timer
 }
 
@@ -140,7 +144,7 @@ func (p *Pool) guard(fn func() error) (err error) {
 func (p *Pool) serve(w *worker) {
 	var t task
 	defer func() {
-		if t.fn != nil || t.job != nil || t.check != notChecking || t.consumer != nil { // w leaves while busy
+		if t.fn != nil || t.job != nil || t.check || t.fetch != nil { // w leaves while busy
 			p.core.Lock()
 			defer p.core.DispatchAndUnlock()
 			p.finishLocked(&t)
@@ -151,14 +155,14 @@ func (p *Pool) serve(w *worker) {
 		t, w.task = w.task, task{}
 		p.woke()
 		for more := true; more; more = p.next(w, &t) {
-			if t.consumer != nil {
-				t.consumer.fetchOn(w, &t)
+			if t.fetch != nil {
+				t.fetch.run(w, &t)
 			}
 			switch {
 			case t.job != nil:
 				p.runJob(w, t.job)
-			case t.consumer != nil: // it has no job to run
-			case t.check != notChecking:
+			case t.fetch != nil: // it has no job to run
+			case t.check:
 				p.checkHealth(w)
 			case t.lent:
 				t.fn()

@@ -45,9 +45,9 @@ func consumeUntilKilled(address string) error {
 	if err != nil {
 		return err
 	}
-	return pool.Consume(ctx, p, brokerOf(client), func(ctx context.Context, j job) error {
+	return pool.Consume(ctx, p, brokerOf(client), func(ctx context.Context, message string) error {
 		client.Incr(ctx, "started")
-		if j.ID >= burst/2 {
+		if j, _ := decode(message); j.ID >= burst/2 {
 			time.Sleep(patience)
 		}
 		return client.Incr(ctx, "ended").Err()
@@ -91,7 +91,7 @@ func TestItSeesTheBacklogAndTheTrueWaitAndLosesNothingWhenStopped(t *testing.T) 
 	ctx, stop := context.WithCancel(t.Context())
 	release, result := make(chan struct{}), make(chan error, 1)
 	go func() {
-		result <- pool.Consume(ctx, p, brokerOf(client), func(context.Context, job) error { <-release; return nil })
+		result <- pool.Consume(ctx, p, brokerOf(client), func(context.Context, string) error { <-release; return nil })
 	}()
 
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
@@ -112,7 +112,7 @@ func TestItSeesTheBacklogAndTheTrueWaitAndLosesNothingWhenStopped(t *testing.T) 
 // BenchmarkDrain empties a list with the consumer, and with as many plain goroutines that each pop for themselves.
 func BenchmarkDrain(b *testing.B) {
 	client := server.StartRedis(b)
-	broker, blind := brokerOf(client), pool.Broker[job]{Fetch: brokerOf(client).Fetch}
+	broker, blind := brokerOf(client), pool.Broker[string]{Fetch: brokerOf(client).Fetch}
 	for _, length := range []time.Duration{0, 5 * time.Millisecond} {
 		b.Run(length.String(), func(b *testing.B) {
 			var plain, told, untold time.Duration
@@ -127,7 +127,7 @@ func BenchmarkDrain(b *testing.B) {
 	}
 }
 
-type handler = func(context.Context, job) error
+type handler = func(context.Context, string) error
 
 // drain returns how long it takes run to handle a burst of jobs of the given length.
 func drain(b *testing.B, client *redis.Client, length time.Duration, run func(context.Context, handler)) (took time.Duration) {
@@ -138,7 +138,7 @@ func drain(b *testing.B, client *redis.Client, length time.Duration, run func(co
 	defer stop()
 	var handled atomic.Int64
 	began := time.Now()
-	run(ctx, func(context.Context, job) error {
+	run(ctx, func(context.Context, string) error {
 		if time.Sleep(length); handled.Add(1) == jobs {
 			took = time.Since(began)
 			stop()
@@ -148,7 +148,7 @@ func drain(b *testing.B, client *redis.Client, length time.Duration, run func(co
 	return took
 }
 
-func popAlone(ctx context.Context, broker pool.Broker[job], handle handler) {
+func popAlone(ctx context.Context, broker pool.Broker[string], handle handler) {
 	var all sync.WaitGroup
 	for range workers {
 		all.Go(func() {
@@ -162,7 +162,7 @@ func popAlone(ctx context.Context, broker pool.Broker[job], handle handler) {
 	all.Wait()
 }
 
-func consume(b *testing.B, broker pool.Broker[job]) func(context.Context, handler) {
+func consume(b *testing.B, broker pool.Broker[string]) func(context.Context, handler) {
 	b.Helper()
 	return func(ctx context.Context, handle handler) {
 		p, err := pool.New(pool.Config{Max: workers})

@@ -19,22 +19,31 @@ type job struct {
 	Enqueued time.Time
 }
 
-func brokerOf(client *redis.Client) pool.Broker[job] {
-	return pool.Broker[job]{
-		Fetch: func(ctx context.Context) (j job, ok bool, err error) {
+func decode(message string) (j job, err error) {
+	err = json.Unmarshal([]byte(message), &j)
+	return j, err
+}
+
+func brokerOf(client *redis.Client) pool.Broker[string] {
+	return pool.Broker[string]{
+		Fetch: func(ctx context.Context) (message string, ok bool, err error) {
 			popped, err := client.BLPop(ctx, time.Second, "jobs").Result()
 			if errors.Is(err, redis.Nil) {
-				return j, false, nil
-			} else if err == nil {
-				err = json.Unmarshal([]byte(popped[1]), &j)
+				return "", false, nil
+			} else if err != nil {
+				return "", false, err
 			}
-			return j, err == nil, err
+			return popped[1], true, nil
 		},
 		Backlog: func(ctx context.Context) (int, error) {
 			n, err := client.LLen(ctx, "jobs").Result()
 			return int(n), err
 		},
-		Enqueued: func(j job) time.Time { return j.Enqueued },
+		Enqueued: func(message string) time.Time {
+			j, _ := decode(message) // the handler reports a bad one
+			return j.Enqueued
+		},
+		Return: func(ctx context.Context, message string) error { return client.LPush(ctx, "jobs", message).Err() },
 	}
 }
 
@@ -49,9 +58,10 @@ func Example() {
 	}
 	defer p.Close(context.Background())
 
-	err = pool.Consume(ctx, p, brokerOf(client), func(_ context.Context, j job) error {
-		log.Println("handling job", j.ID)
-		return nil
+	err = pool.Consume(ctx, p, brokerOf(client), func(_ context.Context, message string) error {
+		j, err := decode(message)
+		log.Println("job", j.ID, err)
+		return err
 	})
 	log.Println("stopped:", err)
 }
