@@ -43,7 +43,7 @@ func Consume[J any](ctx context.Context, p *Pool, b Broker[J], handle func(conte
 		return core.Invalid("Consume needs both Broker.Fetch and a function to handle a job")
 	}
 	ctx = core.OrBackground(ctx)
-	c := &consumer{pool: p, jobCtx: context.WithoutCancel(ctx), counts: b.Backlog != nil, fetchers: 1, done: make(chan struct{})}
+	c := &consumer{pool: p, jobCtx: context.WithoutCancel(ctx), fetchers: 1, done: make(chan struct{})}
 	c.ctx, c.stop = context.WithCancel(ctx)
 	c.fetch = func() (*delivery, error) {
 		job, ok, err := b.Fetch(c.ctx)
@@ -72,7 +72,6 @@ type consumer struct {
 	ctx, jobCtx context.Context
 	stop        context.CancelFunc
 	fetch       func() (*delivery, error) // nil if there is no job
-	counts      bool                      // it has a count of its backlog
 	done        chan struct{}             // closed when it is stopping and has no fetch or job left
 
 	// The pool's lock guards what follows.
@@ -81,6 +80,7 @@ type consumer struct {
 	fetchers          int // how many fetches at once it takes to keep up
 	quickest, slowest time.Duration
 	backlog           int
+	counts            bool // the last count of its backlog succeeded
 	taken             int  // jobs fetched in all
 	empty             bool // the last fetch found no job
 	resting, stopping bool
@@ -126,11 +126,12 @@ func (c *consumer) watchBacklog(backlog func(context.Context) (int, error)) {
 		if err != nil && !failing && c.ctx.Err() == nil {
 			p.core.Log(slog.LevelWarn, "cannot read the broker's backlog; will try again", "error", err)
 		}
-		if failing = err != nil; !failing {
-			p.core.Lock()
+		failing = err != nil
+		p.core.Lock()
+		if c.counts = !failing; c.counts {
 			c.backlog = max(0, min(n, mostBacklog)-(c.taken-takenBefore))
-			p.core.DispatchAndUnlock()
 		}
+		p.core.DispatchAndUnlock()
 		select {
 		case <-ticker.C:
 		case <-c.ctx.Done():

@@ -31,6 +31,8 @@ type fetches struct {
 // wantsLocked is how many more workers the consumer could use now.
 func (c *consumer) wantsLocked() int { return max(0, max(c.fetchers, c.backlog)-c.fetching+c.overdue) }
 
+func (c *consumer) readyLocked() bool { return c.wantsLocked() > 0 && !c.resting && c.ctx.Err() == nil }
+
 func (c *consumer) seemsEmptyLocked() bool { return c.empty && c.backlog == 0 }
 
 // consumersWantLocked is how many more workers all consumers could use.
@@ -71,12 +73,10 @@ func (p *Pool) fetchLocked() {
 // nextConsumerLocked returns the index of the consumer whose turn it is, or -1. A fetch from an empty broker
 // holds its worker a thousand times as long as one that finds a job, so equal turns would starve those that have jobs.
 func (p *Pool) nextConsumerLocked() int {
-	first := func(empty bool) int {
-		return slices.IndexFunc(p.consumers, func(c *consumer) bool {
-			return c.seemsEmptyLocked() == empty && c.wantsLocked() > 0 && !c.resting && c.ctx.Err() == nil
-		})
-	}
-	withJobs, empty := first(false), first(true)
+	withJobs := slices.IndexFunc(p.consumers, func(c *consumer) bool { return c.readyLocked() && !c.seemsEmptyLocked() })
+	empty := slices.IndexFunc(p.consumers, func(c *consumer) bool {
+		return c.readyLocked() && c.seemsEmptyLocked() && (withJobs < 0 || !c.counts) // a count will show when it has a job
+	})
 	switch {
 	case empty < 0, p.fetchingEmpty > 0 && p.core.FreeLocked() == 1: // the last slot is for work
 		return withJobs
