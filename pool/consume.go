@@ -45,7 +45,7 @@ func Consume[J any](ctx context.Context, p *Pool, b Broker[J], handle func(conte
 	ctx = core.OrBackground(ctx)
 	c := &consumer{pool: p, jobCtx: context.WithoutCancel(ctx), fetchers: 1, done: make(chan struct{})}
 	c.ctx, c.stop = context.WithCancel(ctx)
-	c.fetch = func() (*delivery, error) {
+	c.take = func() (*delivery, error) {
 		job, ok, err := b.Fetch(c.ctx)
 		if !ok {
 			return nil, err
@@ -71,7 +71,7 @@ type consumer struct {
 	pool        *Pool
 	ctx, jobCtx context.Context
 	stop        context.CancelFunc
-	fetch       func() (*delivery, error) // nil if there is no job
+	take        func() (*delivery, error) // nil if there is no job
 	done        chan struct{}             // closed when it is stopping and has no fetch or job left
 
 	// The pool's lock guards what follows.

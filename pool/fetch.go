@@ -128,7 +128,7 @@ func (f *fetch) run(w *worker, t *task) {
 		p.core.TakeSlotLocked(&job.Pass)
 		*t = task{job: job}
 	}()
-	err = p.guard(func() (err error) { d, err = f.consumer.fetch(); return err })
+	err = p.guard(func() (err error) { d, err = f.take(); return err })
 }
 
 // losePatience stops counting on a fetch that may be stuck on a dead connection.

@@ -153,7 +153,7 @@ func TestATaskOfThePool(t *testing.T) {
 	})
 	inBubble(t, "lends no slot to a goroutine that merely has its context", func(t *testing.T) {
 		p, running := newPool(t, upTo(1)), new(gauge.Gauge)
-		work := func(context.Context) error { running.Work(time.Second); return nil }
+		work := func(ctx context.Context) error { running.Work(time.Second); return ctx.Err() }
 		var strays sync.WaitGroup
 		require.NoError(t, p.Do(t.Context(), func(ctx context.Context) error {
 			strays.Go(func() { assert.NoError(t, p.Do(ctx, work)) })
