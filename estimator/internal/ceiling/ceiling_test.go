@@ -203,3 +203,47 @@ func TestASavedLimit(t *testing.T) {
 		assert.InDelta(t, 600, intervalsToMax(resume(saved), idle), 1)
 	})
 }
+
+func TestALimitThatLongTasksFillGoesBackUp(t *testing.T) {
+	f, pool := upTo(100), saturated{capacity: 4}
+	pool.drive(f, 300)
+	require.Less(t, f.Limit(), 10)
+	for range 20 { // quick tasks still end, since those that have waited long start above a tentative limit
+		s := pool.next(f.Limit())
+		s.Busy, s.PeakBusy = max(s.Busy, 20), max(s.Busy, 21)
+		f.Update(s)
+	}
+	assert.GreaterOrEqual(t, f.Limit(), 20)
+}
+
+func TestCallersAreTriedDespiteAPauseOfTheirProcess(t *testing.T) {
+	f, pool := upTo(1000), saturated{capacity: 4}
+	for i := 0; i < 100 && f.Limit() == 1000; i++ {
+		s := pool.next(128)
+		s.Queued, s.PeakDemand, s.Limit = 0, 128, 1000
+		s.Found.Add(128, 1)
+		s.Tasks = variedLengths(s.Tasks)
+		if i%10 == 9 {
+			s.Busy = 7
+		}
+		f.Update(s)
+	}
+	assert.Less(t, f.Limit(), 128)
+}
+
+// variedLengths returns timings like those given, half of them twice as long as the rest.
+func variedLengths(like window.Timings) window.Timings {
+	var now time.Duration
+	sampler := window.NewSampler(window.Clock{Elapsed: func() time.Duration { return now }}, 0)
+	for n := range uint64(2) {
+		run := sampler.ArriveAndStart(n)
+		now += like.Mean() * time.Duration(2+2*n) / 3
+		sampler.Finish(run, window.Succeeded)
+	}
+	var pair, all window.Sample
+	sampler.Collect(time.Time{}.Add(now), window.Reading{}, &pair)
+	for range like.Count / 2 {
+		all.Add(&pair)
+	}
+	return all.Tasks
+}

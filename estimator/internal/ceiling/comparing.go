@@ -66,13 +66,14 @@ func (f *Finder) stepComparing(s *window.Sample) move {
 	if f.highPhase(s.End) == atHigh {
 		return move{}
 	}
+	unneeded := t.held == 0 && t.Completions > 0 || (!atHigh || c.high == f.bounds.Max) && !t.full()
 	switch {
-	case (!atHigh || c.high == f.bounds.Max) && !t.full() && s.Queued == 0 && s.Rejections == 0: // the load has fallen, and cannot show that the limit helps
+	case unneeded && s.Queued == 0 && s.Rejections == 0: // the load has fallen, and cannot show that the limit helps
 		if f.bounds.Initial > 0 {
 			return move{Initial, float64(c.high)}
 		}
 		return f.toMax()
-	case t.ended == 0 && holdsBack(s) && t.age > f.turnover(length):
+	case (t.ended == 0 || t.settled == 0) && holdsBack(s) && t.age > f.turnover(length): // far longer tasks fill the limit
 		return f.shift(2, s)
 	case t.Completions == 0:
 		return f.nextPhase(s)

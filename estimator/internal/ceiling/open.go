@@ -21,15 +21,16 @@ const (
 
 // open is what the finder remembers of running at Max.
 type open struct {
-	best     result         // the recent trial with the most throughput for its tasks' length
-	merit    float64        // that ratio, faded since
-	keptUp   work           // the last trial that was quick, and served what arrived
-	demand   window.Moments // at the ticks
-	last     work           // the last ripe trial
-	usual    work           // the recent ones, for as long as the pressure has lasted
-	earned   float64        // seconds under pressure since the last experiment
-	failures int            // experiments in a row that found nothing
-	slowest  float64        // the lowest throughput from which one of them began
+	best       result         // the recent trial with the most throughput for its tasks' length
+	merit      float64        // that ratio, faded since
+	keptUp     work           // the last trial that was quick, and served what arrived
+	demand     window.Moments // at the ticks
+	lastDemand int
+	last       work    // the last ripe trial
+	usual      work    // the recent ones, for as long as the pressure has lasted
+	earned     float64 // seconds under pressure since the last experiment
+	failures   int     // experiments in a row that found nothing
+	slowest    float64 // the lowest throughput from which one of them began
 }
 
 // A baseline is how tasks did at Max, just before the limit left it.
@@ -43,7 +44,8 @@ func (b baseline) asSlow(r work) bool { return 2*r.busy() < b.busy && spread*r.l
 // full, or with all its callers inside, or refused by the downstream.
 func (f *Finder) stepOpen(s *window.Sample) move {
 	o, t := &f.open, &f.trial
-	o.demand.Add(float64(s.Demand()), s.Length.Seconds())
+	o.demand.Add(float64(max(s.Demand(), o.lastDemand)), s.Length.Seconds()) // one low reading may be a pause of the callers' process
+	o.lastDemand = s.Demand()
 	if s.BusyTime == 0 {
 		return f.toMax()
 	}
