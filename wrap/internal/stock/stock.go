@@ -10,7 +10,7 @@ import (
 )
 
 // surplusFor is how long a connection must be surplus to be closed, so that a size that flickers opens none twice.
-const surplusFor = time.Second
+const surplusFor = 400 * time.Millisecond
 
 // A Stock follows one pool. Only [Stock.InUse] is safe for concurrent use.
 type Stock struct {
