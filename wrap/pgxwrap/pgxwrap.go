@@ -30,8 +30,8 @@ type Sizer struct {
 	limit   atomic.Int64 // as the controller is told; 0 while only observing
 	started atomic.Bool  // the core may be used; a pool with MinConns connects before that
 
-	// borrowing is held while every idle connection is borrowed. A caller would start a connect then.
-	borrowing sync.RWMutex
+	// borrowing is set while an errand is out, and closed when that is back. A caller would find no idle connection meanwhile.
+	borrowing atomic.Pointer[chan struct{}]
 
 	leasesMu sync.Mutex
 	leases   list.List[*lease] // the oldest first

@@ -33,9 +33,7 @@ type steering struct {
 	stock   stock.Stock
 	backoff core.Backoff // paces opening ahead of need, until that succeeds
 
-	// These need no lock.
-	connected atomic.Bool // since the last tick
-	onErrand  atomic.Bool
+	connected atomic.Bool // since the last tick; needs no lock
 }
 
 func (t *target) Read() window.Reading {
@@ -122,9 +120,10 @@ func errandOf(ctx context.Context) *errand {
 
 // sendErrand rearranges in the background, unless another errand is still out.
 func (s *Sizer) sendErrand(toClose, toOpen int) {
-	if s.onErrand.CompareAndSwap(false, true) {
+	if back := make(chan struct{}); s.borrowing.CompareAndSwap(nil, &back) {
 		go func() {
-			defer s.onErrand.Store(false)
+			defer close(back)
+			defer s.borrowing.Store(nil)
 			s.rearrange(toClose, toOpen)
 		}()
 	}
@@ -134,8 +133,6 @@ func (s *Sizer) sendErrand(toClose, toOpen int) {
 // the pool hands out the most recently used first, and connects only if it has none. That is for a moment, since
 // a connect outlives the Acquire that began it.
 func (s *Sizer) rearrange(toClose, toOpen int) {
-	s.borrowing.Lock()
-	defer s.borrowing.Unlock()
 	e := &errand{toKeep: core.Unlimited}
 	if toClose > 0 {
 		e.toKeep = int(s.pool.Stat().IdleConns()) - toClose
@@ -143,7 +140,7 @@ func (s *Sizer) rearrange(toClose, toOpen int) {
 	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), errandKey{}, e), errandTime)
 	defer cancel()
 	borrowed := s.pool.AcquireAllIdle(ctx)
-	for i := 0; i < toOpen && ctx.Err() == nil; i++ {
+	for i := 0; i < toOpen && ctx.Err() == nil && int(s.pool.Stat().TotalConns()) < s.most; i++ {
 		if conn := s.startConnect(ctx); conn != nil {
 			borrowed = append(borrowed, conn)
 		}

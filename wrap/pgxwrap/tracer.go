@@ -47,8 +47,9 @@ func (t *tracer) TraceAcquireStart(ctx context.Context, pool *pgxpool.Pool, _ pg
 	if err := t.core.Reserve(ctx, &l.pass); err != nil {
 		return refuse(ctx, err)
 	}
-	t.borrowing.RLock()
-	defer t.borrowing.RUnlock()
+	if back := t.borrowing.Load(); back != nil {
+		<-*back
+	}
 	return l
 }
 
