@@ -201,6 +201,14 @@ func TestConnectionsAreReplacedBeforeTheirLifetimeEnds(t *testing.T) {
 	}
 }
 
+func TestLifetimeShorterThanAnyQueryFailsNone(t *testing.T) {
+	db, _, err := wrap.OpenDB(new(fakeDatabase), exactly(2)) // in real time, in which each step takes a nanosecond
+	require.NoError(t, err)
+	db.SetConnMaxLifetime(time.Nanosecond)
+	assert.Zero(t, queries(db, 200, "0s")())
+	require.NoError(t, db.Close())
+}
+
 func TestIdleTimeClosesEvenMin(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, _ := fake.open(t, controller.Config{Min: 4, Max: 4})

@@ -176,7 +176,11 @@ func (c *caller) endedContext() {
 func (c *caller) cancelledQuery() {
 	ctx, cancel := context.WithTimeout(c.ctx, time.Duration(c.random.IntN(4000))*time.Microsecond)
 	defer cancel()
-	_, _ = c.db.ExecContext(ctx, c.slow)
+	if conn, err := c.db.Conn(ctx); err == nil {
+		_, _ = conn.ExecContext(ctx, c.slow)
+		_ = conn.PingContext(c.ctx) // pgx would put a dead one back, and three of those in a row fail a caller
+		_ = conn.Close()
+	}
 }
 
 func (c *caller) cancelledTransaction() {

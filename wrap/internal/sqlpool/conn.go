@@ -119,7 +119,7 @@ func (c *conn) ResetSession(ctx context.Context) error {
 	if isErrand(ctx) {
 		return nil
 	}
-	if c.expired() {
+	if c.waited == 0 && c.expired() { // one that was waited for has just passed IsValid, and this may be the caller's last try
 		return driver.ErrBadConn
 	}
 	return c.reset(ctx)
@@ -134,7 +134,7 @@ func (c *conn) IsValid() bool {
 	}
 	c.idle = true
 	s := &c.pool.supply
-	if c.old.Load() && s.retire(c.link) {
+	if c.expired() || c.old.Load() && s.retire(c.link) {
 		return false
 	}
 	if s.wantsBack.Load() || c.pool.overLimit.Load() {

@@ -92,14 +92,14 @@ func (s *supply) boundsWaits() bool { return s.core.QueueSize != core.Unlimited 
 
 // get returns a working link, which must be given back with put.
 func (s *supply) get(ctx context.Context) (*link, error) {
-	for {
+	for asked := time.Now(); ; {
 		s.mu.Lock()
 		if !s.plan.active {
 			s.mu.Unlock()
 			return s.dialHere(ctx)
 		}
 		l, err := s.awaitAndUnlock(ctx)
-		if err != nil || l.fit(ctx) {
+		if err != nil || !l.used && !l.born.Before(asked) || l.fit(ctx) { // one opened meanwhile is new
 			return l, err
 		}
 		_ = s.put(l, false, false) // it is broken anyway
