@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -45,7 +44,7 @@ func Create(path string, opts ...Option) (*Recorder, error) {
 		return nil, fmt.Errorf("record: %w", err)
 	}
 	if f.path = resolve(path); f.path == "" || !f.info.Mode().IsRegular() {
-		return start(&stream{w: f.out, pack: f.pack}, batchSize, f.out.Close), nil
+		return start(newStream(&pipe{out: f.out, pack: f.pack}), batchSize, f.out.Close), nil
 	}
 	// A row is under 100 bytes, so one write is at most a tenth of a file.
 	return start(f, int(min(f.maxSize/2000, batchSize)), func() error { return f.out.Close() }), nil
@@ -59,30 +58,6 @@ func resolve(path string) string {
 		target, _ = filepath.Abs(target)
 	}
 	return target
-}
-
-// An output takes whole lines, of which so many are rows. It writes the header before the first.
-type output interface {
-	write(lines []byte, rows int) error
-}
-
-// A stream is an output that cannot take a write back. After an error it
-// writes no more, since rows that follow half a row would be misread.
-type stream struct {
-	w     io.Writer
-	pack  func([]byte) []byte
-	begun bool
-	err   error
-}
-
-func (s *stream) write(lines []byte, _ int) error {
-	if !s.begun {
-		lines, s.begun = append([]byte(row.Header), lines...), true
-	}
-	if s.err == nil {
-		_, s.err = s.w.Write(s.pack(lines))
-	}
-	return s.err
 }
 
 // A file is an output that only ever keeps whole writes, and follows its name through rotation.
@@ -118,7 +93,20 @@ func (f *file) close() {
 	f.info = nil
 }
 
-func (f *file) write(lines []byte, rows int) error {
+func (f *file) unfinished() int { return 0 }
+
+func (f *file) write(lines []byte) (int, error) {
+	if err := f.writeWhole(lines); err != nil {
+		return 0, err
+	}
+	n := bytes.Count(lines, newline)
+	if !isComment(lines) {
+		f.rows += n
+	}
+	return n, nil
+}
+
+func (f *file) writeWhole(lines []byte) error {
 	if err := f.follow(); err != nil {
 		return err
 	}
@@ -134,7 +122,7 @@ func (f *file) write(lines []byte, rows int) error {
 	if err != nil {
 		return errors.Join(err, os.Truncate(f.path, f.size))
 	}
-	f.size, f.rows, f.begun = f.size+int64(n), f.rows+rows, true
+	f.size, f.begun = f.size+int64(n), true
 	return nil
 }
 

@@ -39,7 +39,7 @@ type Recorder struct {
 
 // New returns a Recorder that writes to w, whole rows at a time. Close the Recorder when done; that leaves w open.
 func New(w io.Writer) *Recorder {
-	return start(&stream{w: w, pack: plain}, batchSize, func() error { return nil })
+	return start(newStream(w), batchSize, func() error { return nil })
 }
 
 // start writes to out, at most so many rows at a time.
@@ -54,7 +54,7 @@ func start(out output, rows int, finish func() error) *Recorder {
 	return r
 }
 
-// Add records a task. If the writer has fallen 65,536 tasks behind or failed,
+// Add records a task. If the writer has fallen 65,536 tasks behind or is failing,
 // or the Recorder is closed, it drops the task and counts it. The recording says how many were dropped, and when.
 func (r *Recorder) Add(t Task) {
 	if r == nil {
@@ -116,7 +116,7 @@ func (r *Recorder) sinceEpoch(t time.Time) time.Duration {
 func (r *Recorder) run(out output, rows int) error {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
-	first := out.write(nil, 0)
+	_, first := out.write(nil)
 	var batch []Task
 	var text []byte
 	for closed := false; !closed; {
@@ -132,14 +132,18 @@ func (r *Recorder) run(out output, rows int) error {
 			for _, t := range part {
 				text = row.Append(text, r.sinceEpoch(t.Arrival), t.Duration, t.Wait, t.Outcome.String(), t.Concurrency)
 			}
-			if err := out.write(text, len(part)); err != nil {
+			if n, err := out.write(text); err != nil {
 				first = cmp.Or(first, err)
 				r.mu.Lock()
-				r.dropLocked(part...)
+				r.dropLocked(part[n:]...)
 				r.mu.Unlock()
 			}
 		}
 		first = cmp.Or(first, r.reportLost(out))
+	}
+	if out.unfinished() > 0 {
+		_, _ = out.write(nil) // first is set already
+		r.dropped.Add(int64(out.unfinished()))
 	}
 	return first
 }
@@ -153,8 +157,8 @@ func (r *Recorder) reportLost(out output) error {
 	if lost.Tasks == 0 {
 		return nil
 	}
-	err := out.write(lost.Append(nil), 0)
-	if err != nil {
+	n, err := out.write(lost.Append(nil))
+	if n == 0 {
 		r.mu.Lock()
 		r.lost = r.lost.Join(lost)
 		r.mu.Unlock()

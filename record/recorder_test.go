@@ -7,8 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -90,6 +92,49 @@ func TestFailedWritesAreReportedAndCounted(t *testing.T) {
 	rec.Add(record.Task{Arrival: time.Now()})
 	require.ErrorIs(t, rec.Close(), io.ErrClosedPipe)
 	assert.EqualValues(t, 2, rec.Dropped())
+}
+
+// A disk takes only so many more bytes.
+type disk struct {
+	text strings.Builder
+	room atomic.Int64
+}
+
+func (d *disk) Write(p []byte) (int, error) {
+	n := min(len(p), int(d.room.Load()))
+	d.room.Add(-int64(n))
+	if d.text.Write(p[:n]); n < len(p) {
+		return n, io.ErrShortWrite
+	}
+	return n, nil
+}
+
+func TestEveryTaskIsWrittenWholeOrCountedWhereverAWriteFails(t *testing.T) {
+	line := regexp.MustCompile(`(?m)^94668480\d,0,0,ok,0\n`)
+	for room := range int64(130) {
+		for _, later := range []int64{0, 1000} {
+			synctest.Test(t, func(t *testing.T) {
+				var out disk
+				out.room.Store(room)
+				rec := record.New(&out)
+				for range 2 {
+					for range 5 {
+						rec.Add(record.Task{Arrival: time.Now()})
+					}
+					time.Sleep(time.Second)
+					synctest.Wait()
+					out.room.Store(later)
+				}
+				require.ErrorIs(t, rec.Close(), io.ErrShortWrite)
+				written := len(line.FindAllString(out.text.String(), -1))
+				require.EqualValues(t, 10-written, rec.Dropped(), out.text.String())
+				if later > 0 {
+					require.GreaterOrEqual(t, written, 5)
+					require.Equal(t, written < 10, strings.Contains(out.text.String(), fmt.Sprintf("\n# dropped %d rows", 10-written)))
+				}
+			})
+		}
+	}
 }
 
 func TestNilRecorderDoesNothing(t *testing.T) {

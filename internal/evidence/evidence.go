@@ -48,6 +48,8 @@ type Evidence struct {
 	Blocks  int
 	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
 	FixedSize int
+	// Silence and SlowSpell are stretches so unlike the rest that they may decide the verdict. Length is 0 for none.
+	Silence, SlowSpell Stretch
 	// Queue is set if the durations hide one. FixedSize is then for the tasks without that waiting.
 	Queue *Queue
 
@@ -67,6 +69,9 @@ type Evidence struct {
 	// Recording is nil unless the trace is one.
 	Recording *Recording
 }
+
+// A Stretch is a part of the trace.
+type Stretch struct{ From, Length time.Duration }
 
 // A Search is the settings of one policy that were tried.
 type Search struct {

@@ -22,6 +22,8 @@ type Recording struct {
 	Whole bool
 	// Overloads counts the tasks that the downstream refused. They are replayed like any other.
 	Overloads int
+	// Errors counts the tasks that failed otherwise.
+	Errors int
 	// Contention is nil if concurrency varied too little for a fit.
 	Contention *Contention
 	// Simulated reports whether the fit became the model's contention.
@@ -55,6 +57,8 @@ type Contention struct {
 	Beta  Estimate `json:"beta"`
 	// Slowdown is how many times longer tasks take at the last of Measured than at the first.
 	Slowdown Estimate `json:"slowdown"`
+	// Fits is false if durations vary with concurrency in a way that the law cannot give.
+	Fits bool `json:"fits"`
 	// Measured is in order of concurrency. Its throughputs have no intervals.
 	Measured []Throughput `json:"measured"`
 	Curve    []Throughput `json:"curve"`
@@ -68,4 +72,4 @@ type Throughput struct {
 }
 
 // Clear reports whether tasks slowed each other by more than noise could explain.
-func (c *Contention) Clear() bool { return c.Slowdown.Low >= clearSlowdown }
+func (c *Contention) Clear() bool { return c.Fits && c.Slowdown.Low >= clearSlowdown }

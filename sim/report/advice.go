@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -157,6 +158,17 @@ func (r Report) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"With %d at once, tasks take %.1f times as long as alone. So most of their time is a queue downstream, which the goal does not count.",
 			res.FixedSize, 1/res.Model.Downstream.Speed(res.FixedSize)))
+	}
+	if s := res.Silence; s.Length > 0 && !res.IdleIsFree() {
+		warnings = append(warnings, fmt.Sprintf("No task arrives for %s, from %s. If that is a hole in the data, the saving is too high: tune each side of it, with --from and --to.",
+			length(s.Length), elapsed(s.From.Round(time.Second))))
+	}
+	if s := res.SlowSpell; s.Length > 0 {
+		warnings = append(warnings, fmt.Sprintf("Around %s tasks take over ten times as long as usual, and the sizes allow for that. If it was an outage, leave it out with --from and --to.",
+			elapsed((s.From+s.Length/2).Round(time.Second))))
+	}
+	if rec := res.Recording; rec != nil && 10*rec.Errors > res.Tasks {
+		warnings = append(warnings, fmt.Sprintf("%s failed, and are replayed as long as they took. If they failed quickly, more workers are needed once they succeed.", plural(rec.Errors, "task")))
 	}
 	if res.Dropped > 0 {
 		warnings = append(warnings, fmt.Sprintf("The recorder dropped %s. They are replayed as copies of the rows near them, so bursts among them are missing.", plural(res.Dropped, "row")))

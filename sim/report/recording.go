@@ -31,6 +31,9 @@ func (r Report) contention() section {
 func describeFit(c *evidence.Contention) string {
 	text := fmt.Sprintf("With %.0f running at once, a task takes %s times as long as with %.0f. ",
 		c.Measured[len(c.Measured)-1].Concurrency, withInterval(c.Slowdown, func(x float64) string { return fmt.Sprintf("%.2f", x) }), c.Measured[0].Concurrency)
+	if !c.Fits {
+		return "Durations vary with concurrency, but not as contention would make them. They are replayed as they were recorded."
+	}
 	if !c.Clear() {
 		return text + "That is no clear sign of contention."
 	}

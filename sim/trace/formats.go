@@ -89,7 +89,7 @@ var formats = []format{
 	{name: "json-log", syntax: rows.JSON, log: true, needs: "level|lvl|levelname|log.level|@level|severity|msg|logger", marks: end},
 	{name: "spans", needs: parentSpan + " traceId|trace_id|TraceId|trace.trace_id|SpanContext.TraceID", sieve: rootSpans},
 	{name: "json", syntax: rows.JSON},
-	{name: "csv", syntax: rows.Table},
+	{name: "csv", syntax: rows.Table, sieve: notSums},
 }
 
 func hasDecimals(durations []string) bool { return strings.Contains(strings.Join(durations, ""), ".") }

@@ -36,11 +36,16 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 		"created, then started": `{"total_count":2,"jobs":[
 			{"created_at":"2026-03-14T09:00:00Z","started_at":"2026-03-14T09:00:05Z","completed_at":"2026-03-14T09:00:07Z"},
 			{"created_at":"2026-03-14T09:00:03Z","started_at":"2026-03-14T09:00:07Z","completed_at":"2026-03-14T09:00:08Z"}]}`,
-		"started, then written": "created_at,started_at,took\n2026-03-14 09:00:09,2026-03-14 09:00:00,2s\n2026-03-14 09:00:10,2026-03-14 09:00:03,1s",
-		"a wait, not a time":    "queue_time,start,end\n1s,0s,2s\n0s,3s,4s",
-		"queued, then started":  "queueTime,startTime,finishTime\n1773482400,1773482409,1773482411\n1773482403,1773482411,1773482412",
-		"a table of spans":      "TraceId,SpanId,ParentSpanId,start,took\na,1,,0s,2s\na,2,1,1s,1s\nb,3,0000,3s,1s",
-		"bytes received":        "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
+		"started, then written":          "created_at,started_at,took\n2026-03-14 09:00:09,2026-03-14 09:00:00,2s\n2026-03-14 09:00:10,2026-03-14 09:00:03,1s",
+		"a wait, not a time":             "queue_time,start,end\n1s,0s,2s\n0s,3s,4s",
+		"queued, then started":           "queueTime,startTime,finishTime\n1773482400,1773482409,1773482411\n1773482403,1773482411,1773482412",
+		"a table of spans":               "TraceId,SpanId,ParentSpanId,start,took\na,1,,0s,2s\na,2,1,1s,1s\nb,3,0000,3s,1s",
+		"a job's attempt":                "enqueued_at,attempted_at,completed_at\n0s,9s,11s\n3s,11s,12s",
+		"a duration with the wait in it": "submitted,started,finished,duration\n0s,9s,11s,11s\n3s,11s,12s,9s",
+		"a labelled row of sums":         "start,name,took\n0s,a,2s\n3s,b,1s\n0s,Grand Total,3s",
+		"the start of a session": "2026-03-14 08:00:00 UTC 2026-03-14 09:00:02.000 UTC LOG:  duration: 2000.0 ms  statement: a\n" +
+			"2026-03-14 08:00:00 UTC 2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: b",
+		"bytes received": "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(text, trace.Options{})
@@ -97,6 +102,7 @@ func TestEachTaskInASeriesCountsOnce(t *testing.T) {
 		"parts that happen to add up": {perMinute("time,name,count", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3", "a,1 b,2 c,3"), 30},
 		"one that is reset early":     {perMinute("time,total_requests", 100, 110, 120, 130, 140, 90, 100), 140},
 		"replicas with equal shares":  {perMinute("time,name,count", "a,6 b,6 c,0", "a,1 b,1 c,0", "a,5 b,5 c,0", "a,1 b,1 c,0", "a,4 b,4 c,0"), 34},
+		"a sum that loses a part":     {perMinute("time,total_requests", 9000, 9010, 9020, 9030, 9040, 6000, 6010), 50},
 		"a total alone":               {perMinute("time,name,count", "Aggregated,10", "Aggregated,3"), 13},
 		"a part called all":           {perMinute("time,queue,count", "a,6 all,1", "a,5 all,1"), 13},
 		"buckets":                     {prometheus(`"le":"0.1" 1 1`, `"le":"+Inf" 2 2`), 240},

@@ -17,6 +17,8 @@ import (
 var (
 	arrivalNames = withEndings("arrival", "arrived", "submit", "submitted", "enqueue", "enqueued", "queued", "received")
 	startNames   = withEndings("start", "started", "begin", "requeststart")
+	// workNames mark the start of work, but only in a table that has the arrival too.
+	workNames = slices.Concat(startNames, compounds(strings.Fields("run attempted locked dequeued picked processed"), "at", "on"))
 	// createdNames mark the arrival if they are dates, and a start follows. Otherwise they may be a wait, or when the row was written.
 	createdNames = withEndings("created", "creation", "queue", "scheduled", "requested")
 	endNames     = withEndings("end", "ended", "finish", "finished", "stop", "completed", "completion")
@@ -182,7 +184,7 @@ func (in input) isArrival(field int) bool {
 	if !slices.Contains(createdNames, in.labels[field].stem) {
 		return slices.Contains(arrivalNames, in.labels[field].stem)
 	}
-	started, lead := in.usual(startNames), 0
+	started, lead := in.usual(workNames), 0
 	for i := range in.Sample { // times that are spelled alike mostly sort as text
 		lead += strings.Compare(in.Sample[i].Cell(started), in.Sample[i].Cell(field))
 	}

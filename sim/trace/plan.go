@@ -133,7 +133,10 @@ func (p *plan) chooseDuration(timeField int) (endField int, err error) {
 
 // chooseDurationSource takes them from the duration field if its unit is known, and otherwise from the end time.
 func (p *plan) chooseDurationSource(endField int) (err error) {
-	in := p.in
+	in, beginField := p.in, p.time.field
+	if started := in.usual(workNames, endField); started != none && in.isArrival(beginField) {
+		beginField = started // the time between the two was spent in a queue
+	}
 	if p.duration != none {
 		samples := in.samples(p.duration)
 		p.unit = cmp.Or(p.opts.DurationUnit, in.labels[p.duration].unit, p.unit)
@@ -147,20 +150,39 @@ func (p *plan) chooseDurationSource(endField int) (err error) {
 		if messages := distinct(in.samplesBeside(p.duration, in.find("msg|message"))); len(messages) > 1 && len(messages) <= 10 && p.opts.Match == nil {
 			p.note("lines with the messages %.40q were all taken for tasks; if some are parts of others, choose with --match", messages)
 		}
-		if err = needUnit(in.Fields[p.duration], samples, p.unit, p.mark, "--duration-unit"); err == nil || endField == none {
+		if err = needUnit(in.Fields[p.duration], samples, p.unit, p.mark, "--duration-unit"); endField == none || err == nil && !p.includesWait(beginField, endField) {
 			return err
 		}
+	} else if slices.Contains(arrivalNames, in.labels[beginField].stem) {
+		p.note("nothing says when work began, so any time in a queue after %q counts as work", in.Fields[beginField])
 	}
 	p.duration, p.marks, p.presumed = none, start, false
-	beginField := p.time.field
-	if started := in.usual(startNames); started != none && in.isArrival(beginField) {
-		beginField = started // the time between the two was spent in a queue
-	}
 	if p.begin, err = p.newClock(beginField); err != nil {
 		return err
 	}
 	p.end, err = p.newClock(endField)
 	return err
+}
+
+// includesWait reports whether the durations are nearer the time from arrival to end than that from the start of work.
+func (p *plan) includesWait(beginField, endField int) bool {
+	var sums [3]float64
+	for i, field := range []int{p.time.field, beginField, endField} {
+		c, err := p.newClock(field)
+		if err != nil || len(p.in.samples(field)) != len(p.in.samples(p.duration)) {
+			return false
+		}
+		for row := range p.in.Sample {
+			at, _ := c.read(&p.in.Sample[row])
+			sums[i] += at.Seconds()
+		}
+	}
+	given := 0.0
+	for _, d := range inUnit(p.in.samples(p.duration), p.mark, p.unit) {
+		given += d.Seconds()
+	}
+	whole, work := sums[2]-sums[0], sums[2]-sums[1]
+	return whole > 1.1*work && given > (whole+work)/2
 }
 
 func (p *plan) needService() error {

@@ -160,12 +160,16 @@ func tasksIn(intervals []interval) (total float64) {
 }
 
 func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
+	// After a reset a total holds only the tasks since. If it holds far more, it is a sum that has lost one of its parts.
+	mostAfterReset := 10 * s.largestRise()
 	for i, p := range s.points {
 		part := interval{p.at - step, p.at, p.amount}
 		switch {
 		case s.cumulative && i > 0:
-			if part.from = s.points[i-1].at; p.amount >= s.points[i-1].amount { // or else it was reset to zero
+			if part.from = s.points[i-1].at; p.amount >= s.points[i-1].amount {
 				part.tasks -= s.points[i-1].amount
+			} else if p.amount > mostAfterReset {
+				continue
 			}
 		case s.cumulative: // the first value counts only if it is so small that the total began in that interval
 			if len(s.points) < 2 || p.amount > 1.5*(s.points[1].amount-p.amount) || r.format.rate != "" {
@@ -182,7 +186,14 @@ func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
 	return list
 }
 
-// findRunningTotal decides whether a volume is one: whole numbers that fall only when they begin again.
+func (s *series) largestRise() (rise float64) {
+	for i := 1; i < len(s.points); i++ {
+		rise = max(rise, s.points[i].amount-s.points[i-1].amount)
+	}
+	return rise
+}
+
+// findRunningTotal decides whether a volume is one: whole numbers that seldom fall.
 // A load that is being ramped up does the same, so it also takes a telling name, or a start far from zero.
 func (r *reader) findRunningTotal(v *volume) error {
 	rises, resets, dips, possible, isCounter, head := 0, 0, 0, true, false, 0.0
@@ -192,20 +203,19 @@ func (r *reader) findRunningTotal(v *volume) error {
 		}
 		slices.SortStableFunc(s.points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
 		isCounter = isCounter || counterMetric.MatchString(s.name)
-		largest := 0.0
 		for i, p := range s.points[1:] {
 			switch before := s.points[i]; {
 			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount):
 				possible = false
 			case p.amount > before.amount:
-				rises, largest = rises+1, max(largest, p.amount-before.amount)
+				rises++
 			case p.amount <= before.amount/2 && p.amount < before.amount:
 				resets++
-			case p.amount < before.amount: // a reset, only if the total began again and rose fast
+			case p.amount < before.amount:
 				dips++
 			}
 		}
-		head += s.points[0].amount - 10*largest
+		head += s.points[0].amount - 10*s.largestRise()
 	}
 	name := r.in.Fields[v.field]
 	possible = possible && (v.per == 0 || r.format.rate != "")
@@ -214,7 +224,10 @@ func (r *reader) findRunningTotal(v *volume) error {
 		v.cumulative = r.opts.Cumulative == "yes"
 		return nil
 	case isCounter, possible && rises > 0 && 2*resets+5*dips <= rises && counterName.MatchString(r.in.labels[v.field].key):
-	case !possible || dips > 0 || 5*resets >= rises || rises < 5 || head <= 0 && rises < 20:
+	case !possible || 5*resets+20*dips >= rises || rises < 5 || head <= 0 && dips > 0:
+		return nil
+	case head <= 0 && rises < 20:
+		r.note("%q only rises, and was taken for a growing load; if it is a running total, pass --cumulative yes", name)
 		return nil
 	case head <= 0:
 		return fmt.Errorf("%q only rises, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)

@@ -36,6 +36,21 @@ func envoyRequests(in input) sieve {
 	}
 }
 
+// notSums leaves out a spreadsheet's row of sums, which could pass for one long task. Among counts, a total may be all there is.
+func notSums(in input) sieve {
+	if in.usual(durationNames) == none {
+		return nil
+	}
+	return func(row *rows.Row) string {
+		for field := range in.Fields {
+			if rows.IsTotal(row.Cell(field)) {
+				return rows.Totals
+			}
+		}
+		return ""
+	}
+}
+
 // rootSpans reads a table of spans. It keeps those with no parent, unless the sample shows that all have one.
 func rootSpans(in input) sieve {
 	parent := in.find(parentSpan)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -18,14 +19,17 @@ import (
 const (
 	// A fit needs a cohort for each of its three parameters, and the busiest among twice as many as the quietest.
 	fewestCohorts, leastRange = 3, 2
-	curvePoints               = 60
-	fitResamples              = 200
+	// Past this misfit, something else made tasks quick or slow, such as a spell of cache hits.
+	mostMisfit   = 0.2
+	curvePoints  = 60
+	fitResamples = 200
 )
 
 // A law is one fit.
 type law struct {
 	alpha, beta float64
 	solo        float64 // the mean duration of a task alone, in seconds
+	misfit      float64 // the standard deviation of the logarithm of that, from one cohort to another
 }
 
 // slowdown is 1/[sim.Conditions.Speed], continued between whole numbers.
@@ -48,6 +52,7 @@ func fitContention(x exposure, blocks []int, observed int, seed uint64) *evidenc
 	}
 
 	best, random := x.fit(cohorts, high), newRandom(seed)
+	c.Fits = best.misfit <= mostMisfit
 	draws := []law{best}
 	for range fitResamples {
 		if cohorts := x.cohorts(resample(blocks, random)); len(cohorts) >= fewestCohorts {
@@ -104,7 +109,7 @@ func (x exposure) fit(cohorts []cohort, high float64) law {
 			logSolo[i], weights[i] = math.Log(floats.Dot(c.seconds, speeds)/c.tasks), c.tasks
 		}
 		mean, variance := stat.PopMeanVariance(logSolo, weights)
-		l.solo = math.Exp(mean)
+		l.solo, l.misfit = math.Exp(mean), math.Sqrt(variance)
 		return l, variance
 	}
 	problem := optimize.Problem{Func: func(p []float64) float64 { _, residual := try(p); return residual }}
@@ -175,7 +180,7 @@ func newExposure(t *trace.Trace, o overlap, whole bool, s split) exposure {
 			delete(cohorts, e.task)
 		}
 		block := s.blockOf(int(e.task))
-		if !e.starts || block < 0 {
+		if !e.starts || block < 0 || t.Recorded[e.task].Outcome != record.OK { // a failure may be quick at any concurrency
 			continue
 		}
 		if whole {

@@ -26,6 +26,9 @@ func (t *tuner) studyRecording(replayed *trace.Trace) {
 		if task.Outcome == record.Overload {
 			r.Overloads++
 		}
+		if task.Outcome == record.Error {
+			r.Errors++
+		}
 	}
 	if s := t.splitOf(replay{tr.Tasks, t.model}); s.stretches >= fewestBlocks {
 		r.Contention = fitContention(newExposure(tr, o, r.Whole, s), s.all(), r.Peak, t.model.Seed)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -62,6 +63,22 @@ func TestNoContentionIsInvented(t *testing.T) {
 		r := mustTune(t, tracetest.Record(t, tr, 1000, sim.Conditions{}), options())
 		assert.False(t, r.Recording.Simulated, name)
 		assert.Zero(t, r.Model.Downstream, name)
+	}
+}
+
+func TestASpellOfQuickTasksIsNoSignOfContention(t *testing.T) {
+	for _, outcome := range []record.Outcome{record.OK, record.Error} {
+		tr := tracetest.Generate(t, trace.Steady(10, 4*time.Minute), time.Second, 1)
+		for i := 1000; i < 1300; i++ {
+			tr.Tasks[i].Duration = time.Millisecond
+		}
+		recording := tracetest.Record(t, tr, 1000, sim.Conditions{})
+		for i := 1000; i < 1300; i++ {
+			recording.Recorded[i].Outcome = outcome
+		}
+		r := mustTune(t, recording, options())
+		assert.False(t, r.Recording.Simulated, outcome)
+		assert.Greater(t, r.FixedSize, 10)
 	}
 }
 

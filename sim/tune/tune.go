@@ -124,6 +124,8 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 		return NotEnoughData, err
 	}
 
+	t.found.Silence, t.found.SlowSpell = t.longSilence(), t.slowSpell(t.split)
+
 	// Each of these fills in fields of t.found that the others leave alone.
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() error { return t.tuneRivals(groupCtx) })

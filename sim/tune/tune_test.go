@@ -108,6 +108,8 @@ func TestLevelLoadCallsForAFixedSize(t *testing.T) {
 	assert.Equal(t, tune.UseFixed, r.Verdict)
 	assert.Equal(t, 10, r.FixedSize)
 	assert.Nil(t, r.Saving)
+	assert.Zero(t, r.SlowSpell)
+	assert.Zero(t, r.Silence)
 }
 
 func TestNoSavingIsClaimedForGoroutines(t *testing.T) {
@@ -218,7 +220,16 @@ func TestALongSilenceCountsInBothHalves(t *testing.T) {
 		r := mustTune(t, tr, opts)
 		require.Equal(t, tune.UseTidepool, r.Verdict)
 		assert.Greater(t, r.Saving.Low, 0.5)
+		assert.Greater(t, r.Silence.Length, 24*time.Hour, "it may be a hole in the data")
 	}
+}
+
+func TestAnOutageIsPointedOut(t *testing.T) {
+	tr := tracetest.Metronome()
+	for i := 1000; i < 1100; i++ {
+		tr.Tasks[i].Duration *= 15
+	}
+	assert.InDelta(t, 102, mustTune(t, tr, options()).SlowSpell.From.Seconds(), 5)
 }
 
 func TestALongSparseTraceGetsALongerInterval(t *testing.T) {

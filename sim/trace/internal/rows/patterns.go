@@ -21,8 +21,8 @@ var layouts = []layout{
 		"the three timers", "request_creation_time", "type"),
 	byHand("combined", parseCombined, combinedFields...),
 	{"w3c", w3cFields, w3cParser},
-	joinSteps(known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:[\[,]|"pid": ?"?)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"?|"message": ?")`+
-		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>parse|bind|plan)\b)?|canceling statement due to \w+ (?P<step>timeout)(?P<duration>))`)),
+	postgres(`\d{4}-\S+ [\d:]{8}\.\d+(?: [-+]\d+)?`), // %m, wherever it stands: another date may be the session's start
+	postgres(stamp),
 	known("mysql", "# ", `# Time: (?P<end>\d{4}-\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
 	known("mariadb", "# ", `# Time: (?P<time>\d{6} +\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
 	known("sidekiq", "elapsed=", `(?P<end>`+stamp+`).* jid=.* elapsed=(?P<duration_s>[\d.]+).*: (?:done|fail)`),
@@ -91,8 +91,10 @@ func patternLayout(syntax string, pattern *regexp.Regexp, isDuration func(name s
 
 func isFilled(text string) bool { return text != "" }
 
-// joinSteps makes one task of the lines that PostgreSQL writes for one statement.
-func joinSteps(l layout) layout {
+// postgres reads the text, CSV and JSON logs alike, and makes one task of the lines for one statement.
+func postgres(stamp string) layout {
+	l := known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:[\[,]|"pid": ?"?)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"?|"message": ?")`+
+		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>[a-z]+))?|canceling statement due to \w+ (?P<step>timeout)(?P<duration>))`)
 	const pid, duration, step = 1, 2, 3
 	return layout{l.syntax, l.fields, func() parser {
 		parse, earlierSteps, longest := l.parser(), map[string]time.Duration{}, time.Duration(0)
@@ -108,6 +110,8 @@ func joinSteps(l layout) layout {
 				earlierSteps[strings.Clone(row.cells[pid])] += d
 				row.Skip = "a step of a statement, whose time was added to it"
 				return true
+			case "":
+				row.Note = "log_duration does not tell a statement from its parse and bind steps, so each counts as a task; log_min_duration_statement does"
 			case "timeout":
 				d, row.Note = longest, "PostgreSQL logs no duration for a statement that timed out, so each was given the longest before it"
 			}

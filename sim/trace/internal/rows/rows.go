@@ -23,6 +23,7 @@ const (
 const (
 	NotRequest = "not a request"
 	Connection = "a TCP connection"
+	Totals     = "a row of totals"
 	filtered   = "left out by --match or --exclude"
 )
 

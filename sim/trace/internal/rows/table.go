@@ -57,13 +57,13 @@ func (t table) classify(row *Row) {
 		row.Flaw = "has more cells than the header"
 	case slices.Equal(row.cells, t.header):
 		row.Skip = "a repeated header"
-	case isTotal(row.cells[0]):
-		row.Skip = "a row of totals"
+	case IsTotal(row.cells[0]):
+		row.Skip = Totals
 	}
 }
 
-// isTotal recognises the label of a spreadsheet's sums, which could pass for one long task.
-func isTotal(label string) bool {
+// IsTotal recognises the label of a spreadsheet's sums, which could pass for one long task.
+func IsTotal(label string) bool {
 	return label != "" && !isDigit(label[0]) &&
 		(strings.EqualFold(label, "total") || strings.EqualFold(label, "totals") || strings.EqualFold(label, "grand total"))
 }
