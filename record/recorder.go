@@ -48,7 +48,7 @@ func start(out output, rows int, finish func() error) *Recorder {
 	go func() {
 		defer close(r.done)
 		if err := errors.Join(r.run(out, rows), finish()); err != nil {
-			r.err = fmt.Errorf("record: the trace is incomplete: %w", err)
+			r.err = fmt.Errorf("record: a write failed, so the trace may lack rows: %w", err)
 		}
 	}()
 	return r

@@ -48,6 +48,8 @@ type Evidence struct {
 	Blocks  int
 	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
 	FixedSize int
+	// FromCounts is set if the tasks were drawn from counts or rates.
+	FromCounts bool
 	// Silence and SlowSpell are stretches so unlike the rest that they may decide the verdict. Length is 0 for none.
 	Silence, SlowSpell Stretch
 	// Queue is set if the durations hide one. FixedSize is then for the tasks without that waiting.

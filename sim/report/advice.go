@@ -25,8 +25,8 @@ func (r Report) Verdict() string {
 		}
 		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.proviso())
 	case tune.HiddenQueue:
-		return fmt.Sprintf("The recorded durations hide a queue: only about %d tasks were served at once, while up to %s were in flight.",
-			res.Queue.Served, count(res.Queue.InFlight))
+		return fmt.Sprintf("The recorded durations hide a queue: only about %s ran at once, while up to %s were in flight.",
+			plural(res.Queue.Served, "task"), count(res.Queue.InFlight))
 	case tune.UseFixed:
 		verdict := fmt.Sprintf("A fixed size is as good: with %s, %s", plural(res.FixedSize, "worker"), r.outcome(best))
 		if res.Current != nil {
@@ -169,6 +169,9 @@ func (r Report) Warnings() []string {
 	}
 	if rec := res.Recording; rec != nil && 10*rec.Errors > res.Tasks {
 		warnings = append(warnings, fmt.Sprintf("%s failed, and are replayed as long as they took. If they failed quickly, more workers are needed once they succeed.", plural(rec.Errors, "task")))
+	}
+	if res.FromCounts && res.Recommended != nil {
+		warnings = append(warnings, "The trace has only counts, so arrivals and durations were drawn. Bursts within an interval are missing, and the ranges do not allow for them.")
 	}
 	if res.Dropped > 0 {
 		warnings = append(warnings, fmt.Sprintf("The recorder dropped %s. They are replayed as copies of the rows near them, so bursts among them are missing.", plural(res.Dropped, "row")))

@@ -45,7 +45,8 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 		"a labelled row of sums":         "start,name,took\n0s,a,2s\n3s,b,1s\n0s,Grand Total,3s",
 		"the start of a session": "2026-03-14 08:00:00 UTC 2026-03-14 09:00:02.000 UTC LOG:  duration: 2000.0 ms  statement: a\n" +
 			"2026-03-14 08:00:00 UTC 2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: b",
-		"bytes received": "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
+		"lines in Docker's file": `{"log":"start=0s took=2s\n","stream":"stdout"}` + "\n" + `{"log":"start=3s took=1s\n","stream":"stdout"}`,
+		"bytes received":         "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(text, trace.Options{})
@@ -103,6 +104,7 @@ func TestEachTaskInASeriesCountsOnce(t *testing.T) {
 		"one that is reset early":     {perMinute("time,total_requests", 100, 110, 120, 130, 140, 90, 100), 140},
 		"replicas with equal shares":  {perMinute("time,name,count", "a,6 b,6 c,0", "a,1 b,1 c,0", "a,5 b,5 c,0", "a,1 b,1 c,0", "a,4 b,4 c,0"), 34},
 		"a sum that loses a part":     {perMinute("time,total_requests", 9000, 9010, 9020, 9030, 9040, 6000, 6010), 50},
+		"a failed scrape":             {perMinute("time,total_requests", 9000, 9010, 0, 9030, 9040), 40},
 		"a total alone":               {perMinute("time,name,count", "Aggregated,10", "Aggregated,3"), 13},
 		"a part called all":           {perMinute("time,queue,count", "a,6 all,1", "a,5 all,1"), 13},
 		"buckets":                     {prometheus(`"le":"0.1" 1 1`, `"le":"+Inf" 2 2`), 240},
@@ -180,10 +182,10 @@ func TestAdviceNamesOnlyFlagsThatCanHelp(t *testing.T) {
 	const line = "2026-03-14 10:00:02,000 INFO worker: job 7 finished after 12 ms"
 	flags := regexp.MustCompile(`--[a-z-]+`)
 	for text, want := range map[string]string{
-		line + "\n" + line: "--pattern --pattern",
-		strings.Repeat(line+"\n", 20) + `{"time":1773482400,"duration":"1s"}`: "--pattern --pattern",
-		line + " queue=mail":        "--pattern --pattern --service",
-		line + " queue=mail cost=4": "--duration-column --end-column --pattern --pattern --service",
+		line + "\n" + line: "--pattern",
+		strings.Repeat(line+"\n", 20) + `{"time":1773482400,"duration":"1s"}`: "--pattern",
+		line + " queue=mail":        "--pattern --service",
+		line + " queue=mail cost=4": "--duration-column --end-column --pattern --service",
 		"wann,dauer\n0,1\n2,3":      "--time-column",
 		"start_s,path\n0,/\n0.3,/":  "--service",
 	} {
@@ -196,6 +198,21 @@ func TestAdviceNamesOnlyFlagsThatCanHelp(t *testing.T) {
 	require.ErrorContains(t, err, line)
 	_, err = read(line, trace.Options{Pattern: regexp.MustCompile(`(\S+) after`)})
 	require.ErrorContains(t, err, "no named group")
+}
+
+func TestTheAdvisedPatternReadsTheLog(t *testing.T) {
+	for _, text := range []string{
+		"ready\n2026-03-14 10:01:30,000 INFO job 7 finished after 1m 30.0s\n2026-03-14 10:01:31,000 INFO job 8 finished after 1000 ms",
+		"Mar  9 10:01:30 web app[7]: done (90 sec)\nMar  9 10:01:31 web app[7]: done (1 sec)",
+		"I [14/Mar/2026:10:01:30 +0100] render: 90s\nI [14/Mar/2026:10:01:31 +0100] render: 1s",
+	} {
+		_, err := read(text, trace.Options{})
+		require.Error(t, err)
+		_, pattern, _ := strings.Cut(strings.TrimSuffix(err.Error(), "'"), "--pattern '")
+		got, err := read(text, trace.Options{Pattern: regexp.MustCompile(pattern)})
+		require.NoError(t, err, pattern)
+		assert.Equal(t, tasks(0, 90_000, 90_000, 1000), got.Tasks, pattern)
+	}
 }
 
 func TestMatchChoosesAmongProgramsThatShareALog(t *testing.T) {

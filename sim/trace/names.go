@@ -224,7 +224,7 @@ func (in input) lacks(role, flags string, taken int) string {
 		}
 	}
 	if in.TextLog {
-		advice = append(advice, fmt.Sprintf("describe lines such as %.200q with %s", in.Sample[len(in.Sample)/2].Text, rows.PatternAdvice))
+		advice = append(advice, rows.AdvisePattern(in.Sample))
 	}
 	return strings.TrimSuffix(text+": "+strings.Join(advice, ", or "), ": ")
 }

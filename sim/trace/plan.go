@@ -125,7 +125,11 @@ func (p *plan) chooseDuration(timeField int) (endField int, err error) {
 		p.duration, p.fallback, p.unit = in.find(f.duration), in.find(f.fallback), f.unit
 		return in.find(f.end), nil
 	}
-	if p.duration = in.usual(durationNames, timeField); p.marks == end && (!p.presumed || p.duration != none) {
+	p.duration = in.usual(durationNames, timeField)
+	if other := in.usual(durationNames, timeField, p.duration); other != none && p.duration != none {
+		p.note("%q was taken for the duration; if that is %q, pass --duration-column", in.Fields[p.duration], in.Fields[other])
+	}
+	if p.marks == end && (!p.presumed || p.duration != none) {
 		return none, nil
 	}
 	return in.usual(endNames, append(in.notTimes(), timeField)...), nil
@@ -140,6 +144,12 @@ func (p *plan) chooseDurationSource(endField int) (err error) {
 	if p.duration != none {
 		samples := in.samples(p.duration)
 		p.unit = cmp.Or(p.opts.DurationUnit, in.labels[p.duration].unit, p.unit)
+		if units := distinct(in.samples(in.find("unit"))); len(units) > 1 && cell.Unit(units[0]) != 0 {
+			return fmt.Errorf("the durations are in the units %.20q: put each unit in the same field or group as its number", units)
+		}
+		if len(samples) > 2 && len(inUnit(samples, p.mark, 1)) == 0 {
+			return fmt.Errorf("%q holds no durations, such as 12ms or 0:01:30, but values such as %.40q: name another field with --duration-column", in.Fields[p.duration], samples[0])
+		}
 		if p.unit == 0 && p.format.name == apache && p.opts.DurationColumn == "" && looksLikeMicroseconds(samples) {
 			p.unit = time.Microsecond
 			p.note("the number that ends each line was taken for Apache's %%D, in microseconds; if it is not, pass --duration-unit or --service")
@@ -147,8 +157,8 @@ func (p *plan) chooseDurationSource(endField int) (err error) {
 		if fields := []int{in.find("wait"), in.find("outcome"), in.find("concurrency")}; p.format.name == native && p.marks == start && !slices.Contains(fields, none) {
 			p.recorded = fields
 		}
-		if messages := distinct(in.samplesBeside(p.duration, in.find("msg|message"))); len(messages) > 1 && len(messages) <= 10 && p.opts.Match == nil {
-			p.note("lines with the messages %.40q were all taken for tasks; if some are parts of others, choose with --match", messages)
+		if messages := distinct(in.samplesBeside(p.duration, in.find("msg|message|event|component"))); len(messages) > 1 && len(messages) <= 10 && p.opts.Match == nil {
+			p.note("lines of the kinds %.40q were all taken for tasks; if some are parts of others, choose with --match", messages)
 		}
 		if err = needUnit(in.Fields[p.duration], samples, p.unit, p.mark, "--duration-unit"); endField == none || err == nil && !p.includesWait(beginField, endField) {
 			return err

@@ -160,6 +160,11 @@ func tasksIn(intervals []interval) (total float64) {
 }
 
 func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
+	for i := len(s.points) - 2; i > 0 && s.cumulative; i-- { // a zero from which it carries on is a failed scrape
+		if s.points[i].amount == 0 && s.points[i-1].amount > 0 && s.points[i+1].amount >= s.points[i-1].amount {
+			s.points = slices.Delete(s.points, i, i+1)
+		}
+	}
 	// After a reset a total holds only the tasks since. If it holds far more, it is a sum that has lost one of its parts.
 	mostAfterReset := 10 * s.largestRise()
 	for i, p := range s.points {

@@ -168,6 +168,8 @@ func TestUnusableInputIsRefused(t *testing.T) {
 		`outcome "lost" is not ok, error`:    "arrival,duration,wait,outcome,concurrency\n0,1,0,lost,1\n",
 		"rejected ones would have taken":     "arrival,duration,wait,outcome,concurrency\n0,0,0,rejected,0\n",
 		`from Prometheus: "too many points"`: `{"status":"error","errorType":"bad_data","error":"too many points"}`,
+		"put each unit in the same field":    "start_s,duration,unit\n0,76,ms\n1,1.2,s",
+		"holds no durations":                 "start_s,duration\n0,00:26.9\n1,00:27.9\n2,00:28.9",
 		"neither text, nor text compressed":  "PK\x03\x04\x00\x00data",
 		"answer of query_range, not of quer": `{"data":{"result":[{"metric":{},"value":[60,"1"]}]}}`,
 	} {

@@ -81,11 +81,12 @@ func (l level) throughput() float64 { return ratio(l.ends, l.seconds) }
 
 // servers returns how many tasks were served at once, or 0 unless at least fewest tasks queued for that.
 func (p passage) servers(fewest int) int {
-	c := 1 + sort.Search(p.peak()/2, func(fewer int) bool {
-		free, full := p.between(0, fewer+1), p.between(fewer+2, math.MaxInt)
-		return math.Round(full.throughput()*free.work/free.starts) <= float64(fewer+1)
-	})
-	if (p.queuesInOrder(c, fewest) || p.levelsOff(c, fewest)) && p.servesWhileFilling(c) {
+	busy := func(c int) float64 { // when more than c are in flight
+		free := p.between(0, c)
+		return math.Round(p.between(c+1, math.MaxInt).throughput() * ratio(free.work, free.starts))
+	}
+	c := 1 + sort.Search(p.peak()/2, func(fewer int) bool { return busy(fewer+1) <= float64(fewer+1) })
+	if busy(c) >= 0.8*float64(c) && (p.queuesInOrder(c, fewest) || p.levelsOff(c, fewest)) && p.servesWhileFilling(c) {
 		return c
 	}
 	return 0

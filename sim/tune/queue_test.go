@@ -111,6 +111,14 @@ func TestABatchOfLongTasksIsNoQueue(t *testing.T) {
 	}
 }
 
+func TestLongTasksAfterShortOnesAreNoQueue(t *testing.T) {
+	tasks := tracetest.Generate(t, []trace.Segment{{Length: time.Minute, Rate: 20}, {Length: time.Minute}, {Length: time.Minute, Rate: 20}}, time.Second/2, 1).Tasks
+	for i := 0; tasks[i].Arrival < time.Minute; i++ {
+		tasks[i].Duration = time.Millisecond
+	}
+	assert.Nil(t, mustTune(t, &trace.Trace{Tasks: tasks}, tune.Options{Config: controller.Config{TargetShare: 0.99999}}).Queue)
+}
+
 func TestDurationsCanBeTrusted(t *testing.T) {
 	opts := tune.Options{Config: controller.Config{TargetShare: 0.99999}, TrustDurations: true}
 	assert.Nil(t, mustTune(t, behind(t, 20, rush(t, 8, trace.Constant(time.Second))), opts).Queue)

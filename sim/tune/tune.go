@@ -124,6 +124,7 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 		return NotEnoughData, err
 	}
 
+	t.found.FromCounts = slices.ContainsFunc(tr.Columns, func(c trace.Column) bool { return c.Role == "count" || c.Role == "rate" || c.Role == "running total" })
 	t.found.Silence, t.found.SlowSpell = t.longSilence(), t.slowSpell(t.split)
 
 	// Each of these fills in fields of t.found that the others leave alone.

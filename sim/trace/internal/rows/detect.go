@@ -3,6 +3,7 @@ package rows
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -40,7 +41,7 @@ func detect(head string, hints Hints) (*Input, error) {
 	if table != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
 		return table, nil
 	}
-	return nil, notUnderstood(lines[len(lines)/2].Text, lines[0].Text)
+	return nil, notUnderstood(lines)
 }
 
 // detectLog returns the reading that fits the most lines of a log. Where several programs share
@@ -92,7 +93,8 @@ func (in *Input) filled(field int) (n int) {
 }
 
 // notUnderstood gives the advice that fits a typical line.
-func notUnderstood(line, first string) error {
+func notUnderstood(lines []Row) error {
+	first, line := lines[0].Text, lines[len(lines)/2].Text
 	_, cells := widestSplit(line)
 	switch flaw := objectFlaw(first); {
 	case strings.ContainsRune(first+line, 0):
@@ -103,8 +105,25 @@ func notUnderstood(line, first string) error {
 		return fmt.Errorf("found no header with a time column in a table that begins %.100q: "+
 			"name the column, or number it if there is no header, with --time-column", first)
 	}
-	return fmt.Errorf("found no known log format in lines such as %.200q: describe them with %s", line, PatternAdvice)
+	return errors.New("found no known log format: " + AdvisePattern(lines))
 }
 
-// PatternAdvice ends an error about lines that were not understood.
-const PatternAdvice = `--pattern, such as --pattern '^(?P<time>\S+) .* took (?P<duration>\S+)'`
+var (
+	// timedLine finds a date, and after it a duration with its unit and the word before it.
+	timedLine = regexp.MustCompile(`((?:[A-Z][a-z]{2} +\d+|\d[\w/.-]{5,})[ T:]\d+:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?)` +
+		`.*?(\pL*[ =:(]+)(?:\d+[hm] ?)*\d[\d.]* ?(?:[nuµm]?s|secs?|seconds)\b`)
+	varying = regexp.MustCompile(`\d+|[A-Z][a-z]{2}`)
+)
+
+// AdvisePattern quotes a line that was not understood, with a pattern that reads it if one can be made.
+func AdvisePattern(lines []Row) string {
+	line, pattern := lines[len(lines)/2].Text, `^(?P<time>\S+ \S+) .* took (?P<duration>\S+)`
+	for _, row := range lines {
+		if found := timedLine.FindStringSubmatch(row.Text); found != nil {
+			date := strings.ReplaceAll(varying.ReplaceAllString(regexp.QuoteMeta(strings.Join(strings.Fields(found[1]), " ")), `\w+`), " ", " +")
+			line, pattern = row.Text, `(?P<time>`+date+`).*`+regexp.QuoteMeta(found[2])+`(?P<duration>(?:\d+[hm] ?)*[\d.]+ ?[a-zµ]+)`
+			break
+		}
+	}
+	return fmt.Sprintf("describe lines such as %.200q with a pattern like --pattern '%s'", line, pattern)
+}

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -67,6 +69,9 @@ func byLine(fields int, parse func(*Row)) scanner {
 		var row Row
 		for in.next() {
 			clear(cells)
+			if strings.HasPrefix(in.text, `{"log":`) && strings.Contains(in.text, `"stream":`) { // Docker wraps each line
+				in.text = strings.TrimSpace(gjson.Get(in.text, "log").Str)
+			}
 			if row = (Row{Line: in.number, Text: strings.TrimRight(in.text, " \t"), cells: cells}); row.Text == "" {
 				continue
 			}

@@ -23,12 +23,12 @@ var layouts = []layout{
 	{"w3c", w3cFields, w3cParser},
 	postgres(`\d{4}-\S+ [\d:]{8}\.\d+(?: [-+]\d+)?`), // %m, wherever it stands: another date may be the session's start
 	postgres(stamp),
-	known("mysql", "# ", `# Time: (?P<end>\d{4}-\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
-	known("mariadb", "# ", `# Time: (?P<time>\d{6} +\S+)|# Query_time: (?P<duration_s>[\d.]+) `),
+	known("mysql", "# ", `# Time: (?P<end>\d{4}-\S+)|# Query_time: (?P<duration_s>[\d.]+) +Lock_time`),
+	known("mariadb", "# ", `# Time: (?P<time>\d{6} +\S+)|# Query_time: (?P<duration_s>[\d.]+) +Lock_time`),
 	known("sidekiq", "elapsed=", `(?P<end>`+stamp+`).* jid=.* elapsed=(?P<duration_s>[\d.]+).*: (?:done|fail)`),
 	known("sidekiq", " JID-", `(?P<end>`+stamp+`).* JID-.*: (?:done|fail): (?P<duration_s>[\d.]+) sec`),
 	known("celery", "] ", `\[(?P<end>`+stamp+`): \w+/[^\]]*\] (?:Task \S+\] (?:succeeded in (?P<duration>[\d.e-]+s)|(?:raised|retry)(?P<duration>))`+
-		`|Hard time limit \((?P<duration>[\d.]+s)\))`),
+		`|(?:Hard|Soft) time limit \((?P<duration>[\d.]+s)\))`),
 	known("gin", "[GIN] ", `\[GIN\] (?P<end>\S+ - \S+) \| *\d+ *\| *(?P<duration>\S+) *\|`),
 	known("caddy", "http.log.access", `(?P<ts>`+stamp+`)\s+\w+\s+http\.log\.access.*?"duration": "?(?P<duration>[^",]+)[",]`),
 }
@@ -94,26 +94,26 @@ func isFilled(text string) bool { return text != "" }
 // postgres reads the text, CSV and JSON logs alike, and makes one task of the lines for one statement.
 func postgres(stamp string) layout {
 	l := known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:[\[,]|"pid": ?"?)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"?|"message": ?")`+
-		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>[a-z]+))?|canceling statement due to \w+ (?P<step>timeout)(?P<duration>))`)
+		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>[a-z]+))?|canceling statement due to (?:\w+ timeout|user request)(?P<duration>))`)
 	const pid, duration, step = 1, 2, 3
 	return layout{l.syntax, l.fields, func() parser {
 		parse, earlierSteps, longest := l.parser(), map[string]time.Duration{}, time.Duration(0)
 		return func(line string, row *Row) bool {
-			if !strings.Contains(line, "duration: ") && !strings.Contains(line, " timeout") || !parse(line, row) {
+			if !strings.Contains(line, "duration: ") && !strings.Contains(line, "canceling ") || !parse(line, row) {
 				return false
 			}
 			d, _ := cell.Point.Duration(row.cells[duration], 0)
-			switch row.cells[step] {
-			case "plan": // auto_explain repeats the statement's time
+			switch name := row.cells[step]; {
+			case name == "plan": // auto_explain repeats the statement's time
 				return false
-			case "parse", "bind":
+			case name == "parse" || name == "bind":
 				earlierSteps[strings.Clone(row.cells[pid])] += d
 				row.Skip = "a step of a statement, whose time was added to it"
 				return true
-			case "":
+			case row.cells[duration] == "":
+				d, row.Note = longest, "PostgreSQL logs no duration for a statement that timed out or was cancelled, so each was given the longest before it"
+			case name == "":
 				row.Note = "log_duration does not tell a statement from its parse and bind steps, so each counts as a task; log_min_duration_statement does"
-			case "timeout":
-				d, row.Note = longest, "PostgreSQL logs no duration for a statement that timed out, so each was given the longest before it"
 			}
 			row.cells[duration], longest = (d + earlierSteps[row.cells[pid]]).String(), max(longest, d)
 			delete(earlierSteps, row.cells[pid])
