@@ -25,6 +25,8 @@ const (
 
 	// mostPatterns bounds the memory, at under 4 KB each.
 	mostPatterns = 32
+	// peakDeviations is how far above the level an interval's peak is by chance.
+	peakDeviations = 2
 	// aboveChance is how many times more often than by coincidence a pattern's surge must come.
 	aboveChance = 2
 )
@@ -68,6 +70,9 @@ func New() *Learner {
 func (l *Learner) Observe(o *Observation) Forecast {
 	before := l.seen
 	l.seen, l.found = *o, false
+	o = &l.seen
+	// A batch of short tasks hardly shows in an interval's mean.
+	o.Level = max(o.Level, o.Peak-peakDeviations*l.detector.deviation(max(0, o.Peak)))
 	if math.Abs(o.Time-o.Seconds-before.Time) > o.Stride {
 		l.resume()
 	} else if o.Offset != before.Offset {

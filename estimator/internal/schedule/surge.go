@@ -104,7 +104,7 @@ func (d *detector) measureClumping(o *Observation) {
 
 func (d *detector) measure(o *Observation) {
 	s := &d.current
-	height := max(o.Level, o.Peak-calmDeviations*d.deviation(o.Peak)) - d.base
+	height := o.Level - d.base
 	s.Length = max(o.Time-s.Start, o.Seconds)
 	s.Height, s.Slope = max(s.Height, height), max(s.Slope, height/s.Length)
 	if height > (1+climbShare)*d.climbed {

@@ -6,14 +6,17 @@ const (
 	// The budget covers the tasks that it takes to allow this many misses. It
 	// has to span many bursts, and yet savings must not pile up for ever.
 	budgetMisses = 8000
-	// recentMisses is the same for the recent rate of spending.
-	recentMisses = 100
+	// The recent rate of spending covers this many allowed misses, or this many strides if that is shorter.
+	recentMisses  = 100
+	recentStrides = 300
 	// A new pool acts as if it had been allowed priorMisses, and had priorReserve
 	// of them left. So its first misses do not panic it, and it starts with care.
 	priorMisses  = 100
 	priorReserve = 0.15
 	// maxDebt is the most overspending that is remembered, as a share of the budget.
 	maxDebt = 1.0 / 3
+	// maxSavings is the same for savings beyond the reserve, so that a good week does not excuse a bad one.
+	maxSavings = 0.2
 
 	// The share of the budget to leave unspent is leastReserve, and enough for
 	// one more of the worst recent run of misses, up to mostReserve in all.
@@ -43,6 +46,7 @@ const (
 type budget struct {
 	allowed, missed float64
 	spreadSeconds   float64 // the spread, summed over the same time
+	recentAllowed   float64
 	recent          float64 // misses lately, as a share of those allowed, up to 1
 	run, worstRun   float64 // misses beyond those allowed
 
@@ -58,13 +62,15 @@ func (b *budget) spend(s *step, missShare float64, excused bool) {
 	}
 	left := fade(allowed, budgetMisses)
 	b.allowed = b.allowed*left + allowed
-	b.missed = min(b.missed*left+missed, b.allowed+maxDebt*b.whole())
 	b.spreadSeconds *= left
-	b.recent = min(1, b.recent*fade(allowed, recentMisses)+missed/recentMisses)
+	lately := fade(allowed, recentMisses) * fade(s.seconds, recentStrides*s.stride)
+	b.recentAllowed = b.recentAllowed*lately + allowed
+	b.recent = min(1, b.recent*lately+missed/(b.recentAllowed+1))
 	b.run = max(0, b.run*fade(s.seconds, runStrides*s.stride)+missed-allowed)
 	b.worstRun = max(b.run, b.worstRun*fade(allowed, runMemory*b.worstRun+1))
 
 	reserve := min(mostReserve, leastReserve+b.worstRun/b.whole())
+	b.missed = clamp(b.missed*left+missed, b.allowed-(reserve+maxSavings)*b.whole(), b.allowed+maxDebt*b.whole())
 	unspent := (b.allowed - b.missed + priorReserve*priorMisses) / b.whole()
 	b.shortfall = -math.Log(max(0, 1-(reserve-unspent)/repayShare)) // infinite if not even missing none would do
 	b.bias = clamp(b.bias+biasRate*clamp(b.shortfall, -1, 1)*allowed/b.whole(), minCaution, mostBias)
@@ -87,7 +93,7 @@ func (b *budget) price(ahead float64) float64 {
 
 func (b *budget) caution() float64 {
 	// Once tasks have stopped missing, more workers would not repay a debt any sooner.
-	return clamp(b.bias+steering*b.shortfall, minCaution, maxCaution*b.recent)
+	return clamp(b.bias+steering*b.shortfall, minCaution, max(b.bias, maxCaution*b.recent))
 }
 
 // danger is the share of a large run of misses like the worst that the budget could not pay for.

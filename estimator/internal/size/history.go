@@ -14,13 +14,17 @@ const (
 	// levelStrides is a level's memory, counted only while the forecast is at it.
 	// So what bursts are like is not forgotten in the quiet between them.
 	levelStrides = 300
-	// recentStrides is the memory of the scatter at any level, which stands in at a level not seen before.
-	recentStrides = 50
+	// levelArrivals is the same for a level at which tasks are rare, so that bursts are expected after any pause.
+	levelArrivals = 100
+	// scatterStrides is the memory of the scatter at any level, which stands in at a level not seen before.
+	scatterStrides = 50
 	// priorArrivals is how many arrivals that stand-in is worth.
 	priorArrivals = 10
 	// surpriseDeviations caps what one surprise can teach. A single step in load
 	// then leaves little trace, while bursts that recur widen the cap each time.
 	surpriseDeviations = 4
+	// surpriseStrides caps its weight, at the arrivals expected in so many strides.
+	surpriseStrides = 30
 	// minDeviation, in workers, keeps a perfectly regular load able to learn of a surprise.
 	minDeviation = 0.3
 )
@@ -57,18 +61,19 @@ func (h *history) near(forecast float64) ([]level, [2]float64) {
 
 func (h *history) learn(s *step, due *outlook) {
 	var excess window.Moments
-	if arrivals := float64(s.Arrivals); s.Found.Weight > 0 {
+	if s.Found.Weight > 0 {
+		arrivals := min(float64(s.Arrivals), max(levelArrivals, surpriseStrides*s.stride*due.arrivalRate))
 		unit, reach := scale(due.forecast), surpriseDeviations*due.deviation
 		mean := (min(s.Found.Mean(), due.expected+reach) - due.forecast - 1) / unit
 		variance := min(s.Found.Variance(), reach*reach) / (unit * unit)
 		excess = window.Moments{Weight: arrivals, Sum: arrivals * mean, Squares: arrivals * (mean*mean + variance)}
-		h.recent = h.recent.Scaled(fade(s.seconds, recentStrides*s.stride))
+		h.recent = h.recent.Scaled(fade(s.seconds, scatterStrides*s.stride))
 		h.recent.Merge(excess)
 	}
 	near, shares := h.near(due.forecast)
 	for i := range near {
 		l, seconds := &near[i], shares[i]*s.seconds
-		left := fade(seconds, levelStrides*s.stride)
+		left := max(fade(seconds, levelStrides*s.stride), fade(shares[i]*excess.Weight, levelArrivals))
 		l.seconds = l.seconds*left + seconds
 		l.excess = l.excess.Scaled(left)
 		l.excess.Merge(excess.Scaled(shares[i]))

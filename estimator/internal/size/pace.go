@@ -26,6 +26,8 @@ type pace struct {
 	completions, busySeconds ewma.MovingAverage
 	unfinished               float64 // busy seconds since the last completion
 
+	age float64 // seconds since work began, which no task can be known to outlast
+
 	startDelay time.Duration // 0 until a worker has started
 	starts     int64
 }
@@ -41,6 +43,9 @@ func newPace() pace {
 
 func (p *pace) update(s *window.Sample) {
 	p.unfinished += s.BusyTime.Seconds()
+	if p.age > 0 || s.BusyTime > 0 {
+		p.age += s.Length.Seconds()
+	}
 	if s.Completions > 0 {
 		p.completions.Add(float64(s.Completions))
 		p.busySeconds.Add(p.unfinished)
@@ -58,6 +63,7 @@ func (p *pace) restore(saved Saved) {
 		p.startDelay, p.starts = time.Duration(saved.StartDelay*float64(time.Second)), 1
 	}
 	if saved.TaskLength > 0 {
+		p.age = saved.TaskLength
 		p.completions.Add(1)
 		p.busySeconds.Add(saved.TaskLength)
 	}
@@ -67,7 +73,7 @@ func (p *pace) restore(saved Saved) {
 // counts, with the weight that the next sample will have.
 func (p *pace) taskLength() float64 {
 	const weight = 2.0 / (throughputAge + 1)
-	return max(shortestTask, (p.busySeconds.Value()+weight*p.unfinished)/max(weight, p.completions.Value()))
+	return max(shortestTask, min(p.age, (p.busySeconds.Value()+weight*p.unfinished)/max(weight, p.completions.Value())))
 }
 
 // workerThroughput is the completions in a busy second, or 0 if that is not known yet.
