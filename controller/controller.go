@@ -28,6 +28,7 @@ type Controller struct {
 	estimator  *estimator.Estimator
 	sample     window.Sample // the latest, even if it was kept out of the window
 	slowStarts bool          // some worker has taken time to start
+	unread     bool          // Config.Store failed to load
 	suspension suspension
 	totals     Stats // only its sums are set
 	announced  Decision

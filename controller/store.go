@@ -32,6 +32,7 @@ const (
 )
 
 // A Store keeps what one pool has learnt, across restarts. [File] returns one.
+// Making a pool waits for Load, and closing it for Save, so each needs a timeout of its own.
 type Store interface {
 	// Load returns what was last saved, or nothing if there is none.
 	Load() ([]byte, error)
@@ -63,6 +64,25 @@ func (f file) Save(data []byte) error {
 	})
 }
 
+// guarded turns a store's panic into an error.
+type guarded struct{ store Store }
+
+func (g guarded) Load() (data []byte, err error) {
+	defer catch(&err)
+	return g.store.Load()
+}
+
+func (g guarded) Save(data []byte) (err error) {
+	defer catch(&err)
+	return g.store.Save(data)
+}
+
+func catch(err *error) {
+	if value := recover(); value != nil {
+		*err = fmt.Errorf("the Store panicked: %v", value)
+	}
+}
+
 type savedState struct {
 	Name   string          `json:"name"`
 	Time   time.Time       `json:"time"`
@@ -72,17 +92,23 @@ type savedState struct {
 // errForeign marks data that belongs to someone else, and so must not be saved over.
 var errForeign = errors.New("it will be left as it is")
 
-// restore takes up what the store holds. If it cannot, it says why, and the controller starts afresh.
+// restore takes up what the store holds. If it cannot, it says why, and the controller goes on without.
 func (c *Controller) restore(now time.Time) {
-	data, err := c.cfg.Store.Load()
-	if err == nil && len(data) > 0 {
-		var restored *estimator.Estimator
-		if restored, err = decodeState(data, c.cfg, now); err == nil {
-			c.estimator = restored
-		}
+	cfg := c.Config()
+	data, err := guarded{cfg.Store}.Load()
+	unread := err != nil
+	var restored *estimator.Estimator
+	if !unread && len(data) > 0 {
+		restored, err = decodeState(data, cfg, now)
 	}
 	if err != nil {
-		c.listeners.warn("tidepool: cannot restore what was learnt; starting afresh", c.cfg.Store, err)
+		c.listeners.warn("tidepool: cannot restore what was learnt; starting afresh", cfg.Store, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.unread = unread; restored != nil {
+		restored.SetGoal(c.cfg.goal(), c.sample.State) // in case it has changed meanwhile
+		c.estimator = restored
 	}
 }
 
@@ -104,6 +130,7 @@ func decodeState(data []byte, cfg Config, now time.Time) (*estimator.Estimator, 
 
 // openState checks that data is a whole state, of the named pool or of none.
 func openState(data []byte, name string) (state savedState, err error) {
+	data = bytes.Trim(data, "\x00") // as a power cut may leave
 	if !bytes.HasPrefix(data, []byte(stateName)[:min(len(data), len(stateName))]) {
 		return state, fmt.Errorf("it is not a state that Tidepool saved; %w", errForeign)
 	}
@@ -128,12 +155,14 @@ func openState(data []byte, name string) (state savedState, err error) {
 
 // Save writes what was learnt to [Config.Store], if there is one. [Controller.Start]
 // does so every five minutes, and when it stops. It never replaces data that is not this pool's.
+// If the store could not be read until now, it restores from it instead.
 func (c *Controller) Save() error {
 	cfg := c.Config()
 	if cfg.Store == nil {
 		return nil
 	}
-	old, err := cfg.Store.Load()
+	store := guarded{cfg.Store}
+	old, err := store.Load()
 	if err != nil {
 		return err
 	}
@@ -142,16 +171,22 @@ func (c *Controller) Save() error {
 	}
 	c.mu.Lock()
 	state := savedState{Name: cfg.Name, Time: c.sample.End}
+	unread := c.unread && len(old) > 0
+	c.unread = unread
 	state.Learnt, err = c.estimator.Save()
 	c.mu.Unlock()
 	if err != nil || state.Time.IsZero() { // before the first step there is nothing new
 		return err
 	}
+	if unread { // it may hold weeks of learning
+		c.restore(state.Time)
+		return nil
+	}
 	body, err := json.Marshal(state)
 	if err != nil {
 		return err
 	}
-	return cfg.Store.Save(fmt.Appendf(nil, stateHeader+"%s\n", stateVersion, crc32.ChecksumIEEE(body), body))
+	return store.Save(fmt.Appendf(nil, stateHeader+"%s\n", stateVersion, crc32.ChecksumIEEE(body), body))
 }
 
 // keepSaving saves now and then, and once more when stopped is closed.

@@ -30,10 +30,15 @@ type deployed struct {
 
 func deploy(t *testing.T, name, path string, at time.Time) *deployed {
 	t.Helper()
+	return deployWith(t, name, controller.File(path), at)
+}
+
+func deployWith(t *testing.T, name string, store controller.Store, at time.Time) *deployed {
+	t.Helper()
 	d := &deployed{now: at}
 	cfg := controller.Config{
 		Max: 1000, TargetWait: time.Second, Interval: 30 * time.Second, ObserveOnly: true,
-		Name: name, Store: controller.File(path), Logger: slog.New(slog.NewTextHandler(&d.log, nil)),
+		Name: name, Store: store, Logger: slog.New(slog.NewTextHandler(&d.log, nil)),
 	}
 	var err error
 	d.Controller, err = controller.New(cfg, new(scripted), window.Clock{Origin: at})
@@ -110,6 +115,7 @@ func TestAFileThatCannotBeUsedIsReported(t *testing.T) {
 		"cut short":       {edit: func(text string) string { return text[:len(text)/2] }, complaint: "damaged"},
 		"cut in its name": {edit: func(text string) string { return text[:5] }, complaint: "damaged"},
 		"a changed digit": {edit: replace(`"period":3600`, `"period":3601`), complaint: "damaged"},
+		"zeros":           {edit: func(text string) string { return strings.Repeat("\x00", len(text)) }, complaint: "damaged"},
 		"old":             {later: 36 * 24 * time.Hour, complaint: "stale"},
 		"from the future": {later: -48 * time.Hour, complaint: "stale"},
 		"another pool's":  {pool: "-batch", complaint: `belongs to the pool \"api\"`, kept: true},
@@ -146,6 +152,32 @@ func read(t *testing.T, path string) string {
 	return string(data)
 }
 
+// A lateStore fails to load at first.
+type lateStore struct {
+	controller.Store
+	failed bool
+}
+
+func (s *lateStore) Load() ([]byte, error) {
+	if !s.failed {
+		s.failed = true
+		return nil, errors.New("timed out")
+	}
+	return s.Store.Load()
+}
+
+func TestAStoreThatFailsAtFirstIsReadLaterAndNotOverwritten(t *testing.T) {
+	path, at := saved(t)
+	d := deployWith(t, "api", &lateStore{Store: controller.File(path)}, at)
+	assert.Contains(t, d.log.String(), "timed out")
+	for range 2 {
+		d.serve(5 * time.Minute)
+		require.NoError(t, d.Save())
+	}
+	assert.Contains(t, d.Stats().Schedule, "every 1h")
+	assert.Contains(t, read(t, path), `"period":3600`)
+}
+
 // A brokenStore counts the attempts to save.
 type brokenStore struct{ attempts chan struct{} }
 
@@ -153,7 +185,7 @@ func (brokenStore) Load() ([]byte, error) { return nil, nil }
 
 func (s brokenStore) Save([]byte) error {
 	s.attempts <- struct{}{}
-	return errors.New("the disk is full")
+	panic("the disk is full")
 }
 
 func TestALiveControllerSavesNowAndThenAndAtTheEnd(t *testing.T) {

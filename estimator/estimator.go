@@ -58,6 +58,7 @@ type Estimator struct {
 	goal       Goal
 	size       *size.Planner
 	ceiling    *ceiling.Finder
+	found      foundLimit
 	suggestion Suggestion
 	lasting    Reason // the last whose constraint was not a trial
 }
@@ -76,6 +77,7 @@ func New(goal Goal) *Estimator {
 func (e *Estimator) Update(s *window.Sample) {
 	if !e.goal.NoCeiling {
 		e.ceiling.Update(s)
+		e.found.update(e.ceiling.Save(), s.Length)
 	}
 	e.size.Update(s)
 	e.conclude(s)

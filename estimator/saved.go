@@ -9,6 +9,21 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
+// drainTime is how long a limit is still saved after it was given up. A pool gives it up when its load is taken away, just before it stops.
+const drainTime = time.Minute
+
+// A foundLimit is the latest limit that rested on evidence.
+type foundLimit struct {
+	ceiling.Saved
+	age time.Duration
+}
+
+func (f *foundLimit) update(now ceiling.Saved, elapsed time.Duration) {
+	if f.age += elapsed; now.Limit > 0 || f.age > drainTime {
+		*f = foundLimit{Saved: now}
+	}
+}
+
 // saved is what an [Estimator] keeps across a restart. Its JSON is part of a stored format.
 type saved struct {
 	size.Saved
@@ -17,7 +32,7 @@ type saved struct {
 
 // Save returns what was learnt, as JSON.
 func (e *Estimator) Save() ([]byte, error) {
-	return json.Marshal(saved{e.size.Save(), e.ceiling.Save()})
+	return json.Marshal(saved{e.size.Save(), e.found.Saved})
 }
 
 // Restore returns an estimator that goes on from what [Estimator.Save] returned some time ago.
@@ -32,7 +47,7 @@ func Restore(goal Goal, data []byte, ago time.Duration) (*Estimator, error) {
 	}
 	e := New(goal)
 	e.size = planner
-	if !goal.NoCeiling {
+	if !goal.NoCeiling && ago < size.Lasts {
 		e.ceiling.Resume(s.Ceiling)
 	}
 	e.conclude(new(window.Sample))

@@ -12,6 +12,9 @@ import (
 	"github.com/tidepool/tidepool/sim"
 )
 
+// staleTrace is the age at which a controller refuses a saved state.
+const staleTrace = 5 * 7 * 24 * time.Hour
+
 func newLearnCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "learn TRACE...",
@@ -62,8 +65,12 @@ func learn(cmd *cobra.Command, flags problemFlags, paths []string, output string
 	if err := controller.File(output).Save(*learnt); err != nil {
 		return err
 	}
+	end := p.Model.Start.Add(result.End)
+	if time.Since(end) > staleTrace {
+		fmt.Fprintln(cmd.ErrOrStderr(), "note: the trace ended over five weeks ago, so a pool will refuse the file as stale.")
+	}
 	var facts factSheet
-	facts.add("Learnt", "from %s to %s", p.Model.Start.Format(time.RFC3339), p.Model.Start.Add(result.End).Format(time.RFC3339))
+	facts.add("Learnt", "from %s to %s", p.Model.Start.Format(time.RFC3339), end.Format(time.RFC3339))
 	if facts.addLines("Schedule", result.Schedule); result.Schedule == "" {
 		facts.add("Schedule", "none found")
 	}

@@ -6,6 +6,8 @@ const (
 	ignoredChance = 2
 	// alwaysChance is a chance that is never ignored, since it is only an estimate.
 	alwaysChance = 0.05
+	// jointChance is the least chance at which two surges that are due together are expected on top of each other.
+	jointChance = 0.2
 )
 
 // A Forecast is what the schedule foretells.
@@ -21,9 +23,11 @@ type Forecast struct {
 	// Next is when the horizon next reaches a due time, or 0 if there is no pattern.
 	Next float64
 
-	// Threat is the load that surges which cannot be foretold have reached of late, or 0.
+	// Threat is the load that large surges have reached of late, or 0.
 	Threat float64
-	// Explained means that a pattern has just been found, and leaves no threat.
+	// Highest is the height of the highest surge that the schedule counts on.
+	Highest float64
+	// Explained means that a pattern has just been found, and accounts for the surges so far.
 	Explained bool
 }
 
@@ -36,10 +40,10 @@ func (l *Learner) foretell() (f Forecast) {
 	now, d := l.seen.Time, &l.detector
 	calmBy := l.calmBy()
 	f.Surging = calmBy > 0
-	if now < l.threat.until {
-		f.Threat = l.threat.load
+	if now < l.recent.until {
+		f.Threat = l.recent.threat
 	}
-	f.Explained = l.found && f.Threat == 0
+	f.Explained = l.explained
 	var first *pattern
 	for i := range l.patterns {
 		p := &l.patterns[i]
@@ -49,6 +53,7 @@ func (l *Learner) foretell() (f Forecast) {
 				p.floor = l.seen.Level
 			}
 		}
+		f.Highest = max(f.Highest, p.likely*p.usual.Height)
 		ask := start - l.seen.Horizon
 		if f.Next == 0 || ask < f.Next {
 			f.Next = ask
@@ -69,7 +74,8 @@ func (l *Learner) foretell() (f Forecast) {
 // add expects a share of p's surge.
 func (f *Forecast) add(p *pattern, share float64) {
 	height, variance := share*p.usual.Height, share*share*p.variance
-	if samePeriod(p.period, f.Period) { // two times for one surge, of which only one is right
+	// Two times for one period are one surge, of which only one time is right.
+	if samePeriod(p.period, f.Period) || p.likely*f.Chance < jointChance {
 		f.Expected, f.Variance = max(f.Expected, height), max(f.Variance, variance)
 	} else {
 		f.Expected, f.Variance = f.Expected+height, f.Variance+variance

@@ -16,7 +16,7 @@ const (
 // followMove looks for a stray that came in place of a reliable pattern's last surge. The
 // pattern is then expected at both times, until one of them fails. So a move is missed only once.
 func (l *Learner) followMove(p *pattern) {
-	if p.missed() != 1 || p.came < max(reliableCount, reliableRate*(p.times-1)) || l.straysLike(p)*p.period > rareStrays {
+	if p.misses != 1 || p.came < max(reliableCount, reliableRate*(p.times-1)) || l.straysLike(p)*p.period > rareStrays {
 		return
 	}
 	missed := p.due - p.period
@@ -37,7 +37,7 @@ func (l *Learner) followMove(p *pattern) {
 // changeClocks expects each pattern but one to move with a change to or from summer time, or else to stay.
 func (l *Learner) changeClocks(shift float64, but *pattern) {
 	for i := range l.patterns {
-		if p := &l.patterns[i]; p != but && p.followsClocks() && p.missed() <= 1 {
+		if p := &l.patterns[i]; p != but && p.followsClocks() && p.misses <= 1 {
 			l.alsoExpect(p, shift)
 		}
 	}
@@ -51,7 +51,7 @@ func (p *pattern) followsClocks() bool {
 func (l *Learner) alsoExpect(p *pattern, shift float64) {
 	for i := range l.patterns {
 		q := &l.patterns[i]
-		if samePeriod(p.period, q.period) && q.missed() <= 1 && math.Abs(math.Remainder(p.due+shift-q.due, p.period)) <= q.slack {
+		if samePeriod(p.period, q.period) && math.Abs(math.Remainder(p.due+shift-q.due, p.period)) <= q.slack {
 			return
 		}
 	}
@@ -61,7 +61,7 @@ func (l *Learner) alsoExpect(p *pattern, shift float64) {
 	l.described = false
 	moved := l.place()
 	*moved = *p
-	moved.origin, moved.due, moved.overall = p.origin+shift, p.due+shift, hasCome
+	moved.origin, moved.due, moved.overall, moved.misses = p.origin+shift, p.due+shift, hasCome, 2 // it may not move again before it has come
 	for i := range moved.count {
 		moved.surges[i].Start += shift
 	}

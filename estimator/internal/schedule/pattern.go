@@ -38,6 +38,7 @@ type pattern struct {
 	due    float64 // the next time, or the present one until that is settled
 	surges [remembered]surge
 	count  int // of surges, the oldest first
+	misses int // since the last of them, at times that were seen
 	attendance
 
 	// These follow from the above.
@@ -70,12 +71,16 @@ func (p *pattern) outranks(other *pattern) bool {
 	return p.period*p.likely > other.period*other.likely
 }
 
-// shares reports whether p's own surge, if it came, cannot be told from s, whose owner may be nil.
+// shares reports whether p's own surge is probably a part of s, whose owner may be nil.
 func (p *pattern) shares(s *surge, owner *pattern) bool {
 	if p.claims(s.Start) {
 		return owner != nil && p.period < owner.period && !samePeriod(p.period, owner.period)
 	}
-	return s.Start < p.due && p.due < s.Start+s.Length
+	alone := p.usual.Height // what s would be if it had one cause
+	if owner != nil {
+		alone = owner.usual.Height
+	}
+	return s.Start < p.due && p.due < s.Start+s.Length && p.fits(s.Height-alone)
 }
 
 // credit learns from a surge that was due, and returns the height that is too much to be p's.
@@ -99,6 +104,9 @@ func (p *pattern) catchUp(o *Observation) {
 
 // settle records whether the surge came, and turns to the next.
 func (p *pattern) settle(came bool) {
+	if p.misses++; came {
+		p.misses = 0
+	}
 	p.record(p.due-p.origin, came)
 	p.pass(1)
 }
@@ -122,10 +130,19 @@ func (p *pattern) forgotten() bool {
 	return p.silence() > min(longestSilence, silenceFactor*lasted)+p.period/2
 }
 
-// missed is how many due times have passed since its last surge.
-func (p *pattern) missed() float64 { return math.Round(p.silence()/p.period) - 1 }
-
 func (p *pattern) silence() float64 { return p.due - p.last().Start }
+
+// tooShort reports whether a longer period fits its surges better. A few surges may fit a fraction of their period by luck.
+func (p *pattern) tooShort(o *Observation) bool {
+	var inARow int
+	for i := 1; i < p.count; i++ {
+		if p.surges[i].Start-p.surges[i-1].Start < 1.5*p.period {
+			inARow++
+		}
+	}
+	var s search
+	return inARow < p.count/4 && s.run(p.surges[:p.count], o) && s.best.period > 1.5*p.period
+}
 
 // fit works out the period, the next due time and the usual surge from the surges that came.
 func (p *pattern) fit(o *Observation) {
@@ -146,6 +163,9 @@ func (p *pattern) fit(o *Observation) {
 	few := 1 + fewSurges/float64(len(surges))
 	offsets := column(func(s *surge) float64 { return math.Remainder(s.Start-p.due, p.period) })
 	offset, variance := stat.PopMeanVariance(offsets, nil)
+	if steps := meanSquareStep(offsets); steps < variance { // it wanders, as a job does that sleeps between runs
+		offset, variance = offsets[len(offsets)-1], steps
+	}
 	p.due += offset
 	reach := distuv.UnitNormal.Quantile(1-min(0.05, o.MissShare)) * math.Sqrt(variance) * few
 	p.jitter = min(widestShare*p.period, reach+o.Interval/2)
@@ -157,6 +177,13 @@ func (p *pattern) fit(o *Observation) {
 	p.usual.Climb = upperQuartile(column(func(s *surge) float64 { return s.Climb }))
 	p.usual.Length = upperQuartile(column(func(s *surge) float64 { return s.Length }))
 	p.pass(0)
+}
+
+func meanSquareStep(values []float64) (mean float64) {
+	for i, next := range values[1:] {
+		mean += (next - values[i]) * (next - values[i]) / float64(len(values)-1)
+	}
+	return mean
 }
 
 // fitPeriod averages the gaps between surges, but for those in which the schedule moved.

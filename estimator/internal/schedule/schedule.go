@@ -54,8 +54,8 @@ type Learner struct {
 	strays   strays
 	patterns []pattern
 
-	threat threat
-	found  bool // a pattern, in the latest sample
+	recent    recent
+	explained bool // see Forecast
 
 	description string
 	described   bool // description is up to date
@@ -69,7 +69,7 @@ func New() *Learner {
 // Observe learns from the next sample, and looks ahead from it.
 func (l *Learner) Observe(o *Observation) Forecast {
 	before := l.seen
-	l.seen, l.found = *o, false
+	l.seen, l.explained = *o, false
 	o = &l.seen
 	// A batch of short tasks hardly shows in an interval's mean.
 	o.Level = max(o.Level, o.Peak-peakDeviations*l.detector.deviation(max(0, o.Peak)))
@@ -94,7 +94,6 @@ func (l *Learner) resume() {
 	l.described = false
 	l.detector.restart(&l.seen)
 	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > l.seen.Time })
-	l.threat = l.strays.threat()
 	for i := range l.patterns {
 		l.patterns[i].catchUp(&l.seen)
 	}
@@ -118,6 +117,7 @@ func (l *Learner) miss(i int) {
 // learns what the others do not account for. What none accounts for is a stray.
 func (l *Learner) explain(s surge) {
 	l.described = false
+	l.recent.add(s)
 	owner := l.ownerOf(&s)
 	s.Height = l.remainder(&s, owner)
 	for i := range l.patterns {
@@ -127,11 +127,24 @@ func (l *Learner) explain(s surge) {
 	}
 	if owner != nil {
 		s.Height = owner.credit(s, &l.detector, &l.seen)
+		if owner.tooShort(&l.seen) {
+			s = l.dissolve(owner)
+		}
 	}
 	if s.Height > calmDeviations*l.detector.deviation(l.detector.base) {
 		l.addStray(s)
 	}
-	l.threat = l.strays.threat()
+}
+
+// dissolve turns p's surges into strays, but for the last, which it returns.
+func (l *Learner) dissolve(p *pattern) surge {
+	for _, s := range p.surges[:p.count-1] {
+		l.strays.add(s)
+	}
+	last := *p.last()
+	*p = l.patterns[len(l.patterns)-1]
+	l.patterns = l.patterns[:len(l.patterns)-1]
+	return last
 }
 
 func (l *Learner) ownerOf(s *surge) (owner *pattern) {
@@ -179,7 +192,7 @@ func (l *Learner) addStray(s surge) {
 		p := l.place()
 		search.take(&l.strays, p)
 		p.catchUp(&l.seen)
-		l.found = true
+		l.explained = l.strays.fewLike(p)
 		return
 	}
 	for i := range l.patterns {

@@ -42,9 +42,9 @@ func except(starts []float64, skip func(float64) bool) []float64 {
 // A run is a learner, and what it foretold at each step.
 type run struct {
 	*Learner
-	jobs      []job
-	now       float64
-	forecasts []Forecast
+	jobs        []job
+	now, offset float64
+	forecasts   []Forecast
 }
 
 func learn(until float64, jobs ...job) *run {
@@ -63,7 +63,7 @@ func (r *run) goOn(until float64) {
 			}
 		}
 		r.forecasts = append(r.forecasts, r.Observe(&Observation{
-			Time: monday + r.now, Seconds: interval, Level: level,
+			Time: monday + r.now, Seconds: interval, Offset: r.offset, Level: level,
 			Stride: stride, Horizon: stride + interval, Interval: interval, MissShare: 0.01,
 		}))
 	}
@@ -147,7 +147,7 @@ func TestSkippedRunsAndLikelySurgesAreStillExpected(t *testing.T) {
 
 func TestAMovedScheduleIsMissedOnce(t *testing.T) {
 	for name, c := range map[string]struct{ period, shift float64 }{
-		"to summer time": {day, -hour}, "to winter time": {day, hour}, "an hourly job": {hour, 25 * minute},
+		"to summer time": {day, -hour}, "to winter time": {day, hour}, "an hourly job": {hour, 25 * minute}, "a little earlier": {hour, -170},
 	} {
 		t.Run(name, func(t *testing.T) {
 			moved := every(c.period, 10*c.period+2*hour+c.shift, 20*c.period)
@@ -156,6 +156,33 @@ func TestAMovedScheduleIsMissedOnce(t *testing.T) {
 			assert.Zero(t, r.expected(moved[4]-c.shift), "at the old time")
 		})
 	}
+}
+
+func TestOneRunThatIsOffByMinutesLeavesNoTrace(t *testing.T) {
+	for _, by := range []float64{-170, -60, 60, 170, 400} {
+		starts := every(hour, hour, 2*day)
+		starts[20] += by
+		r := learn(2*day, job{100, starts})
+		assert.Empty(t, r.unforeseen(100, starts[21:]), "off by %v s", by)
+		assert.Regexp(t, `^every 1h: about 100 [^\n]*$`, r.Describe(time.UTC), "off by %v s", by)
+	}
+}
+
+func TestAJobThatSleepsBetweenRunsIsFollowed(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var starts []float64
+	for at := float64(hour); at < week; at += 125*minute + 180*(random.Float64()-0.5) {
+		starts = append(starts, at)
+	}
+	assert.LessOrEqual(t, len(learn(week, job{100, starts}).unforeseen(100, starts[10:])), 1)
+}
+
+func TestAChangeOfTheProcesssClocksIsNotMissed(t *testing.T) {
+	summer := every(day, 7*day+8*hour, 10*day)
+	r := learn(7*day+2*hour, job{100, append(every(day, 9*hour, 7*day), summer...)})
+	r.offset = hour
+	r.goOn(10 * day)
+	assert.Empty(t, r.unforeseen(100, summer))
 }
 
 func TestAnEndedScheduleIsDroppedAndThenForgotten(t *testing.T) {

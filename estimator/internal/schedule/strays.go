@@ -5,15 +5,8 @@ import (
 	"slices"
 )
 
-const (
-	// mostStrays is how many are kept.
-	mostStrays = 256
-	// Of the last threatStrays, those of at least threatShare of the highest make a threat.
-	threatStrays = 32
-	threatShare  = 0.5
-	// threatGaps is how long a threat lasts, in multiples of the longest gap between them.
-	threatGaps = 3
-)
+// mostStrays is how many are kept.
+const mostStrays = 256
 
 // strays are the surges that no pattern explains, the oldest first.
 type strays []surge
@@ -30,28 +23,20 @@ func (all *strays) add(s surge) {
 		i := slices.IndexFunc(*all, func(s surge) bool { return counts[size(s)] == most })
 		*all = slices.Delete(*all, i, i+1)
 	}
-	*all = append(*all, s)
+	at := len(*all)
+	for at > 0 && (*all)[at-1].Start > s.Start {
+		at--
+	}
+	*all = slices.Insert(*all, at, s)
 }
 
-// A threat is the load that large strays have reached, and until when another is to be reckoned with.
-type threat struct{ load, until float64 }
-
-// threat is over at once if there was only one such stray, which may never come again.
-func (all strays) threat() (t threat) {
-	all = all[max(0, len(all)-threatStrays):]
-	var highest, last, gap float64
+// fewLike reports whether at most one stray is as high as about p's surges.
+func (all strays) fewLike(p *pattern) bool {
+	var count int
 	for _, s := range all {
-		highest = max(highest, s.Height)
-	}
-	for _, s := range all {
-		if s.Height < threatShare*highest {
-			continue
+		if s.Height > threatShare*p.usual.Height {
+			count++
 		}
-		if t.load > 0 {
-			gap = max(gap, s.Start-last)
-		}
-		t.load, last = max(t.load, s.Base+s.Height), s.Start
 	}
-	t.until = last + threatGaps*gap
-	return t
+	return count <= 1
 }

@@ -28,6 +28,8 @@ const (
 	runMemory  = 20
 	// largeRun is the share of the budget from which a single run of misses endangers the goal.
 	largeRun = 0.25
+	// smallRun is the same once the budget is overspent.
+	smallRun = 0.03
 
 	// repayShare is the share of the budget within which a shortfall in the reserve should be made up.
 	repayShare = 0.2
@@ -55,7 +57,8 @@ type budget struct {
 }
 
 // spend counts a step's tasks. Misses that no plan could have prevented are excused.
-func (b *budget) spend(s *step, missShare float64, excused bool) {
+// At risk is how many would miss if a scheduled surge came at another time.
+func (b *budget) spend(s *step, missShare, atRisk float64, excused bool) {
 	allowed, missed := missShare*float64(s.Arrivals), float64(s.Late+s.Rejections)
 	if excused {
 		missed = 0
@@ -69,14 +72,17 @@ func (b *budget) spend(s *step, missShare float64, excused bool) {
 	b.run = max(0, b.run*fade(s.seconds, runStrides*s.stride)+missed-allowed)
 	b.worstRun = max(b.run, b.worstRun*fade(allowed, runMemory*b.worstRun+1))
 
-	reserve := min(mostReserve, leastReserve+b.worstRun/b.whole())
+	reserve := min(mostReserve, leastReserve+max(b.worstRun, atRisk)/b.whole())
 	b.missed = clamp(b.missed*left+missed, b.allowed-(reserve+maxSavings)*b.whole(), b.allowed+maxDebt*b.whole())
-	unspent := (b.allowed - b.missed + priorReserve*priorMisses) / b.whole()
-	b.shortfall = -math.Log(max(0, 1-(reserve-unspent)/repayShare)) // infinite if not even missing none would do
+	b.shortfall = -math.Log(max(0, 1-(reserve-b.unspent())/repayShare)) // infinite if not even missing none would do
 	b.bias = clamp(b.bias+biasRate*clamp(b.shortfall, -1, 1)*allowed/b.whole(), minCaution, mostBias)
 }
 
 func (b *budget) whole() float64 { return b.allowed + priorMisses }
+
+func (b *budget) unspent() float64 {
+	return (b.allowed - b.missed + priorReserve*priorMisses) / b.whole()
+}
 
 // pay counts time in which workers were kept against the given spread.
 func (b *budget) pay(spreadSeconds float64) { b.spreadSeconds += spreadSeconds }
@@ -96,9 +102,9 @@ func (b *budget) caution() float64 {
 	return clamp(b.bias+steering*b.shortfall, minCaution, max(b.bias, maxCaution*b.recent))
 }
 
-// danger is the share of a large run of misses like the worst that the budget could not pay for.
+// danger is the share of a run of misses like the worst that the budget could not pay for.
 func (b *budget) danger() float64 {
-	if b.worstRun < largeRun*b.whole() {
+	if b.worstRun < largeRun*b.whole() && (b.unspent() > 0 || b.worstRun < smallRun*b.whole()) {
 		return 0
 	}
 	return clamp(1-(b.allowed-b.missed)/b.worstRun, 0, 1)

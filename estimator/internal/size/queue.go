@@ -10,6 +10,8 @@ const (
 	doubtDeviations = 2
 	// catchUpLoads is the most workers to ask for, in multiples of that load. More would clear the queue little sooner.
 	catchUpLoads = 2
+	// batchRatio is the most by which that load is taken to exceed the latest sample's.
+	batchRatio = 1.5
 )
 
 // A queue plans for the tasks that wait.
@@ -32,8 +34,12 @@ func (q *queue) update(s *step) {
 		q.seconds, q.work = 0, 0
 		return
 	}
+	first := q.seconds == 0
 	q.seconds, q.work = q.seconds+s.seconds, q.work+s.load*s.seconds
-	load := max(0, q.work/q.seconds)
+	if first { // it may be one batch, which will not grow
+		return
+	}
+	load := clamp(q.work/q.seconds, 0, batchRatio*s.load)
 	load -= doubtDeviations * math.Sqrt(load*s.taskLength/q.seconds)
 	if lacking := load - float64(s.Busy); lacking > 0 && q.seconds <= s.stride {
 		q.workers = min(catchUpLoads*load, float64(s.Demand())+lacking/s.taskLength*(s.stride-q.seconds))

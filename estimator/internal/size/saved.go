@@ -8,8 +8,8 @@ import (
 	"github.com/tidepool/tidepool/estimator/internal/schedule"
 )
 
-// sizeLasts is how long a saved size says something about the load: long enough for a slow deploy.
-const sizeLasts = 30 * time.Minute
+// Lasts is how long a saved size or limit says something about the load: long enough for a slow deploy.
+const Lasts = 30 * time.Minute
 
 // Saved is what a [Planner] keeps across a restart. Its JSON is part of a stored format.
 type Saved struct {
@@ -43,7 +43,7 @@ func Restore(goal Goal, saved Saved, ago time.Duration) (p *Planner, err error) 
 		}
 	}
 	p.pace.restore(saved)
-	if ago < sizeLasts {
+	if ago < Lasts {
 		p.restored = restored{workers: saved.Size, left: max(keepFor.Seconds(), coldStrides*(saved.StartDelay+saved.TaskLength))}
 	}
 	return p, nil

@@ -27,6 +27,8 @@ import (
 const (
 	// outlastDeviations is how far above the forecast a foretold surge must end to have become the new load.
 	outlastDeviations = 3
+	// missedStrides is for how long tasks miss in a surge that comes unexpected.
+	missedStrides = 1.5
 	// backlogLoads is the most queued tasks that count as demand, in multiples of
 	// the load. A longer queue shows how long workers were short, not how many.
 	backlogLoads = 2
@@ -156,7 +158,7 @@ func (p *Planner) Update(sample *window.Sample) {
 // still during a surge that was foretold, so that it keeps no reserve against that.
 func (p *Planner) follow(s *step, wasSurging bool) {
 	cold := p.now < coldStrides*(s.stride+s.taskLength)
-	p.budget.spend(s, 1-p.Goal.TargetShare, cold || s.onDemand())
+	p.budget.spend(s, 1-p.Goal.TargetShare, missedStrides*s.stride*p.surges.Highest/s.taskLength, cold || s.onDemand())
 	gone := p.silence.update(s)
 	if p.surges.Explained {
 		p.history = newHistory()

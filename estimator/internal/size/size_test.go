@@ -29,7 +29,7 @@ func TestTheManualsDecision(t *testing.T) {
 	assert.InDelta(t, 2.52, spread, 0.005)
 
 	b := budget{allowed: 480, missed: 360, spreadSeconds: 8000, worstRun: 29, bias: -0.5}
-	b.spend(second(window.Sample{}), 0.01, false)
+	b.spend(second(window.Sample{}), 0.01, 0, false)
 	price := b.price(0)
 	assert.InDelta(t, 6.0, price, 0.05)
 
@@ -55,7 +55,7 @@ func TestAGenerousWaitNarrowsTheSpreadByUpToHalf(t *testing.T) {
 func spent(steps int, late func(step int) int64) *budget {
 	b := new(budget)
 	for i := range steps {
-		b.spend(second(window.Sample{Arrivals: 100, Late: late(i)}), 0.01, false)
+		b.spend(second(window.Sample{Arrivals: 100, Late: late(i)}), 0.01, 0, false)
 	}
 	return b
 }
@@ -67,7 +67,7 @@ func TestCautionSteersTheMissesToJustUnderTheGoal(t *testing.T) {
 		for range 5000 {
 			before := missed
 			missed += modelError * math.Exp(-b.caution())
-			b.spend(second(window.Sample{Arrivals: 100, Late: int64(missed) - int64(before)}), 0.01, false)
+			b.spend(second(window.Sample{Arrivals: 100, Late: int64(missed) - int64(before)}), 0.01, 0, false)
 		}
 		assert.InDelta(t, 0.9, missed/5000, 0.03, "an error of %v", modelError)
 	}
@@ -92,10 +92,11 @@ func TestSavingsDoNotPileUp(t *testing.T) {
 	assert.InDelta(t, 0.3, (b.allowed-b.missed)/b.whole(), 0.001)
 }
 
-func TestOnlyALargeRunThatCannotBePaidForIsADanger(t *testing.T) {
+func TestARunThatCannotBePaidForIsADanger(t *testing.T) {
 	assert.InDelta(t, 0.75, (&budget{allowed: 900, missed: 800, worstRun: 400}).danger(), 1e-9)
 	assert.Zero(t, (&budget{allowed: 900, missed: 500, worstRun: 400}).danger())
-	assert.Zero(t, (&budget{allowed: 900, missed: 900, worstRun: 200}).danger())
+	assert.Zero(t, (&budget{allowed: 900, missed: 850, worstRun: 200}).danger())
+	assert.InDelta(t, 1, (&budget{allowed: 900, missed: 950, worstRun: 200}).danger(), 0)
 }
 
 func TestTheForecastLearnsWhetherThePresentLasts(t *testing.T) {
@@ -193,10 +194,12 @@ func TestAQueueGetsWorkersOnlyIfItWillLast(t *testing.T) {
 	assert.Zero(t, q.workers)
 
 	q = queue{}
-	growing := second(window.Sample{Arrivals: 100, State: window.State{Busy: 30, Queued: 70}})
-	growing.stride = 2
+	growing := second(window.Sample{Arrivals: 100, State: window.State{Busy: 30, Queued: 30}})
+	growing.stride, growing.load = 3, 50
 	q.update(growing)
-	assert.InDelta(t, 150, q.workers, 0, "a load of at least 80 adds 50 in the second that is left")
+	assert.Zero(t, q.workers, "it may be one batch")
+	q.update(growing)
+	assert.InDelta(t, 70, q.workers, 0, "a load of at least 40 adds 10 in the second that is left")
 }
 
 func TestLongTasksAreNotTakenForLongerThanTheyHaveRun(t *testing.T) {

@@ -11,7 +11,7 @@ const (
 	// unseenPeak is the most that a queue is taken to show of a surge's peak, as a multiple of the
 	// busy workers. A queue of short tasks is far longer than the workers that it lacks.
 	unseenPeak = 1.5
-	// leastGuard is the share of a stray surge that is guarded against while the budget can just pay for it.
+	// leastGuard is the share of a surge that is guarded against while the budget can just pay for it.
 	leastGuard = 2.0 / 3
 )
 
@@ -64,7 +64,7 @@ func (u *surges) plan(s *step, price float64) {
 	}
 }
 
-// guard returns the workers to keep for a surge that cannot be foretold, given the danger that it puts the goal in.
+// guard returns the workers to keep for a surge like the recent ones, given the danger that it puts the goal in.
 func (u *surges) guard(danger float64) float64 {
 	if danger == 0 || u.Threat == 0 {
 		return 0
