@@ -23,7 +23,7 @@ type Forecast struct {
 	// Next is when the horizon next reaches a due time, or 0 if there is no pattern.
 	Next float64
 
-	// Threat is the load that large surges have reached of late, or 0.
+	// Threat is the load that large, unforeseen surges have reached of late, or 0.
 	Threat float64
 	// Highest is the height of the highest surge that the schedule counts on.
 	Highest float64
@@ -40,8 +40,8 @@ func (l *Learner) foretell() (f Forecast) {
 	now, d := l.seen.Time, &l.detector
 	calmBy := l.calmBy()
 	f.Surging = calmBy > 0
-	if now < l.recent.until {
-		f.Threat = l.recent.threat
+	if now < l.surprises.until {
+		f.Threat = l.surprises.threat
 	}
 	f.Explained = l.explained
 	var first *pattern

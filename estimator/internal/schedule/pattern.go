@@ -60,6 +60,11 @@ func (p *pattern) last() *surge { return &p.surges[p.count-1] }
 // claims reports whether a surge that starts at the given time is on time.
 func (p *pattern) claims(start float64) bool { return math.Abs(start-p.due) <= p.slack }
 
+// foretold reports whether workers were ready for s, which p claims.
+func (p *pattern) foretold(s *surge) bool {
+	return math.Abs(s.Start-p.due) <= p.jitter && s.Height < (1+outlierShare)*p.usual.Height+2*math.Sqrt(p.variance)
+}
+
 // fits reports whether a surge is high enough to include p's.
 func (p *pattern) fits(height float64) bool { return height*alikeRatio > p.usual.Height }
 

@@ -50,11 +50,12 @@ type Observation struct {
 // A Learner follows one pool's load.
 type Learner struct {
 	seen     Observation // the latest
+	resumed  float64     // when it began to see the load, or did again
 	detector detector
 	strays   strays
 	patterns []pattern
 
-	recent    recent
+	surprises surprises
 	explained bool // see Forecast
 
 	description string
@@ -92,6 +93,7 @@ func (l *Learner) Observe(o *Observation) Forecast {
 // resume goes on after time that was not seen, or after the clock was set. What was due meanwhile was not missed.
 func (l *Learner) resume() {
 	l.described = false
+	l.resumed = l.seen.Time
 	l.detector.restart(&l.seen)
 	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > l.seen.Time })
 	for i := range l.patterns {
@@ -117,8 +119,13 @@ func (l *Learner) miss(i int) {
 // learns what the others do not account for. What none accounts for is a stray.
 func (l *Learner) explain(s surge) {
 	l.described = false
-	l.recent.add(s)
 	owner := l.ownerOf(&s)
+	if owner == nil && s.Start < l.resumed+baseStrides*l.seen.Stride {
+		return // it may have begun at any time before, or be the whole load coming back
+	}
+	if owner == nil || !owner.foretold(&s) {
+		l.surprises.add(s)
+	}
 	s.Height = l.remainder(&s, owner)
 	for i := range l.patterns {
 		if p := &l.patterns[i]; p.shares(&s, owner) {
@@ -192,7 +199,9 @@ func (l *Learner) addStray(s surge) {
 		p := l.place()
 		search.take(&l.strays, p)
 		p.catchUp(&l.seen)
-		l.explained = l.strays.fewLike(p)
+		if l.explained = l.strays.fewLike(p); l.explained {
+			l.surprises = surprises{}
+		}
 		return
 	}
 	for i := range l.patterns {

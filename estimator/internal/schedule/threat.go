@@ -1,22 +1,22 @@
 package schedule
 
 const (
-	// Of the last recentSurges, those of at least threatShare of the highest make a threat.
-	recentSurges = 32
-	threatShare  = 0.5
+	// Of the last keptSurprises, those of at least threatShare of the highest make a threat.
+	keptSurprises = 32
+	threatShare   = 0.5
 	// threatGaps is how long a threat lasts, in multiples of the longest gap between them.
 	threatGaps = 3
 )
 
-// recent is the last surges, whatever their cause, and the threat that they make.
-type recent struct {
-	surges [recentSurges]surge // the oldest first; unused ones have no height
+// surprises are the last surges that were not foretold, and the threat that they make.
+type surprises struct {
+	surges [keptSurprises]surge // the oldest first; unused ones have no height
 
 	threat float64 // the load that the large ones reached
 	until  float64 // when it is over: at once if there was only one, which may never come again
 }
 
-func (r *recent) add(newest surge) {
+func (r *surprises) add(newest surge) {
 	r.surges[copy(r.surges[:], r.surges[1:])] = newest
 	var highest, last, gap float64
 	for _, s := range r.surges {

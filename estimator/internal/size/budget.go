@@ -102,12 +102,10 @@ func (b *budget) caution() float64 {
 	return clamp(b.bias+steering*b.shortfall, minCaution, max(b.bias, maxCaution*b.recent))
 }
 
-// danger is the share of a run of misses like the worst that the budget could not pay for.
-func (b *budget) danger() float64 {
-	if b.worstRun < largeRun*b.whole() && (b.unspent() > 0 || b.worstRun < smallRun*b.whole()) {
-		return 0
-	}
-	return clamp(1-(b.allowed-b.missed)/b.worstRun, 0, 1)
+// inDanger reports whether one more run of misses like the worst would break the goal.
+func (b *budget) inDanger() bool {
+	share := b.worstRun / b.whole()
+	return share >= largeRun && b.allowed-b.missed < b.worstRun || share >= smallRun && b.unspent() <= 0
 }
 
 // calmDown stops guarding against the misses so far, whose cause has been found. They stay spent.

@@ -216,7 +216,10 @@ func (p *Planner) plan(s *step, gone bool) {
 	spread := spreadOf(next.forecast, next.deviation, s.patience)
 	p.budget.pay(spread * s.seconds * min(1, float64(p.Size())/next.expected))
 	price := p.budget.price(spread * s.stride)
-	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate), p.surges.guard(p.budget.danger()))
+	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate))
+	if threat := p.surges.Threat; threat > 0 && p.budget.inDanger() { // no price prevents the misses of a rare, large surge
+		target = max(target, threat+scale(threat))
+	}
 
 	if gone || s.onDemand() {
 		target, p.hold = 0, hold{}

@@ -93,10 +93,10 @@ func TestSavingsDoNotPileUp(t *testing.T) {
 }
 
 func TestARunThatCannotBePaidForIsADanger(t *testing.T) {
-	assert.InDelta(t, 0.75, (&budget{allowed: 900, missed: 800, worstRun: 400}).danger(), 1e-9)
-	assert.Zero(t, (&budget{allowed: 900, missed: 500, worstRun: 400}).danger())
-	assert.Zero(t, (&budget{allowed: 900, missed: 850, worstRun: 200}).danger())
-	assert.InDelta(t, 1, (&budget{allowed: 900, missed: 950, worstRun: 200}).danger(), 0)
+	assert.True(t, (&budget{allowed: 900, missed: 600, worstRun: 400}).inDanger())
+	assert.False(t, (&budget{allowed: 900, missed: 400, worstRun: 400}).inDanger())
+	assert.False(t, (&budget{allowed: 900, missed: 850, worstRun: 100}).inDanger(), "a small run")
+	assert.True(t, (&budget{allowed: 900, missed: 950, worstRun: 100}).inDanger(), "a small run, in debt")
 }
 
 func TestTheForecastLearnsWhetherThePresentLasts(t *testing.T) {

@@ -11,8 +11,6 @@ const (
 	// unseenPeak is the most that a queue is taken to show of a surge's peak, as a multiple of the
 	// busy workers. A queue of short tasks is far longer than the workers that it lacks.
 	unseenPeak = 1.5
-	// leastGuard is the share of a surge that is guarded against while the budget can just pay for it.
-	leastGuard = 2.0 / 3
 )
 
 // surges plans for the surges that the schedule foretells.
@@ -62,12 +60,4 @@ func (u *surges) plan(s *step, price float64) {
 		u.steady = clamp(u.steady, u.level-noise, u.level+noise)
 		u.workers = max(u.workers, worth(u.steady, 0, 1))
 	}
-}
-
-// guard returns the workers to keep for a surge like the recent ones, given the danger that it puts the goal in.
-func (u *surges) guard(danger float64) float64 {
-	if danger == 0 || u.Threat == 0 {
-		return 0
-	}
-	return (u.Threat + scale(u.Threat)) * (leastGuard + (1-leastGuard)*danger)
 }
