@@ -46,7 +46,10 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 		"the start of a session": "2026-03-14 08:00:00 UTC 2026-03-14 09:00:02.000 UTC LOG:  duration: 2000.0 ms  statement: a\n" +
 			"2026-03-14 08:00:00 UTC 2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: b",
 		"lines in Docker's file": `{"log":"start=0s took=2s\n","stream":"stdout"}` + "\n" + `{"log":"start=3s took=1s\n","stream":"stdout"}`,
-		"bytes received":         "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
+		"the start of a page":    "time=1773482402 start=50 took=2s\ntime=1773482404 start=0 took=1s",
+		"a query like a header": "2026-03-14 09:00:02.000 UTC LOG:  duration: 2000.0 ms  statement: SELECT id, created_at, n FROM a\n" +
+			"2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: SELECT id, n FROM b",
+		"bytes received": "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(text, trace.Options{})

@@ -197,7 +197,7 @@ func (in input) holdsDates(field int) bool {
 }
 
 // notTimes returns the fields of plain numbers whose names only sound like times, such as the
-// bytes "received" or the jobs "completed". They are known by having a calendar time beside them.
+// bytes "received" or the "start" of a page. They are known by having a calendar time beside them.
 func (in input) notTimes() (fields []int) {
 	dated := false
 	for field, l := range in.labels {
@@ -205,7 +205,7 @@ func (in input) notTimes() (fields []int) {
 		case !slices.Contains(timeNames, l.last):
 		case in.holdsDates(field):
 			dated = true
-		case l.unit == 0 && (strings.HasSuffix(l.last, "ed") || slices.Contains(stampNames, l.last)):
+		case l.unit == 0 && (in.Syntax != rows.Table || strings.HasSuffix(l.last, "ed") || slices.Contains(stampNames, l.last)):
 			fields = append(fields, field)
 		}
 	}

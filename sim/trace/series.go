@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,14 +42,8 @@ type interval struct {
 	tasks    float64
 }
 
-var (
-	labelName = regexp.MustCompile(`(status|code|id|port|^le|^labels)$`)
-	// sumLabel matches the name of a series that adds up the others.
-	sumLabel = regexp.MustCompile(`(?i)"(_?totals?|grand total|aggregated?|all|overall|sum|\*)"`)
-	// counterMetric matches Prometheus's counters. Functions such as rate drop the name, and recording rules have colons in theirs.
-	counterMetric = regexp.MustCompile(`"__name__":\s*"[^:"]+[._](total|count|bucket)"`)
-	counterName   = regexp.MustCompile(`total|cum|counter|sofar|running|secondscount`)
-)
+// labelName matches the fields of numbers that tell series apart.
+var labelName = regexp.MustCompile(`(status|code|id|port|^le|^labels)$`)
 
 func (p *plan) newChart() chart {
 	c := chart{bucket: p.in.find("le"), byName: map[string][]*series{}}
@@ -93,6 +86,9 @@ func (r *reader) addPoint(row *rows.Row, at time.Duration) *badCell {
 
 // finishChart turns one input's series into intervals.
 func (r *reader) finishChart() error {
+	for _, s := range r.chart.series {
+		slices.SortStableFunc(s.points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
+	}
 	for i := range r.volumes {
 		if err := r.findRunningTotal(&r.volumes[i]); err != nil {
 			return err
@@ -121,35 +117,20 @@ func (r *reader) finishChart() error {
 	return nil
 }
 
-// findSums returns the series that add up the others: by their labels, or else by their values.
-func (c *chart) findSums(series [][]interval) (sums []int) {
-	all, ofSums, ofParts := map[time.Duration]float64{}, 0.0, 0.0
-	for i, intervals := range series {
-		for _, part := range intervals {
-			all[part.to] += part.tasks
+func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
+	if s.cumulative {
+		return s.differences(step, r.format.rate == "") // Prometheus's own functions never count the first value
+	}
+	for _, p := range s.points {
+		if r.marks == end {
+			p.at -= step
 		}
-		if sumLabel.MatchString(c.series[i].name) {
-			sums, ofSums = append(sums, i), ofSums+tasksIn(intervals)
-		} else {
-			ofParts += tasksIn(intervals)
+		if s.per != 0 {
+			p.amount *= step.Seconds() / s.per.Seconds()
 		}
+		list = append(list, interval{p.at, p.at + step, p.amount})
 	}
-	// A series that is merely called "all" is smaller than the rest together, and a lone total has no parts.
-	if ofParts > 0 && ofSums >= 0.9*ofParts {
-		return sums
-	}
-	const fewestChanges = 4 // to rule out chance
-	sums = nil
-	for i, intervals := range series {
-		changes := len(slices.CompactFunc(slices.Clone(intervals), func(a, b interval) bool { return a.tasks == b.tasks })) - 1
-		if changes >= fewestChanges && !slices.ContainsFunc(intervals, func(part interval) bool { return math.Abs(all[part.to]-2*part.tasks) > part.tasks/1e4 }) {
-			sums = append(sums, i)
-		}
-	}
-	if len(sums) > 1 { // two replicas share the load evenly
-		return nil
-	}
-	return sums
+	return list
 }
 
 func tasksIn(intervals []interval) (total float64) {
@@ -157,89 +138,6 @@ func tasksIn(intervals []interval) (total float64) {
 		total += part.tasks
 	}
 	return total
-}
-
-func (r *reader) intervalsOf(s *series, step time.Duration) (list []interval) {
-	for i := len(s.points) - 2; i > 0 && s.cumulative; i-- { // a zero from which it carries on is a failed scrape
-		if s.points[i].amount == 0 && s.points[i-1].amount > 0 && s.points[i+1].amount >= s.points[i-1].amount {
-			s.points = slices.Delete(s.points, i, i+1)
-		}
-	}
-	// After a reset a total holds only the tasks since. If it holds far more, it is a sum that has lost one of its parts.
-	mostAfterReset := 10 * s.largestRise()
-	for i, p := range s.points {
-		part := interval{p.at - step, p.at, p.amount}
-		switch {
-		case s.cumulative && i > 0:
-			if part.from = s.points[i-1].at; p.amount >= s.points[i-1].amount {
-				part.tasks -= s.points[i-1].amount
-			} else if p.amount > mostAfterReset {
-				continue
-			}
-		case s.cumulative: // the first value counts only if it is so small that the total began in that interval
-			if len(s.points) < 2 || p.amount > 1.5*(s.points[1].amount-p.amount) || r.format.rate != "" {
-				continue
-			}
-		case r.marks != end:
-			part.from, part.to = p.at, p.at+step
-		}
-		if s.per != 0 && !s.cumulative {
-			part.tasks *= step.Seconds() / s.per.Seconds()
-		}
-		list = append(list, part)
-	}
-	return list
-}
-
-func (s *series) largestRise() (rise float64) {
-	for i := 1; i < len(s.points); i++ {
-		rise = max(rise, s.points[i].amount-s.points[i-1].amount)
-	}
-	return rise
-}
-
-// findRunningTotal decides whether a volume is one: whole numbers that seldom fall.
-// A load that is being ramped up does the same, so it also takes a telling name, or a start far from zero.
-func (r *reader) findRunningTotal(v *volume) error {
-	rises, resets, dips, possible, isCounter, head := 0, 0, 0, true, false, 0.0
-	for _, s := range r.chart.series {
-		if s.volume != v || len(s.points) == 0 {
-			continue
-		}
-		slices.SortStableFunc(s.points, func(a, b point) int { return cmp.Compare(a.at, b.at) })
-		isCounter = isCounter || counterMetric.MatchString(s.name)
-		for i, p := range s.points[1:] {
-			switch before := s.points[i]; {
-			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount):
-				possible = false
-			case p.amount > before.amount:
-				rises++
-			case p.amount <= before.amount/2 && p.amount < before.amount:
-				resets++
-			case p.amount < before.amount:
-				dips++
-			}
-		}
-		head += s.points[0].amount - 10*s.largestRise()
-	}
-	name := r.in.Fields[v.field]
-	possible = possible && (v.per == 0 || r.format.rate != "")
-	switch {
-	case r.opts.Cumulative != "":
-		v.cumulative = r.opts.Cumulative == "yes"
-		return nil
-	case isCounter, possible && rises > 0 && 2*resets+5*dips <= rises && counterName.MatchString(r.in.labels[v.field].key):
-	case !possible || 5*resets+20*dips >= rises || rises < 5 || head <= 0 && dips > 0:
-		return nil
-	case head <= 0 && rises < 20:
-		r.note("%q only rises, and was taken for a growing load; if it is a running total, pass --cumulative yes", name)
-		return nil
-	case head <= 0:
-		return fmt.Errorf("%q only rises, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
-	}
-	v.cumulative = true
-	r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", name)
-	return nil
 }
 
 // drawIntervals adds the tasks of the intervals' parts that lie in [from, to), scaled by factor.

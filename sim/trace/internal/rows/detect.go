@@ -28,20 +28,30 @@ func detect(head string, hints Hints) (*Input, error) {
 		if in := patternLayout("pattern", hints.Pattern, hints.IsDuration, "").detect(head); len(in.Sample) > 0 {
 			return in, nil
 		}
-		return nil, fmt.Errorf("--pattern finds no task in the first lines, such as %.200q", lines[len(lines)/2].Text)
+		return nil, fmt.Errorf("--pattern finds no task in the first lines, such as %#.200q", lines[len(lines)/2].Text)
 	}
 	table := detectTable(head, hints)
-	// A log's start-up line, such as "started", can be mistaken for the header of a single column.
-	if table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1 {
+	// A log's line, such as "started" or a query's "id, time, name", can be mistaken for a header.
+	wide := table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1
+	if wide && table.beginsWithTime(hints) {
 		return table, nil
 	}
 	if log := detectLog(head, len(lines), hints); len(log.Sample) > 0 {
 		return log, nil
 	}
-	if table != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
+	if wide || table != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
 		return table, nil
 	}
 	return nil, notUnderstood(lines)
+}
+
+func (in *Input) beginsWithTime(hints Hints) bool {
+	for field, name := range in.Fields {
+		if hints.IsTime(name) && isValue(in.Sample[0].Cell(field)) {
+			return true
+		}
+	}
+	return false
 }
 
 // detectLog returns the reading that fits the most lines of a log. Where several programs share
@@ -125,5 +135,5 @@ func AdvisePattern(lines []Row) string {
 			break
 		}
 	}
-	return fmt.Sprintf("describe lines such as %.200q with a pattern like --pattern '%s'", line, pattern)
+	return fmt.Sprintf("describe lines such as %#.200q with a pattern like --pattern '%s'", line, pattern)
 }
