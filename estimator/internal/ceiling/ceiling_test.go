@@ -170,6 +170,7 @@ func TestASavedLimit(t *testing.T) {
 		f := upTo(1000)
 		f.Resume(saved)
 		assert.Equal(t, saved, f.Save(), "a second restart loses nothing")
+		assert.True(t, f.Tentative(), "it must cost no caller its turn")
 		return f
 	}
 	intervalsToMax := func(f *ceiling.Finder, sample func(limit int) *window.Sample) (n int) {
