@@ -44,7 +44,7 @@ type Finder struct {
 	atMax  baseline // what the limit has to beat; zero once turns have shown that tasks contend
 	fits   bool     // the load was served under Max when the limit was lowered, and still would be
 
-	resumed   Saved // while the limit is one that was saved
+	resumed   Saved // until the limit has earned its place again, or lost it
 	open      open
 	lowering  lowering
 	comparing comparing
@@ -75,8 +75,8 @@ func (f *Finder) State() State { return f.state }
 // Proven reports whether the limit rests on evidence, and is not only being tried.
 func (f *Finder) Proven() bool { return f.proven }
 
-// Tentative reports whether the limit is holding back a load that Max would serve.
-func (f *Finder) Tentative() bool { return f.fits && f.state != Open }
+// Tentative reports whether the limit is holding back a load that Max may well serve.
+func (f *Finder) Tentative() bool { return f.state != Open && (f.fits || f.resumed != Saved{}) }
 
 // Spare returns how far the limit may soon go back up.
 func (f *Finder) Spare() int {
@@ -141,7 +141,7 @@ func (f *Finder) apply(m move) {
 	if m.state != Comparing && m.state != Lowering {
 		f.lowering, f.comparing = lowering{}, comparing{step: 1, patience: 1}
 	}
-	if m.state != Initial {
+	if m.state == Open || f.proven {
 		f.resumed = Saved{}
 	}
 	if f.state != Lowering {

@@ -111,7 +111,7 @@ func (f *Finder) judge(atHigh bool, s *window.Sample) move {
 	seemsFlat := excess < stdError && c.phases >= memory && c.patience*stdError*stdError < 2*fineError*fineError
 	contended := excess+sure*stdError < math.Log(spread) // or else the higher limit may get its full share more done
 	if contended && c.phases >= memory {
-		f.atMax, f.open.failures = baseline{}, 0
+		f.atMax, f.open.failures, f.proven = baseline{}, 0, true
 	}
 	switch {
 	case !contended && c.sum[0].plus(c.sum[1]).rate() < f.atMax.throughput: // nothing speaks for the limit, and doubt favours Max

@@ -32,7 +32,7 @@ func (f *Finder) Save() Saved {
 func (f *Finder) Resume(saved Saved) {
 	if saved.Limit > 0 && saved.Limit < f.bounds.Max && saved.TaskLength > 0 {
 		f.apply(move{Initial, float64(saved.Limit)})
-		f.resumed, f.fits = saved, true // until the load shows that it does not
+		f.resumed = saved
 	}
 }
 
