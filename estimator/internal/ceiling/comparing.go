@@ -113,8 +113,10 @@ func (f *Finder) judge(atHigh bool, s *window.Sample) move {
 	if contended && c.phases >= memory {
 		f.atMax, f.open.failures, f.proven = baseline{}, 0, true
 	}
+	// Doubt favours Max: the longer the verdict takes, the further ahead of Max the limit must be.
+	ahead := c.sum[0].plus(c.sum[1]).rate() >= f.atMax.throughput*math.Pow(spread, min(1, c.phases/memory))
 	switch {
-	case !contended && c.sum[0].plus(c.sum[1]).rate() < f.atMax.throughput: // nothing speaks for the limit, and doubt favours Max
+	case !contended && !ahead:
 		return f.shift(2, s)
 	case excess > sureUp*stdError, excess > sure*stdError && c.step > shortestStep:
 		return f.shift(min(max(c.step*c.step, shortestStep), longestStep), s)
