@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/tidepool/tidepool/internal/core"
@@ -70,6 +71,19 @@ func (p *ResourcePool[R]) Resource(ctx context.Context) (r R) {
 type taskContext struct {
 	context.Context
 	worker *worker
+}
+
+// contextFor returns ctx as that of a task of w's. Tasks in a loop or a group share
+// one context, and to wrap it anew each time would be a third of the cost of Use.
+func (w *worker) contextFor(ctx context.Context) *taskContext {
+	if w.lastContext != nil && w.lastContext.Context == ctx {
+		return w.lastContext
+	}
+	c := &taskContext{ctx, w}
+	if ctx == context.Background() || reflect.TypeOf(ctx).Kind() == reflect.Pointer { // to compare others could panic
+		w.lastContext = c
+	}
+	return c
 }
 
 // workerKey finds a pool's worker in its task's context.

@@ -124,6 +124,19 @@ func TestResources(t *testing.T) {
 			})
 		}
 	})
+	inBubble(t, "come with each caller's own context, even one that cannot be compared", func(t *testing.T) {
+		type withList struct {
+			context.Context
+			_ []int
+		}
+		p, odd := newResourcePool(t, upTo(1), new(gauge.Gauge), 0), withList{Context: within(t, time.Hour)}
+		for _, given := range []context.Context{t.Context(), t.Context(), within(t, time.Hour), odd, odd, context.Background()} {
+			require.NoError(t, p.Use(given, func(ctx context.Context, _ *conn) error {
+				assert.Equal(t, given.Done(), ctx.Done())
+				return nil
+			}))
+		}
+	})
 	inBubble(t, "that are slow to release hold Close up to its deadline", func(t *testing.T) {
 		p := newResourcePool(t, upTo(1), new(gauge.Gauge), time.Minute)
 		connOf(t, p)

@@ -45,13 +45,14 @@ type worker struct {
 	cancel  context.CancelCauseFunc
 
 	// For one that has a resource. Only the goroutine that is using the resource changes these.
-	resource   any
-	mark       *stack.Mark // so that a nested task can find the resource
-	opened     bool
-	broken     bool // the resource is unfit for use
-	uses       int
-	dueAfter   int // uses
-	lifeTimers []*time.Timer
+	resource    any
+	mark        *stack.Mark // so that a nested task can find the resource
+	opened      bool
+	broken      bool // the resource is unfit for use
+	lastContext *taskContext
+	uses        int
+	dueAfter    int // uses
+	lifeTimers  []*time.Timer
 
 	// The pool's lock guards these.
 	check      check
@@ -224,7 +225,7 @@ func (p *Pool) runJob(w *worker, t *core.Task) {
 			w.broken = w.broken || panicked || errors.Is(t.Err, ErrBroken) || errors.Is(t.Err, ErrGoexit)
 		}
 	}()
-	p.core.Run(&taskContext{t.Context(), w}, t)
+	p.core.Run(w.contextFor(t.Context()), t)
 }
 
 // RunHere runs t on a goroutine that was not given it as a worker: in a task that
