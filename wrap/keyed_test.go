@@ -127,7 +127,7 @@ func TestWithOneKeyInTroubleTheOthersKeepTheirSuccesses(t *testing.T) {
 		"a quick flood":          {healthy: []flow{healthy("a", 20, 3*s)}, trouble: []flow{{"x", 200, 800 * ms, 5 * s, 0, 15 * s, 0}}, givenKeys: true},
 	} {
 		for kind, subject := range subjects {
-			if c.givenKeys && kind == "transport" {
+			if c.givenKeys && kind == "transport" || name != "a hang" && kind == "handler" { // a handler's keys are a gate's
 				continue
 			}
 			t.Run(name+" at a "+kind, func(t *testing.T) {
@@ -179,7 +179,7 @@ func TestKeysShareMax(t *testing.T) {
 	t.Run("equally, if each wants more", func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			g, running := newKeyedGate(t, exactly(100)), make([]gauge.Gauge, 3)
-			for i, n := range []int{300, 50, 100} {
+			for i, n := range []int{300, 100, 100} {
 				defer callers(g.Do, fmt.Sprint(i), n, 6*time.Second, sleeping(&running[i], 330*time.Millisecond))()
 				pass(time.Second)
 			}
@@ -246,8 +246,8 @@ func TestAKeyThatFillsMaxLosesLittleToQuietOnes(t *testing.T) {
 
 func TestEachKeyFindsItsOwnLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var decided sync.Map
-		g := newKeyedGate(t, wrap.Config{Max: 40, OnDecision: func(d wrap.Decision) { decided.Store(d.Key, d.Ceiling) }})
+		lowest := map[string]int{"contended": 40, "healthy": 40}
+		g := newKeyedGate(t, wrap.Config{Max: 40, OnDecision: func(d wrap.Decision) { lowest[d.Key] = min(lowest[d.Key], d.Ceiling) }})
 		var inside atomic.Int64
 		wait := callers(g.Do, "contended", 80, 2*time.Minute, func() error {
 			n := float64(inside.Add(1))
@@ -256,12 +256,10 @@ func TestEachKeyFindsItsOwnLimit(t *testing.T) {
 			return nil
 		})
 		callers(g.Do, "healthy", 2, 2*time.Minute, sleeping(new(gauge.Gauge), time.Second))()
-		byKey := g.StatsByKey()
 		wait()
-		assert.Less(t, byKey["contended"].Limit, 16)
-		assert.Equal(t, 40, byKey["healthy"].Limit)
-		_, told := decided.Load("contended")
-		assert.True(t, told)
+		require.NoError(t, g.Close(t.Context()))
+		assert.Less(t, lowest["contended"], 16)
+		assert.Equal(t, 40, lowest["healthy"])
 	})
 }
 

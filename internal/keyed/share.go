@@ -40,7 +40,7 @@ type whole struct {
 
 // A part is what a gate adds to the whole.
 type part struct {
-	taken int     // the slots that it holds, and the one promised
+	taken int     // the slots that it holds, and those promised
 	use   float64 // the average of that, if its tasks succeed
 	kept  float64 // how far it is below that average, unless it waits: then it takes its turn
 }
@@ -48,7 +48,8 @@ type part struct {
 // A share is a gate's account with the whole, whose lock guards it.
 type share struct {
 	part
-	promised bool // it has been given a slot, and has yet to hear so
+	wants    int // slots for tasks that could start
+	promised int // those of them that it has been given, and has yet to take
 	credit   int
 	inTime   uint64 // as of its last claim
 	average  float64
@@ -92,27 +93,32 @@ func (k *gate) Release(cfg controller.Config) {
 }
 
 // ClaimLocked implements [core.Share].
-func (k *gate) ClaimLocked(held int, inTime uint64, more bool) (granted bool) {
+func (k *gate) ClaimLocked(held int, inTime uint64, more bool) bool {
 	w := k.whole
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	k.credit, k.inTime = min(k.credit+creditPerTask*int(inTime-k.inTime), creditPerTask+w.spare), inTime
-	granted, k.promised = more && k.promised, false
-	switch {
-	case granted:
-		held++
-	case more && !k.turn.Listed():
+	if k.wants = 0; more {
+		k.wants = max(1, min(k.BacklogLocked(), k.FreeLocked()))
+	}
+	k.promised = min(k.promised, k.wants)
+	switch waits := k.wants > k.promised; {
+	case waits && !k.turn.Listed():
 		w.waiting.Push(&k.turn, k)
-	case !more && k.turn.Listed():
+	case !waits && k.turn.Listed():
 		k.turn.Remove()
 	}
-	k.countLocked(held)
-	granted = w.handOutLocked(k) || granted
-	if limit := k.SizeLocked().Limit; more && !granted && held > limit/2 {
+	k.countLocked(held + k.promised)
+	if w.handOutLocked(k); k.promised > 0 {
+		k.wants--
+		k.promised--
+		return true
+	}
+	if limit := k.SizeLocked().Limit; more && held > limit/2 {
 		// Only a full gate is tried with a lower limit, and this one is as full as it may be.
 		k.Sampler.Load(limit, k.BacklogLocked())
 	}
-	return granted
+	return false
 }
 
 // countLocked notes how many slots k has.
@@ -131,22 +137,21 @@ func (k *gate) countLocked(taken int) {
 	k.part = now
 }
 
-// handOutLocked gives a slot to each waiting gate that may have one, and reports whether the asker is among them.
-func (w *whole) handOutLocked(asker *gate) (granted bool) {
+// handOutLocked promises slots to the waiting gates that may have them, and wakes all but the asker.
+func (w *whole) handOutLocked(asker *gate) {
 	for k := w.nextLocked(); k != nil; k = w.nextLocked() {
 		if !w.fitsLocked(k, false) {
 			k.credit--
 		}
 		k.turn.Remove()
+		if k.promised++; k.promised < k.wants {
+			w.waiting.Push(&k.turn, k)
+		}
 		k.countLocked(k.taken + 1)
-		if k == asker {
-			granted = true
-		} else {
-			k.promised = true
+		if k != asker && k.promised == 1 {
 			go k.Dispatch() // its lock cannot be taken under another gate's
 		}
 	}
-	return granted
 }
 
 // nextLocked returns the waiting gate whose turn it is, or nil if none may have a slot.
