@@ -120,7 +120,7 @@ func TestAnOpenThatHangs(t *testing.T) {
 			began := time.Now()
 			require.NoError(t, p.Use(t.Context(), useAny))
 			assert.InDelta(t, c.wait.Seconds(), time.Since(began).Seconds(), 0.1)
-			require.NoError(t, p.Close(t.Context()))
+			synctest.Wait()
 			assert.Contains(t, log.String(), c.logged)
 		})
 	}
@@ -147,7 +147,7 @@ func TestOpensThatAreMerelySlow(t *testing.T) {
 		assert.Equal(t, 10*time.Second, time.Since(began))
 		require.NoError(t, p.SetBounds(50, 100))
 		require.NoError(t, p.WaitReady(t.Context()))
-		require.NoError(t, p.Close(t.Context()))
+		synctest.Wait()
 		assert.Equal(t, 3, strings.Count(log.String(), "slow to start"), "after 2, 4 and 8 s")
 	})
 	inBubble(t, "succeed in the end, however long they need", func(t *testing.T) {
