@@ -2,6 +2,7 @@ package pool
 
 import (
 	"slices"
+	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/stack"
@@ -71,6 +72,9 @@ func (d *driver) DispatchLocked() (wake chan<- struct{}) {
 	p.signalLocked()
 	changed := p.core.MovePlainLocked(p.refillLocked)
 	p.renewLocked()
+	if p.core.Cause != nil && p.in[lasting] >= max(1, p.wantedLocked()) && !time.Now().Before(p.backoff.Until) {
+		p.forgetFailuresLocked() // no start is needed, so none will succeed and clear them
+	}
 	p.growLocked()
 	if p.check != nil {
 		p.checkForTasksLocked()

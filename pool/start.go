@@ -167,7 +167,7 @@ func (p *Pool) prepared(w *worker, err error) bool {
 		p.patience, p.timeout = max(leastPatience, startMargin*took), max(leastStartTimeout, startMargin*took)
 		p.lastSuccess = time.Now()
 		if affectsBackoff {
-			p.backoff, c.Cause, c.Starved = core.Backoff{}, nil, false
+			p.forgetFailuresLocked()
 		}
 		p.makeReadyLocked(w, took)
 		p.planLifeLocked(w)
@@ -188,6 +188,10 @@ func (p *Pool) startFailedLocked(err error) {
 	if !p.backoff.Failing() {
 		p.backOffLocked()
 	}
+}
+
+func (p *Pool) forgetFailuresLocked() {
+	p.backoff, p.core.Cause, p.core.Starved = core.Backoff{}, nil, false
 }
 
 // timeOut fails w's start, whether or not the user's function heeds its context.

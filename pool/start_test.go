@@ -133,6 +133,14 @@ func TestAnOpenThatHangs(t *testing.T) {
 			return nil
 		}))
 	})
+	inBubble(t, "is not blamed once the pool has its workers", func(t *testing.T) {
+		p, _ := opening(t, upTo(2), firstHangs)
+		require.NoError(t, p.Use(t.Context(), useAny))
+		require.NoError(t, p.SetBounds(1, 1))
+		time.Sleep(6 * time.Minute)
+		hold(t, p.Pool, 1)
+		require.Equal(t, context.DeadlineExceeded, p.Use(within(t, time.Second), useAny))
+	})
 	inBubble(t, "is named to a caller who gives up", func(t *testing.T) {
 		p, _ := opening(t, upTo(1), firstHangs)
 		require.ErrorContains(t, p.Use(within(t, 3*time.Second), useAny), "taken over 2s to start")
