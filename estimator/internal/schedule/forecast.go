@@ -100,6 +100,9 @@ func (l *Learner) calmBy() (end float64) {
 func (l *Learner) nextStart(p *pattern) float64 {
 	d := &l.detector
 	earliest, latest := p.due-p.jitter, p.due+p.jitter
+	if p.likely > reliableRate { // it is more probably late than skipped
+		latest = p.due + min(p.slack, 2*p.jitter)
+	}
 	if d.surging && p.claims(d.current.Start) && p.fits(d.current.Height) {
 		latest = d.current.Start
 	}

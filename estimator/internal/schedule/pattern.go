@@ -16,7 +16,10 @@ const (
 	outlierShare      = 0.3
 	// A few surges vary less than all that are to come, so the scatter of n is multiplied by 1 + fewSurges/n.
 	fewSurges = 3
-	// A surge may start a stride outside the times seen so far, or this share of the period, and still be the one that was due.
+	// Starts that scatter around a fixed time differ from one to the next by twice their variance. If they differ by less
+	// than wanderRatio times, they wander, as those of a job that sleeps between runs do. The last is then the best guide.
+	wanderRatio = 1.6
+	// A surge may start outside twice its jitter by a stride, or by this share of the period, and still be the one that was due.
 	slackShare = 1.0 / 200
 	// widestShare is the most of its period, to either side, in which a pattern claims surges.
 	widestShare = 1.0 / 6
@@ -168,13 +171,13 @@ func (p *pattern) fit(o *Observation) {
 	few := 1 + fewSurges/float64(len(surges))
 	offsets := column(func(s *surge) float64 { return math.Remainder(s.Start-p.due, p.period) })
 	offset, variance := stat.PopMeanVariance(offsets, nil)
-	if steps := meanSquareStep(offsets); steps < variance { // it wanders, as a job does that sleeps between runs
+	if steps := meanSquareStep(offsets); steps < wanderRatio*variance {
 		offset, variance = offsets[len(offsets)-1], steps
 	}
 	p.due += offset
 	reach := distuv.UnitNormal.Quantile(1-min(0.05, o.MissShare)) * math.Sqrt(variance) * few
 	p.jitter = min(widestShare*p.period, reach+o.Interval/2)
-	p.slack = min(widestShare*p.period, p.jitter+max(o.Stride, slackShare*p.period))
+	p.slack = min(widestShare*p.period, 2*p.jitter+max(o.Stride, slackShare*p.period))
 
 	p.usual.Height, p.variance = stat.PopMeanVariance(column(func(s *surge) float64 { return s.Height }), nil)
 	p.variance *= few

@@ -34,7 +34,7 @@ func (all *strays) add(s surge) {
 func (all strays) fewLike(p *pattern) bool {
 	var count int
 	for _, s := range all {
-		if s.Height > threatShare*p.usual.Height {
+		if p.fits(s.Height) {
 			count++
 		}
 	}

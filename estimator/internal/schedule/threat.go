@@ -3,7 +3,7 @@ package schedule
 const (
 	// Of the last keptSurprises, those of at least threatShare of the highest make a threat.
 	keptSurprises = 32
-	threatShare   = 0.5
+	threatShare   = 0.3
 	// threatGaps is how long a threat lasts, in multiples of the longest gap between them.
 	threatGaps = 3
 )

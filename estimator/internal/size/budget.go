@@ -27,7 +27,7 @@ const (
 	runStrides = 4
 	runMemory  = 20
 	// largeRun is the share of the budget from which a single run of misses endangers the goal.
-	largeRun = 0.25
+	largeRun = 0.15
 	// smallRun is the same once the budget is overspent.
 	smallRun = 0.03
 
