@@ -8,7 +8,7 @@ const (
 	bandBelow = 0.5
 	bandAbove = 1.5
 	// driftStrides is how slowly the size creeps to the target within the band.
-	driftStrides = 25
+	driftStrides = 35
 	// shedStrides is how quickly workers above the band go. Keeping one much longer
 	// than it would take to replace costs more than the risk of needing it again.
 	shedStrides = 0.5

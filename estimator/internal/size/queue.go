@@ -5,7 +5,7 @@ import "math"
 const (
 	// absorbedShare is how soon the running workers must clear a queue, as a share of the
 	// lead, for it to get no workers of its own. A longer one may be the start of a surge.
-	absorbedShare = 0.05
+	absorbedShare = 0.1
 	// doubtDeviations is how far below its measure the load behind a queue is taken to be, since it rests on few tasks.
 	doubtDeviations = 2
 	// catchUpLoads is the most workers to ask for, in multiples of that load. More would clear the queue little sooner.

@@ -190,7 +190,7 @@ func TestAQueueGetsWorkersOnlyIfItWillLast(t *testing.T) {
 	for range 100 {
 		q.update(short)
 	}
-	assert.InDelta(t, 20, q.absorbed, 0.01)
+	assert.InDelta(t, 40, q.absorbed, 0.01)
 	assert.Zero(t, q.workers)
 
 	q = queue{}
