@@ -27,8 +27,8 @@ const (
 	doubtPower = 1.5
 )
 
-// A fit is how well a period explains the newest stray and those before it.
-type fit struct {
+// A candidate is how well a period explains the newest stray and those before it.
+type candidate struct {
 	period  float64
 	surplus float64 // evidence beyond what is needed
 	onTime  [searched]bool
@@ -39,7 +39,7 @@ type search struct {
 	ages    [searched]float64 // of the strays like the newest, in seconds before it, the nearest first
 	indexes [searched]int
 	count   int
-	best    fit
+	best    candidate
 }
 
 // run reports whether there is such a period.
@@ -78,7 +78,7 @@ func (s *search) try(period float64, odd bool, needed float64, o *Observation) {
 // tryWithin goes back through the strays, and keeps the stretch that fits best, since a schedule
 // may be new. An odd period was taken from one of them, which is then no evidence, and is corrected by each.
 func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
-	f := fit{period: period}
+	c := candidate{period: period}
 	byChance := distuv.Binomial{P: 2 * slack / period}
 	var given, lastTurn float64
 	if odd {
@@ -88,24 +88,24 @@ func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
 	byChance.N = -given
 	for i, age := range s.ages[:s.count] {
 		byChance.N++
-		turn := math.Floor(age/f.period + 0.5)
+		turn := math.Floor(age/c.period + 0.5)
 		if turn > sparsest*(hits+2) {
 			return
 		}
-		if turn == lastTurn || math.Abs(age-turn*f.period) > slack {
+		if turn == lastTurn || math.Abs(age-turn*c.period) > slack {
 			continue
 		}
-		hits, lastTurn, f.onTime[i] = hits+1, turn, true
+		hits, lastTurn, c.onTime[i] = hits+1, turn, true
 		if odd {
-			f.period = age / turn
+			c.period = age / turn
 		}
 		if hits <= 2*byChance.Mean() {
 			continue
 		}
 		// So far out in the tail, the probability of this many hits is nearly that of as many or more.
 		doubt := doubtPower * math.Log(1+float64(s.count)-hits-given)
-		if f.surplus = -byChance.LogProb(hits) - needed - doubt; f.surplus > s.best.surplus {
-			s.best = f
+		if c.surplus = -byChance.LogProb(hits) - needed - doubt; c.surplus > s.best.surplus {
+			s.best = c
 		}
 	}
 }
