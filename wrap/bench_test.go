@@ -2,12 +2,10 @@ package wrap_test
 
 import (
 	"context"
-	"database/sql"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tidepool/tidepool/controller"
@@ -35,17 +33,6 @@ func BenchmarkGate(b *testing.B) {
 		defer weighted.Release(1)
 		return weighted.Acquire(ctx, 1)
 	})
-}
-
-func BenchmarkDatabase(b *testing.B) {
-	wrapped, _ := new(fakeDatabase).open(b, controller.Config{Max: 8})
-	observed, _ := new(fakeDatabase).open(b, observing(8))
-	bare := sql.OpenDB(new(fakeDatabase))
-	for name, db := range map[string]*sql.DB{"wrapped": wrapped, "observed": observed, "bare": bare} {
-		var n int
-		measure(b, name, func() error { return db.QueryRow("0", 1).Scan(&n) })
-	}
-	require.NoError(b, bare.Close())
 }
 
 func BenchmarkHandler(b *testing.B) {

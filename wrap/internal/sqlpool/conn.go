@@ -102,8 +102,11 @@ func call[T any](ctx context.Context, c *conn, fn func() (T, error)) (result T, 
 	c.pulse.Beat()
 	defer c.pulse.Beat()
 	result, err = fn()
-	c.note(err)
-	c.note(ctx.Err()) // the task may outlast ctx, so this is the time to see if its caller has left
+	if err != nil {
+		c.note(err)
+	} else if ended := ctx.Err(); ended != nil { // the task may outlast ctx, so this is the time to see if its caller has left
+		c.note(ended)
+	}
 	return result, err
 }
 
