@@ -230,7 +230,6 @@ func TestRefusedConnectionsAreOverloadsAndLoseNothing(t *testing.T) {
 		assert.Less(t, fake.attempts.Load(), int64(30*25), "a few a tick")
 		s := database.Stats()
 		assert.EqualValues(t, fake.attempts.Load()-5, s.Overloaded)
-		assert.LessOrEqual(t, s.Wanted, 5)
 
 		fake.refuseAbove.Store(0)
 		assert.Zero(t, load(db, 32, time.Second))

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// outliveBy is how long a dial goes on after its caller has given up. One that hangs must not keep its place for good.
+	// outliveBy is how long a dial goes on once no caller needs it. One that hangs must not keep its place for good.
 	outliveBy = 5 * time.Second
 	// retryAfter is the pause between two dials while the server has too many connections, and callers wait.
 	retryAfter = 50 * time.Millisecond
@@ -26,8 +26,8 @@ type dialer struct {
 	cancel context.CancelFunc
 
 	dialing     int
-	dialingHere int     // those of them that are on their caller's goroutine
-	awaited     []*dial // those that requests count on, the oldest first
+	dialingHere int                   // those of them that are on their caller's goroutine
+	awaited     []*context.CancelFunc // of those that requests count on, the oldest first
 	dialTime    time.Duration
 
 	backoff   core.Backoff // paces dials that no caller is waiting for
@@ -35,11 +35,6 @@ type dialer struct {
 	allowed   int          // how many there were then
 	refusedAt time.Time
 	servedAt  time.Time // when a request was last answered, or the refusals began
-}
-
-type dial struct {
-	cancel context.CancelFunc
-	began  time.Time
 }
 
 // dialAheadLocked opens the connections that the plan lacks, and successors to the old ones.
@@ -69,9 +64,8 @@ func (s *supply) unmetLocked() int { return min(s.requests.Len(), s.roomLocked()
 
 func (s *supply) startDialLocked(values context.Context) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(values))
-	d := &dial{cancel, time.Now()}
 	s.dialing++
-	s.awaited = append(s.awaited, d)
+	s.awaited = append(s.awaited, &cancel)
 	s.inBackground(func() {
 		defer cancel()
 		defer context.AfterFunc(s.ctx, cancel)()
@@ -80,13 +74,11 @@ func (s *supply) startDialLocked(values context.Context) {
 
 		s.mu.Lock()
 		s.dialing--
-		before := len(s.awaited)
-		s.awaited = slices.DeleteFunc(s.awaited, func(other *dial) bool { return other == d })
-		switch {
-		case err == nil:
+		s.awaited = slices.DeleteFunc(s.awaited, func(other *context.CancelFunc) bool { return other == &cancel })
+		if err == nil {
 			s.addLocked(l)
 			s.shelveLocked(l)
-		case refused || len(s.awaited) < before:
+		} else if ctx.Err() == nil {
 			s.dialFailedLocked(err, refused)
 		}
 		s.settleLocked(context.Background())
@@ -97,18 +89,10 @@ func (s *supply) startDialLocked(values context.Context) {
 	})
 }
 
-// abandonDialLocked follows a request that was given up. Later ones do not count on its dial, which may be hanging.
-func (s *supply) abandonDialLocked() {
-	if len(s.awaited) > s.requests.Len() {
-		time.AfterFunc(outliveBy, s.awaited[0].cancel)
-		s.awaited = slices.Delete(s.awaited, 0, 1)
-	}
-}
-
-// cancelStaleDialsLocked ends those that have taken very long, and that no request needs.
-func (s *supply) cancelStaleDialsLocked() {
-	for len(s.awaited) > s.requests.Len() && time.Since(s.awaited[0].began) > outliveBy+2*s.dialTime {
-		s.awaited[0].cancel()
+// abandonDialsLocked gives a deadline to those that no request needs. Later ones do not count on them, as they may be hanging.
+func (s *supply) abandonDialsLocked() {
+	for len(s.awaited) > s.requests.Len() {
+		time.AfterFunc(outliveBy, *s.awaited[0])
 		s.awaited = slices.Delete(s.awaited, 0, 1)
 	}
 }

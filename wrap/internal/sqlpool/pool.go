@@ -92,15 +92,6 @@ func (p *Pool) Read() window.Reading {
 	return r
 }
 
-// Stats returns a snapshot of the work and of the decision in force.
-func (p *Pool) Stats() controller.Stats {
-	stats := p.Core.Stats()
-	if p.supply.state().refusal != nil {
-		stats.Wanted = min(stats.Wanted, max(1, stats.Workers)) // more replicas would be refused too
-	}
-	return stats
-}
-
 func (p *Pool) look() nesting.View {
 	db := p.peek.Read()
 	v := p.supply.view()

@@ -147,7 +147,7 @@ func (s *supply) withdraw(r *request, why error) error {
 	defer s.mu.Unlock()
 	if r.Queued() {
 		s.requests.Remove(r)
-		s.abandonDialLocked()
+		s.abandonDialsLocked()
 	} else if l := (<-r.Value).link; l != nil {
 		s.out.Add(-1)
 		s.reserve = append(s.reserve, l)
@@ -239,7 +239,7 @@ func (s *supply) trim() (surplus int) {
 		surplus--
 		return surplus >= 0
 	})
-	s.cancelStaleDialsLocked()
+	s.abandonDialsLocked()
 	s.dialAheadLocked()
 	return surplus
 }
