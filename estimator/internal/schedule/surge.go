@@ -11,10 +11,10 @@ const (
 	baseStrides = 2
 	// wander is the share by which a real load strays, however many tasks it has.
 	wander = 0.05
-	// clumpingSamples is the memory of how arrivals clump, and mostClumping
+	// clumpingIntervals is the memory of how arrivals clump, and mostClumping
 	// bounds what one sample says of that, as a multiple of what is known.
-	clumpingSamples = 1000
-	mostClumping    = 5
+	clumpingIntervals = 1000
+	mostClumping      = 5
 	// longestStrides is how long a surge lasts before it becomes the new base.
 	longestStrides = 8
 	// climbShare is the least rise, as a share of the height so far, that counts as still climbing.
@@ -98,7 +98,7 @@ func (d *detector) measureClumping(o *Observation) {
 		difference := o.Arrivals - d.arrivals
 		excess = min(difference*difference/sum, mostClumping*(1+d.clumping)) - 1
 	}
-	d.clumping += (excess - d.clumping) / clumpingSamples
+	d.clumping += (excess - d.clumping) * o.Seconds / (clumpingIntervals*o.Interval + o.Seconds)
 	d.arrivals = o.Arrivals
 }
 
