@@ -60,17 +60,27 @@ func (p Problem) try(ctx context.Context, r Rival, observer sim.Observer) (Trial
 
 // Compare orders results from the best. Those that meet the goal come first,
 // cheapest first. The rest follow by how near they come or, where
-// concurrency can hurt, by the work that they get done.
+// concurrency can hurt, by the work that they get done and then by how soon.
 func (p Problem) Compare(a, b sim.Result) int {
 	cheaper := cmp.Compare(a.WorkerSeconds, b.WorkerSeconds)
 	switch {
 	case p.Meets(a) && p.Meets(b):
 		return cheaper
 	case p.Meets(a) == p.Meets(b) && p.Contended():
-		return cmp.Or(cmp.Compare(b.Goodput, a.Goodput), cheaper)
+		return cmp.Or(compareRoughly(b.Goodput, a.Goodput), compareRoughly(secondsToFinish(a), secondsToFinish(b)), cheaper)
 	default:
 		return cmp.Or(cmp.Compare(b.WithinTarget, a.WithinTarget), cheaper)
 	}
+}
+
+// compareRoughly goes in steps of 1%, so that a trifle does not outweigh the next measure.
+func compareRoughly(a, b float64) int {
+	return cmp.Compare(math.Round(100*math.Log(a)), math.Round(100*math.Log(b)))
+}
+
+// secondsToFinish is a task's mean time from arrival to end. The wait alone would favour starting every task at once.
+func secondsToFinish(r sim.Result) float64 {
+	return r.WaitMean.Seconds() + r.BusySeconds/float64(max(r.Completed, 1))
 }
 
 // Contended reports whether concurrency ever slows or overloads the downstream, so that more workers can be worse.

@@ -116,6 +116,17 @@ func TestUnderContentionTheBestFixedSizeIsAtTheKnee(t *testing.T) {
 	assert.InDelta(t, 10, best.Result.PeakWorkers, 1)
 }
 
+func TestWhenEverySizeGetsAllDoneTheBestIsTheCapacity(t *testing.T) {
+	p := Problem{
+		Tasks:  append(batchOf(5000, 0, second), trace.Task{Arrival: time.Hour, Duration: second}),
+		Model:  sim.Model{Downstream: sim.Downstream{Conditions: sim.Conditions{Capacity: 10}}},
+		Config: wideBounds,
+	}
+	best, err := p.BestFixed(t.Context())
+	require.NoError(t, err)
+	assert.InDelta(t, 10, best.Result.PeakWorkers, 2)
+}
+
 func TestTuningStopsWhenCancelled(t *testing.T) {
 	p := dailyProblem(t)
 	ctx, cancel := context.WithCancel(t.Context())
