@@ -42,7 +42,7 @@ func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 	set.StringArrayVar(&o.RateColumns, "rate-column", nil, "`name` of a field that holds tasks a second; repeat it to sum several")
 	set.StringVar(&o.Cumulative, "cumulative", "", "whether the counts are running totals: `yes|no`")
 	set.Var(timeValue(&o.Step, time.Microsecond), "step", "`time` that each count or rate covers (default the usual gap between rows)")
-	set.BoolVar(&o.PerRequest, "per-request", false, "take each row for one task, even if the rows look like intervals")
+	set.BoolVar(&o.PerRequest, "per-request", false, "take each row for one task, even if the rows look like intervals or parts of tasks")
 }
 
 // listApart puts the trace's flags under a heading of their own in cmd's help,

@@ -36,20 +36,26 @@ func (r *reader) finishTasks(tasks []Task) error {
 // checkMarks settles what a log's stamps mark. Its lines are written as tasks end,
 // so the right reading puts the ends in order. If both do, the log's habit stands.
 func (r *reader) checkMarks(tasks []Task, grain time.Duration) {
-	stepsBack, slack := map[string]int{}, max(grain-1, 10*time.Millisecond) // writers race a little
-	for i, task := range tasks[1:] {
-		if task.Arrival < tasks[i].Arrival-slack {
-			stepsBack[end]++
-		}
-		if task.Arrival+task.Duration < tasks[i].Arrival+tasks[i].Duration-slack {
-			stepsBack[start]++
-		}
-	}
+	back := map[string]int{end: stepsBack(tasks, 0, grain), start: stepsBack(tasks, 1, grain)}
 	other := map[string]string{start: end, end: start}
-	if 4*stepsBack[other[r.marks]] < stepsBack[r.marks] {
+	if clearlyFewer*back[other[r.marks]] < back[r.marks] {
 		r.marks = other[r.marks]
 	}
 	r.note("%q was taken for each task's %s; if it is the %s, pass --marks %[3]s", r.in.Fields[r.time.field], r.marks, other[r.marks])
+}
+
+// clearlyFewer is the factor by which one reading's steps back must be fewer than another's.
+const clearlyFewer = 4
+
+// stepsBack counts the tasks that end before the one above, if each ends so many of its durations after its time.
+func stepsBack(tasks []Task, durations, grain time.Duration) (n int) {
+	slack := max(grain-1, 10*time.Millisecond) // writers race a little
+	for i := 1; i < len(tasks); i++ {
+		if tasks[i].Arrival+durations*tasks[i].Duration < tasks[i-1].Arrival+durations*tasks[i-1].Duration-slack {
+			n++
+		}
+	}
+	return n
 }
 
 // scatter moves tasks at random within the step to which their times were cut, if any share a time.

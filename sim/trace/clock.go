@@ -31,16 +31,17 @@ func (p *plan) newClock(field int) (*clock, error) {
 	in, mark, opts := p.in, p.mark, p.opts
 	c := &clock{field: field, dayField: none, mark: mark}
 	name, samples := in.Fields[field], in.samples(field)
+	otherField := in.ifAnother(field, in.holdsDates, ", or name another column with --time-column")
 	if slices.ContainsFunc(samples[:min(len(samples), 10)], cell.IsClock) {
 		if c.dayField = in.usual([]string{"date", "day"}); c.dayField == none || c.dayField == field {
-			return nil, fmt.Errorf("%q holds times of day, such as %q, and no column is called date: name a column of full times with --time-column", name, samples[0])
+			return nil, fmt.Errorf("%q holds times of day, such as %q, and no column is called date: add one%s", name, samples[0], otherField)
 		}
 		samples = in.samples(c.dayField)
 	}
 	first := samples[:min(len(samples), 10)]
 	i := slices.IndexFunc(first, cell.IsDate)
 	if i < 0 && len(first) > 0 && !slices.ContainsFunc(first, func(text string) bool { return !strings.Contains(text, ":") }) {
-		return nil, fmt.Errorf("%s %.40q %w: respell it, or name another column with --time-column", name, first[0], cell.ErrNotDate)
+		return nil, fmt.Errorf("%s %.40q %w: respell it%s", name, first[0], cell.ErrNotDate, otherField)
 	}
 	if i >= 0 {
 		c.dates = &cell.Dates{Order: cmp.Or(cell.Order(opts.DateOrder), cell.FindOrder(samples)), Zone: opts.Timezone}
@@ -139,13 +140,6 @@ func looksLikeSeconds(samples []string, mark cell.Mark) bool {
 	gaps := sortedGaps(times)
 	return len(times) > 0 && times[0] <= latestFirst && (len(gaps) == 0 || gaps[(len(gaps)-1)/2] <= widestGap) &&
 		strings.ContainsRune(strings.Join(samples, ""), rune(mark))
-}
-
-// looksLikeMicroseconds reports whether the samples can hardly be anything else. Apache writes %D, %T and
-// %{ms}T alike, but no request takes under 50 microseconds, and few services take a second over most.
-func looksLikeMicroseconds(samples []string) bool {
-	values := inUnit(samples, cell.Point, time.Microsecond)
-	return len(values) > 0 && values[0] >= 50*time.Microsecond && values[len(values)/2] >= time.Millisecond
 }
 
 // inUnit returns the samples that can be read in a unit, in rising order.

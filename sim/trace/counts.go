@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
-	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
 // A volume is a field that says how many tasks came in an interval.
@@ -22,7 +21,7 @@ type volume struct {
 }
 
 var (
-	countName = regexp.MustCompile(`^((num|n|total)?(requests|reqs|hits|calls|jobs|tasks|events|arrivals|messages|queries|invocations)(count|sum|total)?|(request|req|hit|call|job|task|event)?count|n)$|^(sum)?increase.`)
+	countName = regexp.MustCompile(`^((num|n|total|http)?(requests|reqs|hits|calls|jobs|tasks|events|arrivals|messages|queries|invocations)(count|sum|total)?|(request|req|hit|call|job|task|event)?count|n)$|^(sum)?increase.`)
 	rateName  = regexp.MustCompile(`^((request|requests|req|arrival)?rate|throughput)$|^(sum)?i?rate.*\d[smh]`)
 	// detailName matches the numbers that describe one request.
 	detailName = regexp.MustCompile(`(status|code|id|bytes|size|length|port|tokens)$`)
@@ -53,13 +52,11 @@ func (p *plan) chooseVolumes(measured bool) error {
 		p.volumes = []volume{{field: value}}
 		p.note("%q holds whole numbers, so it was taken for a count; if it is a rate, pass --rate-column %[1]s", p.in.Fields[value])
 		return nil
-	case len(known) > 0:
-		unknown = []int{known[0].field}
-	case len(unknown) == 0 || p.format.log || !even && !slices.Contains(unknown, value):
+	case len(known) == 0 && (len(unknown) == 0 || p.format.log || !even && !slices.Contains(unknown, value)):
 		return nil
 	}
 	return fmt.Errorf("the rows look like intervals, but it is not clear which of %s count tasks: pass --count-column or --rate-column "+
-		"for each, such as %q, or --per-request if each row is one task", p.in.list(), p.in.Fields[unknown[0]])
+		"for each that counts arrivals, not tasks under way, or --per-request if each row is one task", p.in.list())
 }
 
 func (p *plan) nameVolumes() error {
@@ -122,15 +119,9 @@ func (p *plan) hasFraction(text string) bool {
 
 // evenlySpaced reports whether the first rows are one per interval.
 func (p *plan) evenlySpaced() bool {
-	probe := *p.time // a copy, since reading changes a clock
-	if probe.dates != nil {
-		probe.dates = new(*probe.dates)
-	}
 	var times []time.Duration
-	for i := range min(len(p.in.Sample), rows.SampleRun) {
-		if at, bad := probe.read(&p.in.Sample[i]); bad == nil {
-			times = append(times, at)
-		}
+	for _, row := range p.firstRows(p.time) {
+		times = append(times, row.Arrival)
 	}
 	n := len(times)
 	times = distinct(times)

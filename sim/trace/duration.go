@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
@@ -26,6 +25,9 @@ func (p *plan) chooseDuration(timeField int) (endField int, err error) {
 	}
 	p.duration = in.usual(durationNames, timeField)
 	if other := in.usual(durationNames, timeField, p.duration); other != none && p.duration != none {
+		if climbs(in.samples(p.duration)) {
+			return none, fmt.Errorf("%q keeps rising, as the time since a test began does: name it or %q with --duration-column", in.Fields[p.duration], in.Fields[other])
+		}
 		p.note("%q was taken for the duration; if that is %q, pass --duration-column", in.Fields[p.duration], in.Fields[other])
 	}
 	if p.marks == end && (!p.presumed || p.duration != none) {
@@ -45,7 +47,7 @@ func (p *plan) chooseDurationSource(endField int) (err error) {
 			return err
 		}
 		if err = p.chooseUnit(); endField == none || err == nil && !p.includesWait(beginField, endField) {
-			return err
+			return cmp.Or(err, p.checkKinds())
 		}
 	} else if slices.Contains(arrivalNames, in.labels[beginField].stem) {
 		p.note("nothing says when work began, so any time in a queue after %q counts as work", in.Fields[beginField])
@@ -65,12 +67,8 @@ func (p *plan) checkDurations() error {
 		return fmt.Errorf("the durations are in the units %.20q: put each unit in the same field or group as its number", units)
 	}
 	if len(samples) > 2 && len(inUnit(samples, p.mark, 1)) == 0 {
-		return fmt.Errorf("%q holds no durations, such as 12ms or 0:01:30, but values such as %.40q: name another field with --duration-column",
-			in.Fields[p.duration], samples[0])
-	}
-	const mostKinds = 10 // more are each request's own text
-	if kinds := distinct(in.samplesBeside(p.duration, in.find("msg|message|event|component"))); len(kinds) > 1 && len(kinds) <= mostKinds && p.opts.Match == nil {
-		p.note("lines of the kinds %.40q were all taken for tasks; if some are parts of others, choose with --match", kinds)
+		return fmt.Errorf("%q holds no durations, such as 12ms or 0:01:30, but values such as %.40q: respell them%s", in.Fields[p.duration], samples[0],
+			in.ifAnother(p.time.field, func(field int) bool { return field != p.duration && in.holdsValues(field) }, ", or name another field with --duration-column"))
 	}
 	return nil
 }
@@ -78,32 +76,14 @@ func (p *plan) checkDurations() error {
 func (p *plan) chooseUnit() error {
 	samples := p.in.samples(p.duration)
 	p.unit = cmp.Or(p.opts.DurationUnit, p.in.labels[p.duration].unit, p.unit)
-	if p.unit == 0 && p.format.name == apache && p.opts.DurationColumn == "" && looksLikeMicroseconds(samples) {
-		p.unit = time.Microsecond
-		p.note("the number that ends each line was taken for Apache's %%D, in microseconds; if it is not, pass --duration-unit or --service")
+	if p.unit == 0 && p.format.name == apache && p.opts.DurationColumn == "" {
+		if p.unit = p.apacheUnit(samples); p.unit == 0 {
+			return fmt.Errorf("the number that ends each line, such as %.40q, may be a size, a counter or a duration: "+
+				"pass --duration-unit with s, ms or us if it is the duration, or else --service", samples[0])
+		}
+		p.note("the number that ends each line was taken for the duration, in %s; if it is not, pass --duration-unit or --service", cell.UnitName(p.unit))
 	}
 	return needUnit(p.in.Fields[p.duration], samples, p.unit, p.mark, "--duration-unit")
-}
-
-// includesWait reports whether the durations are nearer the time from arrival to end than that from the start of work.
-func (p *plan) includesWait(beginField, endField int) bool {
-	var sums [3]float64
-	for i, field := range []int{p.time.field, beginField, endField} {
-		c, err := p.newClock(field)
-		if err != nil || len(p.in.samples(field)) != len(p.in.samples(p.duration)) {
-			return false
-		}
-		for row := range p.in.Sample {
-			at, _ := c.read(&p.in.Sample[row])
-			sums[i] += at.Seconds()
-		}
-	}
-	given := 0.0
-	for _, d := range inUnit(p.in.samples(p.duration), p.mark, p.unit) {
-		given += d.Seconds()
-	}
-	whole, work := sums[2]-sums[0], sums[2]-sums[1]
-	return whole > 1.1*work && given > (whole+work)/2
 }
 
 func (p *plan) needService() error {

@@ -34,7 +34,7 @@ func TestEveryFormatGivesTheSameRequests(t *testing.T) {
 	skipped := map[string]int{
 		"nginx.log": 2, "ingress-nginx.log": 1, "envoy.log": 1, "istio.log": 1, "haproxy.log": 2, "alb.log": 1,
 		"caddy.jsonl": 3, "json-log.jsonl": 1, "k6.csv": 3, "k6.jsonl": 4, "otlp.jsonl": 2, "jaeger.json": 1,
-		"postgres.log": 6, "postgres.csv": 4, "postgres.jsonl": 2, "mysql.log": 13, "mariadb.log": 10,
+		"postgres.log": 7, "postgres.csv": 4, "postgres.jsonl": 2, "mysql.log": 13, "mariadb.log": 10,
 		"sidekiq.log": 2, "sidekiq.5.log": 1, "sidekiq.jsonl": 1, "celery.log": 2, "gin.log": 1, "w3c.iis.log": 3, "w3c.cloudfront.log": 2,
 		"elb.log": 2, "caddy.console.log": 1, "heroku.log": 1, "logfmt.log": 1, "mongodb.jsonl": 1, "zipkin.json": 3,
 	}

@@ -49,7 +49,13 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 		"the start of a page":    "time=1773482402 start=50 took=2s\ntime=1773482404 start=0 took=1s",
 		"a query like a header": "2026-03-14 09:00:02.000 UTC LOG:  duration: 2000.0 ms  statement: SELECT id, created_at, n FROM a\n" +
 			"2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: SELECT id, n FROM b",
-		"bytes received": "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
+		"unnamed parse and bind steps": postgresLog("00.1 duration: 100.0 ms", "00.2 duration: 100.0 ms", "00.2 execute <unnamed>: a", "02.0 duration: 1800.0 ms",
+			"03.0 statement: b", "04.0 duration: 1000.0 ms"),
+		"plans alone": postgresLog("02.0 duration: 2000.0 ms  plan:\n\tResult  (cost=0.00..0.01 rows=1)", "04.0 duration: 1000.0 ms  plan:"),
+		"a slow log in a statement": "# Time: 2026-03-14T09:00:02.0Z\n# Query_time: 2.0  Lock_time: 0\nSELECT '\n# Query_time: 99.0  Lock_time: 0\n';\n" +
+			"# Time: 2026-03-14T09:00:04.0Z\n# Query_time: 1.0  Lock_time: 0",
+		"two kinds of task": "end=2s msg=sent took=2s\nend=4s msg=failed took=1s",
+		"bytes received":    "timestamp,received,completed,took\n1773482400,9000,1,2s\n1773482403,100,1,1s",
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(text, trace.Options{})
@@ -57,6 +63,14 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 			assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks)
 		})
 	}
+}
+
+// postgresLog writes a session's lines, each given as its second and its message.
+func postgresLog(lines ...string) (text string) {
+	for _, line := range lines {
+		text += "2026-03-14 09:00:" + strings.Replace(line, " ", " UTC [7] LOG:  ", 1) + "\n"
+	}
+	return text
 }
 
 func TestTimeOutsAreTasks(t *testing.T) {
@@ -132,20 +146,56 @@ func TestEachTaskInASeriesCountsOnce(t *testing.T) {
 	}
 }
 
-func TestALongRiseFromZeroIsRefusedUntilItIsExplained(t *testing.T) {
-	var values []any
-	for i := range 30 {
-		values = append(values, 10*i)
+func TestASteadyRiseIsRefusedUntilItIsExplained(t *testing.T) {
+	for _, first := range []int{0, 1000, 20_000} {
+		text := perMinute("time,count", first, first+10, first+20, first+30, first+40, first+50)
+		opts := oneSecond
+		_, err := read(text, opts)
+		require.ErrorContains(t, err, "--cumulative")
+		for answer, want := range map[string]int{"yes": 50, "no": 6*first + 150} {
+			opts.Cumulative = answer
+			got, err := read(text, opts)
+			require.NoError(t, err)
+			assert.Len(t, got.Tasks, want)
+		}
 	}
-	opts := oneSecond
-	_, err := read(perMinute("time,count", values...), opts)
-	require.ErrorContains(t, err, "--cumulative")
-	for answer, want := range map[string]int{"yes": 290, "no": 4350} {
-		opts.Cumulative = answer
-		got, err := read(perMinute("time,count", values...), opts)
-		require.NoError(t, err)
-		assert.Len(t, got.Tasks, want)
+}
+
+func TestLoneWholeNumberIsADurationOnlyIfItActsLikeOne(t *testing.T) {
+	for name, c := range map[string]struct {
+		line func(i int) (second, number int)
+		unit string // none if it is refused
+	}{
+		"microseconds": {func(i int) (int, int) { return i / 10, 1000 + i%7*9000 }, "us"},
+		"milliseconds": {func(i int) (int, int) { return 30 + i/10 - i%7*3, 1000 + i%7*3000 }, "ms"},
+		"a size":       {line: func(i int) (int, int) { return i / 10, 900 + i%7*200 }},
+		"a counter":    {line: func(i int) (int, int) { return i / 10, 100_000 + i - i%7 }},
+	} {
+		var log strings.Builder
+		for i := range 200 {
+			second, number := c.line(i)
+			log.WriteString(accessLine(second, fmt.Sprint(number)))
+		}
+		got, err := read(log.String(), trace.Options{})
+		if c.unit == "" {
+			require.ErrorContains(t, err, "--duration-unit", name)
+			got, err = read(log.String(), oneSecond)
+			require.NoError(t, err, name)
+			assert.Len(t, got.Tasks, 200, name)
+			continue
+		}
+		require.NoError(t, err, name)
+		assert.Equal(t, c.unit, got.Columns[1].Unit, name)
 	}
+}
+
+func TestTimeSinceTheStartIsNotTakenForADuration(t *testing.T) {
+	text := "start_s,elapsed_s,latency_s\n"
+	for i := range 100 {
+		text += fmt.Sprintf("%d,%[1]d,1\n", i)
+	}
+	_, err := read(text, trace.Options{})
+	require.ErrorContains(t, err, `"latency_s" with --duration-column`)
 }
 
 func TestPrometheusWarningIsShown(t *testing.T) {
@@ -187,10 +237,12 @@ func TestAdviceNamesOnlyFlagsThatCanHelp(t *testing.T) {
 	for text, want := range map[string]string{
 		line + "\n" + line: "--pattern",
 		strings.Repeat(line+"\n", 20) + `{"time":1773482400,"duration":"1s"}`: "--pattern",
-		line + " queue=mail":        "--pattern --service",
-		line + " queue=mail cost=4": "--duration-column --end-column --pattern --service",
-		"wann,dauer\n0,1\n2,3":      "--time-column",
-		"start_s,path\n0,/\n0.3,/":  "--service",
+		line + " queue=mail":                   "--pattern --service",
+		line + " queue=mail cost=4":            "--duration-column --end-column --pattern --service",
+		"wann,dauer\n0,1\n2,3":                 "--time-column",
+		"start,took\n09:00:00,1s":              "",
+		"start_s,took\n0,1:30\n1,1:30\n2,1:30": "",
+		"start_s,path\n0,/\n0.3,/":             "--service",
 	} {
 		_, err := read(text, trace.Options{})
 		require.Error(t, err)
@@ -225,8 +277,21 @@ func TestMatchChoosesAmongProgramsThatShareALog(t *testing.T) {
 	assert.Equal(t, []trace.Task{{Duration: 2 * time.Second}}, got.Tasks)
 }
 
-func TestSeveralKindsOfTimedLineAreNoted(t *testing.T) {
-	got, err := read("end=1s msg=query took=1s\nend=2s msg=request took=2s\nend=3s msg=idle", trace.Options{})
+func TestLinesThatMayBePartsAreRefusedUntilTheyAreExplained(t *testing.T) {
+	const nested = "end=1s msg=\"query 7\" took=1s\nend=2s msg=request took=2s\nend=3s msg=idle"
+	for _, text := range []string{nested, postgresLog("01.0 duration: 1000.0 ms", "02.0 duration: 2000.0 ms")} {
+		_, err := read(text, trace.Options{})
+		require.ErrorContains(t, err, "--per-request")
+		got, err := read(text, trace.Options{PerRequest: true})
+		require.NoError(t, err)
+		assert.Equal(t, tasks(0, 1000, 0, 2000), got.Tasks)
+	}
+	for _, opts := range []trace.Options{{Match: regexp.MustCompile("request")}, {Exclude: regexp.MustCompile("query")}} {
+		got, err := read(nested, opts)
+		require.NoError(t, err)
+		assert.Equal(t, tasks(0, 2000), got.Tasks)
+	}
+	got, err := read(`end=1s msg="GET /a" took=1s`+"\n"+`end=2s msg="POST /b" took=2s`, trace.Options{})
 	require.NoError(t, err)
-	assert.Contains(t, got.Notes[0], `["query" "request"]`)
+	assert.Len(t, got.Tasks, 2, "routes are of one kind")
 }

@@ -217,16 +217,22 @@ func (in input) notTimes() (fields []int) {
 
 // lacks says that no field has a role, and names only the flags that could help.
 func (in input) lacks(role, flags string, taken int) string {
-	text, advice := fmt.Sprintf("found no %s among the fields %s", role, in.list()), []string{}
+	text := fmt.Sprintf("found no %s among the fields %s", role, in.list())
+	advice := in.ifAnother(taken, in.holdsValues, ", or name it with "+flags)
+	if in.TextLog {
+		advice += ", or " + rows.AdvisePattern(in.Sample)
+	}
+	return text + strings.Replace(advice, ", or", ":", 1)
+}
+
+// ifAnother returns the advice if some field besides the one taken could be used.
+func (in input) ifAnother(taken int, usable func(field int) bool, advice string) string {
 	for field, name := range in.Fields {
-		if field != taken && name != "" && in.holdsValues(field) {
-			advice = []string{"name it with " + flags}
+		if field != taken && name != "" && usable(field) {
+			return advice
 		}
 	}
-	if in.TextLog {
-		advice = append(advice, rows.AdvisePattern(in.Sample))
-	}
-	return strings.TrimSuffix(text+": "+strings.Join(advice, ", or "), ": ")
+	return ""
 }
 
 // holdsValues tells a column of times from one of words, such as a "service" or a "completed" of true and false.
@@ -247,12 +253,6 @@ func (in input) samples(fields ...int) (values []string) {
 		}
 	}
 	return values
-}
-
-// samplesBeside returns the sampled values of a field, in the rows that have another.
-func (in input) samplesBeside(other, field int) []string {
-	in.Input = &rows.Input{Sample: slices.DeleteFunc(slices.Clone(in.Sample), func(row rows.Row) bool { return row.Cell(other) == "" })}
-	return in.samples(field)
 }
 
 // distinct returns values in order, and each once.

@@ -37,7 +37,7 @@ type Options struct {
 	Cumulative string
 	// Step is the length of those intervals.
 	Step time.Duration
-	// PerRequest says that each row is one task, even if the rows look like intervals.
+	// PerRequest says that each row is one task, even if the rows look like intervals or like parts of tasks.
 	PerRequest bool
 	// Service gives durations to input that has none.
 	Service Service

@@ -47,6 +47,8 @@ func (r *reader) row(row *rows.Row) error {
 		return nil
 	case row.Flaw != "":
 		return r.badRow(row, "the row "+row.Flaw, "the row "+row.Flaw)
+	case row.Doubt != "" && !r.opts.PerRequest:
+		return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s, or pass --per-request if each line is one task", row.Doubt)}
 	case row.Note != "":
 		r.note("%s", row.Note)
 	}
@@ -105,7 +107,7 @@ func (r *reader) badRow(row *rows.Row, reason, detail string) error {
 // checkMostWereRead refuses a log in which most requests could not be read: the rest would be mistaken for its whole load.
 func (r *reader) checkMostWereRead(tasks int) error {
 	const few = 10
-	if r.opts.SkipBadRows || r.volumes != nil || r.unreadable <= max(tasks, few) {
+	if r.opts.SkipBadRows || r.volumes != nil || tasks == 0 || r.unreadable <= max(tasks, few) {
 		return nil
 	}
 	return fmt.Errorf("could read only %d of %d requests, having skipped %v: choose other columns or units, or accept that with --skip-bad-rows",

@@ -36,6 +36,7 @@ func TestUntidyTableReadsLikeACleanOne(t *testing.T) {
 		"code fence":            "```csv\narrival,duration\n0,0.25\n1200.5,2\n```\n",
 		"exponents":             "arrival,duration\n0e0,2.5E-1\n1.2005e3,+2\n",
 		"units in values":       "start,duration\n0s,250 ms\n20m0.5s,0:00:02\n",
+		"minutes and seconds":   "start,duration\n0s,00:00.25\n20m0.5s,00:02.0\n",
 		"units in names":        "Start (s),responseTimeMs\n0,250\n1200.5,2000\n",
 		"row of units":          "start,duration\ns,ms\n0,250\n1200.5,2000\n",
 		"unit said twice":       "start_s,duration_ms\ns,ms\n0,250\n1200.5,2000\n",
@@ -169,7 +170,7 @@ func TestUnusableInputIsRefused(t *testing.T) {
 		"rejected ones would have taken":     "arrival,duration,wait,outcome,concurrency\n0,0,0,rejected,0\n",
 		`from Prometheus: "too many points"`: `{"status":"error","errorType":"bad_data","error":"too many points"}`,
 		"put each unit in the same field":    "start_s,duration,unit\n0,76,ms\n1,1.2,s",
-		"holds no durations":                 "start_s,duration\n0,00:26.9\n1,00:27.9\n2,00:28.9",
+		"holds no durations":                 "start_s,duration\n0,00:26\n1,00:27\n2,00:28",
 		"neither text, nor text compressed":  "PK\x03\x04\x00\x00data",
 		"answer of query_range, not of quer": `{"data":{"result":[{"metric":{},"value":[60,"1"]}]}}`,
 	} {

@@ -47,18 +47,20 @@ func (c *chart) findSums(series [][]interval) (sums []int) {
 	return sums
 }
 
-// findRunningTotal decides whether a volume is one: whole numbers that seldom fall.
-// A load that is being ramped up does the same, so it also takes a telling name, or a start far from zero.
+// findRunningTotal decides whether a volume is one: whole numbers that seldom fall. A load that is being
+// ramped up does the same, so it also takes a telling name, or uneven rises that are tiny beside the first value.
 func (r *reader) findRunningTotal(v *volume) error {
-	const fewRises, manyRises = 5, 20
+	const fewRises, manyRises, tiny = 5, 20, 100
 	// A reset is a fall by half or more. Ordinary counts are full of smaller falls, so those dips weigh more.
 	var rises, resets, dips int
-	possible, isCounter, headStart := v.per == 0 || r.format.rate != "", false, 0.0
+	possible, isCounter, isFarAlong := v.per == 0 || r.format.rate != "", false, false
 	for _, s := range r.chart.series {
 		if s.volume != v || len(s.points) == 0 {
 			continue
 		}
-		isCounter, headStart = isCounter || counterMetric.MatchString(s.name), headStart+s.points[0].amount-s.nearZero()
+		least, most := s.rises()
+		isCounter = isCounter || counterMetric.MatchString(s.name)
+		isFarAlong = isFarAlong || s.points[0].amount > tiny*most && most >= 1.5*least
 		for i, p := range s.points[1:] {
 			switch before := s.points[i]; {
 			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount):
@@ -73,29 +75,28 @@ func (r *reader) findRunningTotal(v *volume) error {
 		}
 	}
 	name, isNamed := r.in.Fields[v.field], counterName.MatchString(r.in.labels[v.field].key)
+	seldomFalls := possible && rises >= max(fewRises, fewRises*resets+manyRises*dips)
 	switch {
 	case r.opts.Cumulative != "":
 		v.cumulative = r.opts.Cumulative == "yes"
-	case isCounter,
-		possible && isNamed && rises >= max(1, 2*resets+fewRises*dips),
-		possible && headStart > 0 && rises >= max(fewRises, fewRises*resets+manyRises*dips):
+	case isCounter, seldomFalls && isFarAlong, possible && isNamed && rises >= max(1, 2*resets+fewRises*dips):
 		v.cumulative = true
 		r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", name)
-	case !possible || dips > 0 || rises < fewRises*(1+resets):
-	case rises < manyRises:
-		r.note("%q only rises, and was taken for a growing load; if it is a running total, pass --cumulative yes", name)
-	default:
-		return fmt.Errorf("%q only rises, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
+	case seldomFalls:
+		return fmt.Errorf("%q seldom or never falls, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
 	}
 	return nil
 }
 
-// nearZero is the most that a running total can hold if it has only just begun: ten of its largest rises.
-func (s *series) nearZero() (most float64) {
+// rises returns the smallest and the largest rise from one point to the next.
+func (s *series) rises() (least, most float64) {
+	least = math.Inf(1)
 	for i := 1; i < len(s.points); i++ {
-		most = max(most, 10*(s.points[i].amount-s.points[i-1].amount))
+		if rise := s.points[i].amount - s.points[i-1].amount; rise > 0 {
+			least, most = min(least, rise), max(most, rise)
+		}
 	}
-	return most
+	return least, most
 }
 
 // differences returns the intervals of a running total. Its first value may count if it is about one interval's worth.
@@ -108,10 +109,11 @@ func (s *series) differences(step time.Duration, firstMayCount bool) (list []int
 	if p := s.points; firstMayCount && len(p) > 1 && p[0].amount <= 1.5*(p[1].amount-p[0].amount) {
 		list = append(list, interval{p[0].at - step, p[0].at, p[0].amount})
 	}
-	for i, nearZero := 1, s.nearZero(); i < len(s.points); i++ {
+	_, most := s.rises()
+	for i := 1; i < len(s.points); i++ {
 		if before, p := s.points[i-1], s.points[i]; p.amount >= before.amount {
 			list = append(list, interval{before.at, p.at, p.amount - before.amount})
-		} else if p.amount <= nearZero { // a reset, and not a sum that has lost one of its parts
+		} else if p.amount <= 10*most { // a reset, and not a sum that has lost one of its parts
 			list = append(list, interval{before.at, p.at, p.amount})
 		}
 	}

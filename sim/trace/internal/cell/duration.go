@@ -42,12 +42,16 @@ func UnitName(unit time.Duration) string {
 	return unit.String()
 }
 
-var stopwatch = regexp.MustCompile(`^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$`)
+var (
+	stopwatch = regexp.MustCompile(`^(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$`)
+	// lap needs its decimals, since 01:30 may be hours and minutes.
+	lap = regexp.MustCompile(`^(\d+):([0-5]\d[.,]\d+)$`)
+)
 
 // IsClock reports whether text is hours, minutes and seconds with no date.
 func IsClock(text string) bool { return stopwatch.MatchString(text) }
 
-// Duration reads "12ms", "1.5 s", "1m30s", "0:01:30", "2-00:01:30" or a bare number of units. Unit is 0 if it is not known.
+// Duration reads "12ms", "1.5 s", "1m30s", "1:30.5", "0:01:30", "2-00:01:30" or a bare number of units. Unit is 0 if it is not known.
 func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 	d, rest := m.decimal(text, unit)
 	if rest == "" && text != "" && unit != 0 {
@@ -78,7 +82,8 @@ func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 	if unit := Unit(suffix); unit != 0 && number != "" {
 		return m.inUnits(number, unit)
 	}
-	d, err := time.ParseDuration(strings.NewReplacer(",", ".", " ", "").Replace(stopwatch.ReplaceAllString(text, "${1}h${2}m${3}s")))
+	text = lap.ReplaceAllString(stopwatch.ReplaceAllString(text, "${1}h${2}m${3}s"), "${1}m${2}s")
+	d, err := time.ParseDuration(strings.NewReplacer(",", ".", " ", "").Replace(text))
 	switch {
 	case err != nil:
 		return 0, ErrNotNumber

@@ -127,13 +127,12 @@ var (
 
 // AdvisePattern quotes a line that was not understood, with a pattern that reads it if one can be made.
 func AdvisePattern(lines []Row) string {
-	line, pattern := lines[len(lines)/2].Text, `^(?P<time>\S+ \S+) .* took (?P<duration>\S+)`
 	for _, row := range lines {
 		if found := timedLine.FindStringSubmatch(row.Text); found != nil {
 			date := strings.ReplaceAll(varying.ReplaceAllString(regexp.QuoteMeta(strings.Join(strings.Fields(found[1]), " ")), `\w+`), " ", " +")
-			line, pattern = row.Text, `(?P<time>`+date+`).*`+regexp.QuoteMeta(found[2])+`(?P<duration>(?:\d+[hm] ?)*[\d.]+ ?[a-zµ]+)`
-			break
+			return fmt.Sprintf(`describe lines such as %#.200q with --pattern '(?P<time>%s).*%s(?P<duration>(?:\d+[hm] ?)*[\d.]+ ?[a-zµ]+)'`,
+				row.Text, date, regexp.QuoteMeta(found[2]))
 		}
 	}
-	return fmt.Sprintf("describe lines such as %#.200q with a pattern like --pattern '%s'", line, pattern)
+	return fmt.Sprintf("describe lines such as %#.200q with --pattern, a regular expression with the groups (?P<time>...) and (?P<duration>...)", lines[len(lines)/2].Text)
 }

@@ -13,7 +13,7 @@ import (
 // detect samples head, and leaves nameless the optional fields that this log does not have.
 func (l layout) detect(head string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
-		parse := l.parser()
+		parse := l.parser(head)
 		return byLine(len(l.fields), func(row *Row) {
 			if !parse(row.Text, row) {
 				row.Skip = NotRequest
@@ -200,7 +200,7 @@ func parseELB(line string, row *Row) bool {
 var albTypes = []string{"http", "https", "h2", "grpcs", "ws", "wss"}
 
 // w3cParser reads the extended log format of IIS and CloudFront, in which the last #Fields line names the columns.
-func w3cParser() parser {
+func w3cParser(string) parser {
 	var fields []string
 	return func(line string, row *Row) bool {
 		if names, found := strings.CutPrefix(line, "#Fields:"); found {

@@ -4,9 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
 // stamp matches the usual spellings of the time in a log's line.
@@ -23,8 +20,8 @@ var layouts = []layout{
 	{"w3c", w3cFields, w3cParser},
 	postgres(`\d{4}-\S+ [\d:]{8}\.\d+(?: [-+]\d+)?`), // %m, wherever it stands: another date may be the session's start
 	postgres(stamp),
-	known("mysql", "# ", `# Time: (?P<end>\d{4}-\S+)|# Query_time: (?P<duration_s>[\d.]+) +Lock_time`),
-	known("mariadb", "# ", `# Time: (?P<time>\d{6} +\S+)|# Query_time: (?P<duration_s>[\d.]+) +Lock_time`),
+	slowLog("mysql", `(?P<end>\d{4}-\S+)`),
+	slowLog("mariadb", `(?P<time>\d{6} +\S+)`),
 	known("sidekiq", "elapsed=", `(?P<end>`+stamp+`).* jid=.* elapsed=(?P<duration_s>[\d.]+).*: (?:done|fail)`),
 	known("sidekiq", " JID-", `(?P<end>`+stamp+`).* JID-.*: (?:done|fail): (?P<duration_s>[\d.]+) sec`),
 	known("celery", "] ", `\[(?P<end>`+stamp+`): \w+/[^\]]*\] (?:Task \S+\] (?:succeeded in (?P<duration>[\d.e-]+s)|(?:raised|retry)(?P<duration>))`+
@@ -37,7 +34,8 @@ var layouts = []layout{
 type layout struct {
 	syntax string
 	fields []string
-	parser func() parser // makes one for each reading, since some remember earlier lines
+	// parser makes one for each reading of a log that begins with head, since some remember earlier lines.
+	parser func(head string) parser
 }
 
 // A parser fills a row's cells in the order of its layout's fields, and reports whether the line is of its kind.
@@ -45,7 +43,7 @@ type parser func(line string, row *Row) bool
 
 func byHand(syntax string, parse parser, fields ...string) layout {
 	spaced := func(line string, row *Row) bool { return parse(strings.ReplaceAll(line, "\t", " "), row) }
-	return layout{syntax, fields, func() parser { return spaced }}
+	return layout{syntax, fields, func(string) parser { return spaced }}
 }
 
 func known(syntax, clue, pattern string) layout {
@@ -65,7 +63,7 @@ func patternLayout(syntax string, pattern *regexp.Regexp, isDuration func(name s
 		}
 	}
 	duration := slices.IndexFunc(fields, isDuration)
-	return layout{syntax, fields, func() parser {
+	return layout{syntax, fields, func(string) parser {
 		earlier := make([]string, len(fields))
 		return func(line string, row *Row) bool {
 			if !strings.Contains(line, clue) {
@@ -85,39 +83,6 @@ func patternLayout(syntax string, pattern *regexp.Regexp, isDuration func(name s
 				copy(earlier, row.cells)
 			}
 			return isTask && found != nil
-		}
-	}}
-}
-
-func isFilled(text string) bool { return text != "" }
-
-// postgres reads the text, CSV and JSON logs alike, and makes one task of the lines for one statement.
-func postgres(stamp string) layout {
-	l := known("postgres", "", `(?P<end>`+stamp+`(?: [A-Z]{3,5}\b)?)(?:.*?(?:[\[,]|"pid": ?"?)(?P<pid>\d+))?.*?(?:(?:LOG|ERROR):  (?:\w{5}: )?|,\w{5},"?|"message": ?")`+
-		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>[a-z]+))?|canceling statement due to (?:\w+ timeout|user request)(?P<duration>))`)
-	const pid, duration, step = 1, 2, 3
-	return layout{l.syntax, l.fields, func() parser {
-		parse, earlierSteps, longest := l.parser(), map[string]time.Duration{}, time.Duration(0)
-		return func(line string, row *Row) bool {
-			if !strings.Contains(line, "duration: ") && !strings.Contains(line, "canceling ") || !parse(line, row) {
-				return false
-			}
-			d, _ := cell.Point.Duration(row.cells[duration], 0)
-			switch name := row.cells[step]; {
-			case name == "plan": // auto_explain repeats the statement's time
-				return false
-			case name == "parse" || name == "bind":
-				earlierSteps[strings.Clone(row.cells[pid])] += d
-				row.Skip = "a step of a statement, whose time was added to it"
-				return true
-			case row.cells[duration] == "":
-				d, row.Note = longest, "PostgreSQL logs no duration for a statement that timed out or was cancelled, so each was given the longest before it"
-			case name == "":
-				row.Note = "log_duration does not tell a statement from its parse and bind steps, so each counts as a task; log_min_duration_statement does"
-			}
-			row.cells[duration], longest = (d + earlierSteps[row.cells[pid]]).String(), max(longest, d)
-			delete(earlierSteps, row.cells[pid])
-			return true
 		}
 	}}
 }

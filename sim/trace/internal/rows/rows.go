@@ -37,6 +37,8 @@ type Row struct {
 	Skip string // if set, why the row is not data
 	Flaw string // if set, why the row cannot be read
 	Note string // if set, what the user should know about rows of this kind
+	// Doubt, if set, says why the row may be only a part of a task.
+	Doubt string
 	// Unended is set if the input stops before the end of the row's line.
 	Unended bool
 

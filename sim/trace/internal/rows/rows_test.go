@@ -75,7 +75,7 @@ func FuzzLogs(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		for _, layout := range layouts {
 			row := Row{cells: make([]string, len(layout.fields))}
-			if line != "" && layout.parser()(line, &row) {
+			if line != "" && layout.parser(line)(line, &row) {
 				require.Contains(t, colour.ReplaceAllString(line, "")+line, row.cells[0])
 			}
 		}

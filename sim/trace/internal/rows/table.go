@@ -69,7 +69,7 @@ func IsTotal(label string) bool {
 }
 
 func blank(cells []string) bool {
-	return !slices.ContainsFunc(cells, isFilled)
+	return !slices.ContainsFunc(cells, func(text string) bool { return text != "" })
 }
 
 // maxPreamble is how many lines are searched for a table's header.
