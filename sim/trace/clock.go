@@ -52,6 +52,10 @@ func (p *plan) newClock(field int) (*clock, error) {
 		return c, nil
 	}
 	c.unit = cmp.Or(opts.TimeUnit, in.labels[field].unit, p.format.timeUnit, epochUnit(samples, mark), cell.Unit(in.labels[field].key))
+	if p.time == nil && needUnit(name, samples, c.unit, mark, "") != nil && looksLikeSeconds(samples, mark) {
+		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", name)
+		c.unit, p.format.timeUnit = time.Second, time.Second // for any end time too
+	}
 	return c, needUnit(name, samples, c.unit, mark, "--time-unit")
 }
 
@@ -106,13 +110,11 @@ const (
 	latestEpoch   = 4102444800 * time.Second
 )
 
-var errUnknownUnit = errors.New("cannot tell the unit")
-
 // needUnit returns an error if the unit is not known, and some sample is a bare number.
 func needUnit(name string, samples []string, unit time.Duration, mark cell.Mark, flag string) error {
 	for _, text := range samples {
 		if _, err := mark.Duration(text, unit); errors.Is(err, cell.ErrNoUnit) {
-			return fmt.Errorf("%w of %q, which holds %.40q: pass %s with s, ms, us or ns", errUnknownUnit, name, text, flag)
+			return fmt.Errorf("cannot tell the unit of %q, which holds %.40q: pass %s with s, ms, us or ns", name, text, flag)
 		}
 	}
 	return nil

@@ -120,8 +120,8 @@ func (p *plan) hasFraction(text string) bool {
 // evenlySpaced reports whether the first rows are one per interval.
 func (p *plan) evenlySpaced() bool {
 	var times []time.Duration
-	for _, row := range p.firstRows(p.time) {
-		times = append(times, row.Arrival)
+	for _, task := range p.firstRows(p.time) {
+		times = append(times, task.Arrival)
 	}
 	n := len(times)
 	times = distinct(times)

@@ -21,10 +21,12 @@ func (l *loader) finish() error {
 		return err
 	}
 	first, last := l.extent()
-	if first > last {
-		return l.noTasks()
-	}
-	if last-first > MaxSpan {
+	switch {
+	case first > last && len(t.Skips) == 0:
+		return errors.New("found no tasks")
+	case first > last:
+		return fmt.Errorf("found no tasks, having skipped %v", l.commonestSkip())
+	case last-first > MaxSpan:
 		return fmt.Errorf("the trace spans more than the limit of %d years", MaxSpan/year)
 	}
 	if err := l.cutAndScale(first); err != nil {
@@ -83,13 +85,6 @@ func (l *loader) extent() (first, last time.Duration) {
 	return first, last
 }
 
-func (l *loader) noTasks() error {
-	if len(l.trace.Skips) == 0 {
-		return errors.New("found no tasks")
-	}
-	return fmt.Errorf("found no tasks, having skipped %v", l.commonestSkip())
-}
-
 func (l *loader) commonestSkip() Skip {
 	return slices.MaxFunc(l.trace.Skips, func(a, b Skip) int { return a.Rows - b.Rows })
 }
@@ -102,7 +97,8 @@ func (l *loader) cutAndScale(first time.Duration) error {
 		return err
 	}
 	factor := cmp.Or(l.opts.Scale, 1)
-	lo, hi := between(t.Tasks, from, to)
+	lo, _ := slices.BinarySearchFunc(t.Tasks, Task{Arrival: from}, byArrival)
+	hi, _ := slices.BinarySearchFunc(t.Tasks, Task{Arrival: max(from, to)}, byArrival)
 	if left := len(t.Tasks) - (hi - lo); left > 0 {
 		l.note("--from and --to left out %d of %d tasks", left, len(t.Tasks))
 	}
@@ -125,11 +121,4 @@ func (l *loader) cutAndScale(first time.Duration) error {
 		return nil
 	}
 	return l.drawIntervals(from, to, factor)
-}
-
-// between returns the bounds of the tasks that arrive in [from, to).
-func between(tasks []Task, from, to time.Duration) (lo, hi int) {
-	lo, _ = slices.BinarySearchFunc(tasks, Task{Arrival: from}, byArrival)
-	hi, _ = slices.BinarySearchFunc(tasks, Task{Arrival: to}, byArrival)
-	return lo, max(lo, hi)
 }

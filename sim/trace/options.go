@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -89,15 +90,13 @@ func (o *Options) Validate() error {
 	case o.TimeUnit < 0 || o.DurationUnit < 0:
 		return fmt.Errorf("--time-unit is %v and --duration-unit is %v, and neither may be negative", o.TimeUnit, o.DurationUnit)
 	case o.hasVolumes() && (o.PerRequest || o.DurationColumn != "" || o.EndColumn != ""):
-		return fmt.Errorf("%s describe intervals, so they cannot go with --per-request, --duration-column or --end-column", volumeFlags)
+		return errors.New("--count-column and --rate-column describe intervals, so they cannot go with --per-request, --duration-column or --end-column")
 	case o.EndColumn != "" && (o.DurationColumn != "" || o.Marks == end):
 		return fmt.Errorf("--end-column %s gives the durations, from a time column that marks the start: drop --duration-column and --marks", o.EndColumn)
 	}
 	_, _, err := o.bounds()
 	return err
 }
-
-const volumeFlags = "--count-column and --rate-column"
 
 func (o *Options) hasVolumes() bool { return len(o.CountColumns)+len(o.RateColumns) > 0 }
 
@@ -128,13 +127,9 @@ type bound struct {
 }
 
 func (o *Options) bounds() (from, to bound, err error) {
-	if from, err = o.parseBound("--from", o.From); err != nil {
-		return from, to, err
-	}
-	if to, err = o.parseBound("--to", o.To); err != nil {
-		return from, to, err
-	}
-	if o.To != "" && from.dated == to.dated && from.at >= to.at {
+	from, fromErr := o.parseBound("--from", o.From)
+	to, err = o.parseBound("--to", o.To)
+	if err = cmp.Or(fromErr, err); err == nil && o.To != "" && from.dated == to.dated && from.at >= to.at {
 		err = fmt.Errorf("--to %s leaves nothing, since it is not after --from or the first arrival", o.To)
 	}
 	return from, to, err

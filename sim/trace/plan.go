@@ -50,7 +50,7 @@ func newPlan(l *loader, in input) (*plan, error) {
 		return nil, fmt.Errorf("%q cannot give both the time and the duration: name the time with --time-column", in.Fields[timeField])
 	}
 	markKnown := p.chooseMark(timeField, endField)
-	if err := p.chooseClock(timeField); err != nil {
+	if p.time, err = p.newClock(timeField); err != nil {
 		return nil, err
 	}
 	if err := p.chooseVolumes(endField != none || p.duration != none); err != nil {
@@ -100,17 +100,6 @@ func (p *plan) chooseTime() (field int, err error) {
 	}
 	p.marks = cmp.Or(p.opts.Marks, p.marks)
 	return field, nil
-}
-
-// chooseClock works out how the time field gives its times.
-func (p *plan) chooseClock(field int) (err error) {
-	p.time, err = p.newClock(field)
-	if errors.Is(err, errUnknownUnit) && looksLikeSeconds(p.in.samples(field), p.mark) {
-		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", p.in.Fields[field])
-		p.format.timeUnit = time.Second // for any end time too
-		p.time, err = p.newClock(field)
-	}
-	return err
 }
 
 // chooseMark finds the decimal mark from the fields that may come to be read. Only a spreadsheet writes decimal commas.

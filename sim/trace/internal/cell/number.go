@@ -93,12 +93,10 @@ func FindMark(samples []string) (mark Mark, ambiguous string) {
 	lead := 0
 	for _, text := range samples {
 		number, _ := cutSuffix(text)
-		if !strings.ContainsAny(number, ".,") {
-			continue
-		}
 		_, pointErr := Point.Number(number)
 		_, commaErr := Comma.Number(number)
 		switch {
+		case !strings.ContainsAny(number, ".,"):
 		case pointErr == nil && commaErr == nil:
 			ambiguous = text
 		case pointErr == nil:

@@ -33,7 +33,7 @@ func detect(head string, hints Hints) (*Input, error) {
 	table := detectTable(head, hints)
 	// A log's line, such as "started" or a query's "id, time, name", can be mistaken for a header.
 	wide := table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1
-	if wide && table.beginsWithTime(hints) {
+	if wide && holdsTime(table.Sample[0].cells, table.Fields, hints.IsTime, isValue) {
 		return table, nil
 	}
 	if log := detectLog(head, len(lines), hints); len(log.Sample) > 0 {
@@ -43,15 +43,6 @@ func detect(head string, hints Hints) (*Input, error) {
 		return table, nil
 	}
 	return nil, notUnderstood(lines)
-}
-
-func (in *Input) beginsWithTime(hints Hints) bool {
-	for field, name := range in.Fields {
-		if hints.IsTime(name) && isValue(in.Sample[0].Cell(field)) {
-			return true
-		}
-	}
-	return false
 }
 
 // detectLog returns the reading that fits the most lines of a log. Where several programs share

@@ -76,7 +76,7 @@ func scanObjects(r io.Reader, list string, visit func(*Row) error) error {
 			doc = wrapped
 		}
 		for _, item := range doc.Array() {
-			if err := visit(&Row{Line: d.lineOf(item), Text: item.Raw, Flaw: objectFlaw(item.Raw)}); err != nil {
+			if err := visit(&Row{Line: d.lineAt(item.Index), Text: item.Raw, Flaw: objectFlaw(item.Raw)}); err != nil {
 				return err
 			}
 		}
@@ -90,9 +90,7 @@ type document struct {
 	offset, line int // a position in text, and its line in the file
 }
 
-// lineOf returns the line on which a part of the document begins. It is quick when asked in order.
-func (d *document) lineOf(part gjson.Result) int { return d.lineAt(part.Index) }
-
+// lineAt returns the line of an offset in the text. It must be asked in order.
 func (d *document) lineAt(offset int) int {
 	if offset = min(offset, len(d.text)); offset > d.offset {
 		d.line += strings.Count(d.text[d.offset:offset], "\n")
@@ -159,14 +157,14 @@ func scanPrometheus(r io.Reader, visit func(*Row) error) error {
 		for _, series := range answer.Get("data.result").ForEach {
 			labels, points := series.Get("metric"), series.Get("values")
 			if !points.IsArray() {
-				return &LineError{d.lineOf(series), errors.New(`the series has no "values": save the answer of query_range, not of query`)}
+				return &LineError{d.lineAt(series.Index), errors.New(`the series has no "values": save the answer of query_range, not of query`)}
 			}
 			if row.Text, row.Skip = labels.Raw, ""; labels.Get("quantile").Exists() || strings.HasSuffix(labels.Get("__name__").Str, "_sum") {
 				row.Skip = "a quantile or a sum, which counts no tasks"
 			}
 			for _, point := range points.ForEach {
 				row := row
-				row.Line, row.cells = d.lineOf(point), []string{jsonCell(point.Get("0")), jsonCell(point.Get("1")), labels.Raw, labels.Get("le").Str}
+				row.Line, row.cells = d.lineAt(point.Index), []string{jsonCell(point.Get("0")), jsonCell(point.Get("1")), labels.Raw, labels.Get("le").Str}
 				if err := visit(&row); err != nil {
 					return err
 				}

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"encoding/json"
-	"io"
 	"slices"
 	"strings"
 
@@ -59,21 +58,15 @@ func jsonInput(scan scanner, sampled []Row) *Input {
 
 // keyedInput makes an Input whose fields are all the keys in the sample. A value is looked up only when it is asked for.
 func keyedInput(syntax string, scan scanner, sampled []Row, eachKey func(text string, add func(string)), get func(text, key string) string) *Input {
-	in := &Input{Syntax: syntax, TextLog: syntax == Logfmt, Sample: sampled}
+	in := &Input{Syntax: syntax, TextLog: syntax == Logfmt, Sample: sampled, scan: scan}
 	var keys []string
-	lookUp := func(text string, field int) string { return get(text, keys[field]) }
+	in.lookUp = func(text string, field int) string { return get(text, keys[field]) }
 	for i := range sampled {
-		sampled[i].lookUp = lookUp
+		sampled[i].lookUp = in.lookUp
 		eachKey(sampled[i].Text, func(key string) {
 			if len(keys) < maxFields && !slices.Contains(keys, key) {
 				in.Fields, keys = append(in.Fields, strings.ReplaceAll(key, `\`, "")), append(keys, key)
 			}
-		})
-	}
-	in.scan = func(r io.Reader, visit func(*Row) error) error {
-		return scan(r, func(row *Row) error {
-			row.lookUp = lookUp
-			return visit(row)
 		})
 	}
 	return in

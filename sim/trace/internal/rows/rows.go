@@ -96,6 +96,7 @@ type Input struct {
 	head   string
 	stream *stream
 	keep   func(string) bool
+	lookUp func(text string, field int) string // for every row
 }
 
 // Open works out the syntax of r, which may be compressed, from how it begins.
@@ -119,7 +120,7 @@ func Open(r io.Reader, hints Hints) (*Input, error) {
 // Each calls visit for every row, once. The row is valid only during the call.
 func (in *Input) Each(visit func(*Row) error) error {
 	return in.scan(io.MultiReader(strings.NewReader(in.head), in.stream), func(r *Row) error {
-		if in.keep != nil && r.Skip == "" && r.Flaw == "" && !in.keep(r.Text) {
+		if r.lookUp = in.lookUp; in.keep != nil && r.Skip == "" && r.Flaw == "" && !in.keep(r.Text) {
 			r.Skip = filtered
 		}
 		return visit(r)

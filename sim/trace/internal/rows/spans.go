@@ -90,7 +90,7 @@ func spanInput(syntax string, spans func(gjson.Result, func(span)), keep func(st
 		tree := spanTree{}
 		err := eachDocument(r, func(d *document, doc gjson.Result) error {
 			spans(doc, func(s span) {
-				row := Row{Line: d.lineOf(s.source), Text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
+				row := Row{Line: d.lineAt(s.source.Index), Text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
 				for _, field := range fields {
 					row.cells = append(row.cells, strings.Clone(jsonCell(s.source.Get(field))))
 				}

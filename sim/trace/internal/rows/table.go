@@ -96,7 +96,7 @@ func detectTable(head string, hints Hints) *Input {
 		}
 		if names != nil {
 			cells := split(line, t.delimiter)
-			if holdsTime(cells, t.header, hints) {
+			if holdsTime(cells, t.header, hints.IsTime, mayBeTime) {
 				break
 			}
 			if in.number == t.skipLines+1 && addUnits(names, cells) {
@@ -138,14 +138,16 @@ func numberColumns(line string) (table, []string) {
 	return table{delimiter: delimiter, header: make([]string, len(names))}, names
 }
 
-func holdsTime(cells, header []string, hints Hints) bool {
+func holdsTime(cells, header []string, isTimeName, isTime func(string) bool) bool {
 	for i, text := range cells[:min(len(cells), len(header))] {
-		if hints.IsTime(header[i]) && (text != "" && isDigit(text[0]) || cell.IsDate(text)) {
+		if isTimeName(header[i]) && isTime(text) {
 			return true
 		}
 	}
 	return false
 }
+
+func mayBeTime(text string) bool { return text != "" && isDigit(text[0]) || cell.IsDate(text) }
 
 func isValue(text string) bool {
 	_, err := cell.Point.Duration(text, 1)
