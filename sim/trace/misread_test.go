@@ -51,7 +51,8 @@ func TestOnlyWholeTasksCount(t *testing.T) {
 			"2026-03-14 09:00:04.000 UTC LOG:  duration: 1000.0 ms  statement: SELECT id, n FROM b",
 		"unnamed parse and bind steps": postgresLog("00.1 duration: 100.0 ms", "00.2 duration: 100.0 ms", "00.2 execute <unnamed>: a", "02.0 duration: 1800.0 ms",
 			"03.0 statement: b", "04.0 duration: 1000.0 ms"),
-		"plans alone": postgresLog("02.0 duration: 2000.0 ms  plan:\n\tResult  (cost=0.00..0.01 rows=1)", "04.0 duration: 1000.0 ms  plan:"),
+		"a plan, and CR line ends": strings.ReplaceAll(postgresLog("02.0 duration: 1999.0 ms  plan:", "02.0 duration: 2000.0 ms  statement: a", "04.0 duration: 1000.0 ms  statement: b"), "\n", "\r"),
+		"plans alone":              postgresLog("02.0 duration: 2000.0 ms  plan:\n\tResult  (cost=0.00..0.01 rows=1)", "04.0 duration: 1000.0 ms  plan:"),
 		"a slow log in a statement": "# Time: 2026-03-14T09:00:02.0Z\n# Query_time: 2.0  Lock_time: 0\nSELECT '\n# Query_time: 99.0  Lock_time: 0\n';\n" +
 			"# Time: 2026-03-14T09:00:04.0Z\n# Query_time: 1.0  Lock_time: 0",
 		"two kinds of task": "end=2s msg=sent took=2s\nend=4s msg=failed took=1s",

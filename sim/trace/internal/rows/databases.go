@@ -34,7 +34,7 @@ func postgres(stamp string) layout {
 		// log_statement names a statement as it begins, and log_duration then times it, and up to two steps before.
 		plans, timed := strings.Count(head, " ms  plan:"), strings.Count(head, "duration: ")
 		allAreNamed := 10*(timed-plans) <= 11*(strings.Count(head, "statement: ")+3*strings.Count(head, "execute "))
-		hasStatements := plans == 0 || slices.ContainsFunc(strings.Split(head, "\n"), isTimedStatement)
+		hasStatements := plans == 0 || slices.ContainsFunc(strings.Split(strings.ReplaceAll(head, "\r", "\n"), "\n"), isTimedStatement)
 		parse, earlierSteps, begun, longest := l.parser(head), map[string]time.Duration{}, map[string]bool{}, time.Duration(0)
 		return func(line string, row *Row) bool {
 			if !strings.Contains(line, "duration: ") && !strings.Contains(line, "statement") && !strings.Contains(line, "execute ") || !parse(line, row) {
