@@ -2,12 +2,12 @@ package scaling
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 )
 
 const tick = 15 * time.Second
@@ -28,7 +28,8 @@ type workload struct {
 	replicas int
 }
 
-func newWorkload(t require.TestingT, s Settings, replicas int) *workload {
+func newWorkload(t *testing.T, s Settings, replicas int) *workload {
+	t.Helper()
 	loop, err := New(s)
 	require.NoError(t, err)
 	return &workload{Loop: loop, now: origin, replicas: replicas}
@@ -220,19 +221,25 @@ func TestTheChanceOfBeingLateIsErlangs(t *testing.T) {
 }
 
 func TestAnyTotalsGiveReplicasWithinTheBounds(t *testing.T) {
-	total := rapid.OneOf(rapid.Float64Range(0, 50), rapid.Float64(), rapid.SampledFrom([]float64{0, missing, math.Inf(1), mostTasks}))
-	rapid.Check(t, func(t *rapid.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	total := func() float64 {
+		if odd := []float64{0, -1, missing, math.Inf(1), mostTasks, 1e-300, 1e300}; random.IntN(4) == 0 {
+			return odd[random.IntN(len(odd))]
+		}
+		return 50 * random.Float64()
+	}
+	for run := range 100 {
 		s := settings()
-		s.Min = rapid.IntRange(0, 3).Draw(t, "min")
+		s.Min = run % 3
 		w := newWorkload(t, s, 5)
-		for range 40 {
+		for range 100 {
 			before := w.replicas
 			d := w.run(tick, 0, func(o *Observation) {
-				o.Running, o.Waiting, o.Completed = total.Draw(t, "running"), total.Draw(t, "waiting"), total.Draw(t, "completed")
-				o.Ready, o.ObserveOnly = rapid.IntRange(0, o.Replicas).Draw(t, "ready"), rapid.Bool().Draw(t, "observe")
+				o.Running, o.Waiting, o.Completed = total(), total(), total()
+				o.Ready, o.Silent, o.ObserveOnly = random.IntN(o.Replicas+1), random.IntN(5)/4, run%2 == 0
 			})
 			require.True(t, d.Replicas >= s.Min && d.Replicas <= s.Max, "%d replicas", d.Replicas)
 			require.True(t, d.Hold == NoHold || d.Replicas >= before, "from %d to %d under %v", before, d.Replicas, d.Hold)
 		}
-	})
+	}
 }
