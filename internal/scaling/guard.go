@@ -24,7 +24,7 @@ const (
 // A Hold is a reason not to scale down.
 type Hold uint8
 
-// The holds. Those from Partial on mean that the metrics are at fault.
+// The holds.
 const (
 	NoHold Hold = iota
 	Learning
