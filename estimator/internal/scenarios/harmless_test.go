@@ -271,3 +271,14 @@ func TestTheLimitIsBackSoonAfterADownstreamStopsRefusing(t *testing.T) {
 		return line.share(func(s sim.Snapshot) bool { return s.Limit < 32 }) * float64(len(line)) * interval.Seconds()
 	}), 6.0)
 }
+
+func TestASmallLimitIsBackSoonAfterContentionPasses(t *testing.T) {
+	const length, end = second, 600 * second
+	seconds := overSeeds(t, func(seed uint64) float64 {
+		model := sim.Model{Callers: 100, Until: end + 300*length, Downstream: under(sim.Conditions{Capacity: 8}, sim.Change{At: end})}
+		line := follow(t, steady(t, 30_000, second, length, seed), upTo(64), model).between(end, model.Until)
+		return line.share(func(s sim.Snapshot) bool { return s.Limit < 32 }) * 300
+	})
+	assert.Less(t, seconds[seeds/2], 20.0)
+	assert.Less(t, seconds[seeds-1], 130.0, "where the limit was at the knee, tasks become no quicker, and only the turns can tell")
+}
