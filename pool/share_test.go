@@ -38,8 +38,9 @@ func TestLending(t *testing.T) {
 	})
 	inBubble(t, "does not inflate the lender's estimate", func(t *testing.T) {
 		borrower, lender := sharing(t, upTo(1), upTo(30))
+		time.Sleep(30 * time.Millisecond) // so that nothing happens at the instant of a tick, when the order is chance
 		for range 1000 {
-			require.NoError(t, borrower.Submit(t.Context(), func() { time.Sleep(time.Second) }))
+			require.NoError(t, borrower.Submit(t.Context(), func() { time.Sleep(990 * time.Millisecond) }))
 			time.Sleep(100 * time.Millisecond)
 		}
 		l := lender.Stats()
