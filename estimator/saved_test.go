@@ -21,7 +21,7 @@ func TestALimitIsStillSavedWhileThePoolDrains(t *testing.T) {
 
 func TestOnlyARecentLimitIsRestored(t *testing.T) {
 	for ago, limit := range map[time.Duration]int{time.Minute: 8, time.Hour: 100} {
-		e, err := Restore(Goal{Max: 100, Interval: time.Second}, []byte(`{"ceiling": {"limit": 8, "task_length": 1000000}}`), ago)
+		e, err := Restore(Goal{Max: 100, Interval: time.Second}, []byte(`{"ceiling": {"limit": 8, "task_nanoseconds": 1000000}}`), ago)
 		require.NoError(t, err)
 		assert.Equal(t, limit, e.Suggestion().Ceiling)
 	}

@@ -17,7 +17,7 @@ const (
 // Saved is a limit that was found, for another [Finder] to start from. The zero value is none.
 type Saved struct {
 	Limit      int           `json:"limit"`
-	TaskLength time.Duration `json:"task_length"` // under that limit
+	TaskLength time.Duration `json:"task_nanoseconds"` // under that limit
 }
 
 // Save returns the limit, if it rests on evidence.

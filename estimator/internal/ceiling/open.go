@@ -25,12 +25,12 @@ type open struct {
 	merit      float64        // that ratio, faded since
 	keptUp     work           // the last trial that was quick, and served what arrived
 	demand     window.Moments // at the ticks
-	lastDemand int
-	last       work    // the last ripe trial
-	usual      work    // the recent ones, for as long as the pressure has lasted
-	earned     float64 // seconds under pressure since the last experiment
-	failures   int     // experiments in a row that found nothing
-	slowest    float64 // the lowest throughput from which one of them began
+	lastDemand int            // at the last one
+	last       work           // the last ripe trial
+	usual      work           // the recent ones, for as long as the pressure has lasted
+	earned     float64        // seconds under pressure since the last experiment
+	failures   int            // experiments in a row that found nothing
+	slowest    float64        // the lowest throughput from which one of them began
 }
 
 // A baseline is how tasks did at Max, just before the limit left it.
@@ -119,8 +119,9 @@ func (o *open) learn(t *trial, r result, crowded bool) {
 	o.last, o.demand = r.work, o.demand.Scaled(fade)
 }
 
+// tryFrom notes the work from which an experiment begins.
 func (o *open) tryFrom(r work) {
-	if o.failures == 0 || r.rate() < o.slowest {
+	if r.seconds > 0 && (o.failures == 0 || o.slowest == 0 || r.rate() < o.slowest) {
 		o.slowest = r.rate()
 	}
 }
