@@ -27,8 +27,7 @@ type Sizer struct {
 	own     *pgxpool.Config // the program's, before the hooks went in
 	most    int             // the pool's MaxConns, which cannot change
 	guard   nesting.Guard
-	limit   atomic.Int64 // as the controller is told; 0 while only observing
-	started atomic.Bool  // the core may be used; a pool with MinConns connects before that
+	started atomic.Bool // the core may be used; a pool with MinConns connects before that
 
 	// borrowing is set while an errand is out, and closed when that is back. A caller would find no idle connection meanwhile.
 	borrowing atomic.Pointer[chan struct{}]

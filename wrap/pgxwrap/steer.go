@@ -41,7 +41,7 @@ func (t *target) Read() window.Reading {
 	r, stat := t.core.Read(), t.pool.Stat()
 	r.Starting = int(stat.ConstructingConns())
 	r.Workers = int(stat.TotalConns()) - r.Starting
-	if r.Limit = int(t.limit.Load()); r.Limit == 0 {
+	if r.Limit = t.guard.Reported(); r.Limit == 0 {
 		r.Limit = t.most
 	}
 	return r
@@ -73,7 +73,6 @@ func (t *target) Release(cfg controller.Config) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.active = false
-	t.limit.Store(0)
 	t.guard.Limit(controller.Size{})
 	t.core.Release(cfg)
 }
@@ -89,9 +88,7 @@ func (s *Sizer) refresh() {
 
 func (s *Sizer) setLimitLocked() {
 	size := s.size
-	var told int
-	size.Limit, told = s.guard.Limit(size)
-	s.limit.Store(int64(told))
+	size.Limit = s.guard.Limit(size)
 	_ = s.core.Resize(size) // a bare gate cannot fail
 }
 

@@ -57,7 +57,8 @@ type Guard struct {
 	// Raise is called, on a goroutine of its own, when [Guard.Limit] has a higher answer.
 	Raise func()
 
-	asleep atomic.Bool // the limit is lowered, but no connection is held
+	reported atomic.Int64
+	asleep   atomic.Bool // the limit is lowered, but no connection is held
 
 	mu         sync.Mutex
 	size       controller.Size
@@ -69,18 +70,23 @@ type Guard struct {
 	lift       time.Duration // the last
 }
 
-// Limit returns the limit to put in force for size. It also returns the one to tell the
-// controller of, which ends its experiment if that is not the one it asked for.
-func (g *Guard) Limit(size controller.Size) (inForce, told int) {
+// Limit returns the limit to put in force for size. The zero size stops the guard.
+func (g *Guard) Limit(size controller.Size) int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.size = size
 	g.startLocked()
-	if inForce = g.limitLocked(); g.floor >= size.Max {
-		return inForce, inForce
+	inForce, reported := g.limitLocked(), size.Limit
+	if g.floor >= size.Max {
+		reported = inForce
 	}
-	return inForce, size.Limit
+	g.reported.Store(int64(reported))
+	return inForce
 }
+
+// Reported returns the limit to tell the controller of, which ends its experiment
+// if that is not the one it asked for. It is 0 while the pool is only observed.
+func (g *Guard) Reported() int { return int(g.reported.Load()) }
 
 // Wake must be called whenever a connection is taken.
 func (g *Guard) Wake() {

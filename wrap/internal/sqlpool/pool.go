@@ -43,7 +43,6 @@ type Pool struct {
 	waits  waits
 	haste  haste
 	guard  nesting.Guard
-	limit  atomic.Int64 // as the controller is told; 0 while only observing
 	// overLimit says that database/sql has more connections than its limit, so it will close the next that come back.
 	overLimit atomic.Bool
 
@@ -86,7 +85,7 @@ func (p *Pool) Read() window.Reading {
 	}
 	r.Queued += hidden + state.waiting
 	r.Arrivals += uint64(hidden + state.waiting)
-	if r.Limit = int(p.limit.Load()); r.Limit == 0 {
+	if r.Limit = p.guard.Reported(); r.Limit == 0 {
 		r.Limit = p.peek.Read().Open
 	}
 	return r

@@ -75,8 +75,7 @@ func (p *Pool) steerLocked() {
 	size := p.size
 	size.Max = min(size.Max, orUnlimited(p.own.Open))
 	size.Limit = min(size.Limit, size.Max)
-	limit, told := p.guard.Limit(size)
-	p.limit.Store(int64(told))
+	limit := p.guard.Limit(size)
 	size.Limit = limit
 	p.supply.setPlan(p.planLocked(size, db))
 
@@ -141,7 +140,6 @@ func (p *Pool) Release(controller.Config) {
 	}
 	p.active = false
 	p.noteUserLocked(p.peek.Read().Limits)
-	p.limit.Store(0)
 	p.guard.Limit(controller.Size{})
 	p.supply.setPlan(noPlan)
 	if p.written {
