@@ -2,7 +2,7 @@
 // ready, the most tasks to run at once, and why.
 //
 // It has no clock, no I/O and no locks, so the same samples always give the same
-// suggestions. docs/how-it-works.md works a decision by hand.
+// suggestions. docs/internals.md works a decision by hand.
 package estimator
 
 import (

@@ -84,7 +84,7 @@ func (all scores) printHarm() scores {
 
 func TestScoreboardOfHarmlessLoads(t *testing.T) {
 	all := draw(t, loads.Harmless, *harmlessLoads)
-	// The aim is that no load is under 0.9. A few are, as docs/ceiling.md says.
+	// The aim is that no load is under 0.9. A few are, as docs/benchmarks.md says.
 	assert.LessOrEqual(t, len(all.printHarm()), len(all)/200)
 	assert.GreaterOrEqual(t, mean(all.each(ofMax)), 0.99)
 	assert.GreaterOrEqual(t, all.share(unharmed), 0.95)

@@ -6,7 +6,7 @@
 //
 // A [Finder] is in one [State]. Each state has a file, collapse.go has
 // the way out of Open that cannot wait, and [Finder.next] is the only way
-// from one to another. docs/ceiling.md draws them.
+// from one to another. docs/internals.md draws them.
 package ceiling
 
 import (

@@ -49,7 +49,7 @@ type Goal struct {
 	Interval    time.Duration
 }
 
-// Figures are the workings of the latest plan. docs/how-it-works.md says how each follows from the others.
+// Figures are the workings of the latest plan. docs/internals.md says how each follows from the others.
 type Figures struct {
 	WorkerThroughput float64 // completions a busy second, smoothed
 	Expected         float64 // the demand that an arrival will find by the time a new worker is of use

@@ -18,7 +18,7 @@ func second(sample window.Sample) *step {
 	return s
 }
 
-// The figures are those that docs/how-it-works.md works by hand.
+// The figures are those that docs/internals.md works by hand.
 func TestTheManualsDecision(t *testing.T) {
 	f := forecaster{loads: [spans]float64{30, 29, 27, 26, 24}, weights: [spans]float64{0.3, 0.2, 0.4, 1, 1}}
 	var o outlook
