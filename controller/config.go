@@ -26,7 +26,7 @@ var ErrInvalidConfig = errors.New("tidepool: invalid Config")
 var ErrOverload = errors.New("tidepool: downstream is overloaded")
 
 // A Config states a goal and hard bounds. It serves the pool, the adapters and
-// the simulator alike. Only Max is required.
+// the simulator alike. Only Max is required. It can be read from JSON and YAML, and written to them.
 type Config struct {
 	// Min is how many workers are always kept, and the lowest that the limit goes. It may be 0.
 	Min int
@@ -95,6 +95,19 @@ func (c Config) Validate() error {
 		return invalid("Interval is %v; it must be at least %v", c.Interval, minInterval)
 	}
 	return nil
+}
+
+// allows returns an error unless next is valid, and may take the place of c in a running pool.
+func (c Config) allows(next Config) error {
+	switch {
+	case next.Name != c.Name:
+		return invalid("Name is %q, but a running pool must keep its name, %q", next.Name, c.Name)
+	case next.Interval != c.Interval:
+		return invalid("Interval is %v, but a running pool must keep its interval, %v", next.Interval, c.Interval)
+	case next.Store != nil && c.Store == nil:
+		return invalid("Store is set, but it cannot be added to a running pool")
+	}
+	return next.Validate()
 }
 
 func invalid(format string, args ...any) error {

@@ -45,11 +45,11 @@ func New(cfg Config, target Target, clock window.Clock) (*Controller, error) {
 	c := &Controller{
 		target:    target,
 		sampler:   window.NewSampler(clock, cfg.TargetWait),
-		listeners: listeners{name: cfg.Name, logger: cfg.Logger, callback: cfg.OnDecision},
 		cfg:       cfg,
 		window:    window.New(windowSamples),
 		estimator: estimator.New(cfg.goal()),
 	}
+	c.listeners.config = c.Config
 	if cfg.Store != nil {
 		c.restore(clock.Origin)
 	}
@@ -144,19 +144,24 @@ func (c *Controller) SetPaused(paused bool) {
 	c.suspension.paused = paused
 }
 
-// Reconfigure takes the bounds, TargetWait, TargetShare and ObserveOnly from next, and resizes
-// the target at once. What was learnt is kept. If they are invalid, the old ones stay.
+// Reconfigure is [Controls.Reconfigure] for the controller's target, which it resizes at once.
 func (c *Controller) Reconfigure(next Config) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	cfg := c.cfg
-	cfg.Min, cfg.Max, cfg.ObserveOnly = next.Min, next.Max, next.ObserveOnly
-	cfg.TargetWait, cfg.TargetShare = next.TargetWait, next.TargetShare
-	if err := cfg.Validate(); err != nil {
+	old, next := c.cfg, next.WithDefaults()
+	if err := old.allows(next); err != nil {
 		return err
 	}
-	c.cfg = cfg.WithDefaults()
-	c.sampler.SetTargetWait(c.cfg.TargetWait)
-	c.estimator.SetGoal(c.cfg.goal(), c.target.Read().State)
+	err := c.configureLocked(next)
+	if err != nil {
+		_ = c.configureLocked(old) // if that fails too, so will the next step, which reports it
+	}
+	return err
+}
+
+func (c *Controller) configureLocked(cfg Config) error {
+	c.cfg = cfg
+	c.sampler.SetTargetWait(cfg.TargetWait)
+	c.estimator.SetGoal(cfg.goal(), c.target.Read().State)
 	return c.resizeLocked(c.estimator.Suggestion())
 }

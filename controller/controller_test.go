@@ -258,3 +258,23 @@ func TestNothingIsLearntDuringAPause(t *testing.T) {
 	s.SetPaused(false)
 	assert.Greater(t, s.work(6, 2).Wanted, before.Wanted)
 }
+
+func TestNoCeilingLiftsTheLimitOfARunningPool(t *testing.T) {
+	s := newScripted(t, controller.Config{Max: 100, InitialLimit: 8})
+	s.work(6, 1)
+	require.Equal(t, 8, s.size.Limit)
+	require.NoError(t, s.Reconfigure(controller.Config{Max: 100, NoCeiling: true}))
+	assert.Equal(t, 100, s.size.Limit)
+}
+
+func TestARunningPoolRefusesWhatItCannotChange(t *testing.T) {
+	s := newScripted(t, controller.Config{Max: 5})
+	for field, cfg := range map[string]controller.Config{
+		"Name":     {Max: 9, Name: "other"},
+		"Interval": {Max: 9, Interval: time.Second},
+		"Store":    {Max: 9, Store: controller.File("state")},
+	} {
+		require.ErrorContains(t, s.Reconfigure(cfg), field)
+		assert.Equal(t, 5, s.Size().Max)
+	}
+}

@@ -64,9 +64,7 @@ const (
 // listeners are the log and the callback, which hear of each change of decision in
 // order. Either may block, panic or call the controller, so the live loop only posts to them.
 type listeners struct {
-	name     string
-	logger   *slog.Logger
-	callback func(Decision)
+	config func() Config
 
 	mu      sync.Mutex
 	failing bool // the last decision announced had an error
@@ -119,7 +117,8 @@ func (l *listeners) wait() {
 }
 
 func (l *listeners) warn(message string, store Store, err error) {
-	logger := cmp.Or(l.logger, slog.Default()).With("pool", l.name)
+	cfg := l.config()
+	logger := cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name)
 	if path, ok := store.(file); ok {
 		logger = logger.With("file", string(path))
 	}
@@ -132,25 +131,26 @@ func (l *listeners) announce(d Decision) {
 	l.failing = d.Err != nil
 	l.mu.Unlock()
 
-	logger := cmp.Or(l.logger, slog.Default())
+	cfg := l.config()
+	logger := cmp.Or(cfg.Logger, slog.Default())
 	defer func() {
 		if value := recover(); value != nil {
-			logger.Error("tidepool: OnDecision panicked", "pool", l.name, "panic", value, "stack", string(debug.Stack()))
+			logger.Error("tidepool: OnDecision panicked", "pool", cfg.Name, "panic", value, "stack", string(debug.Stack()))
 		}
 	}()
 	if newFailure {
-		logger.Error("tidepool: cannot resize", "pool", l.name, "error", d.Err)
+		logger.Error("tidepool: cannot resize", "pool", cfg.Name, "error", d.Err)
 	}
 	if logger.Enabled(context.Background(), slog.LevelDebug) {
 		logger.Debug("tidepool: decision",
-			"pool", l.name,
+			"pool", cfg.Name,
 			"suggested", d.SuggestedNumberOfWorkerThreads,
 			"limit", d.Ceiling,
 			"workers", d.State.Workers,
 			"applied", !d.Observed && d.Err == nil,
 			"reason", d.Reason.String())
 	}
-	if l.callback != nil {
-		l.callback(d)
+	if cfg.OnDecision != nil {
+		cfg.OnDecision(d)
 	}
 }

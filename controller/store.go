@@ -40,8 +40,13 @@ type Store interface {
 	Save(data []byte) error
 }
 
-// File returns a [Store] that is a file. Its directory must exist.
-func File(path string) Store { return file(path) }
+// File returns a [Store] that is a file. Its directory must exist. An empty path means no store.
+func File(path string) Store {
+	if path == "" {
+		return nil
+	}
+	return file(path)
+}
 
 type file string
 

@@ -85,6 +85,9 @@ func (e *Estimator) Update(s *window.Sample) {
 
 // SetGoal changes the goal, keeping what was learnt.
 func (e *Estimator) SetGoal(goal Goal, now window.State) {
+	if goal.NoCeiling && !e.goal.NoCeiling {
+		e.ceiling, e.found = ceiling.New(ceiling.Bounds{Min: goal.Min, Max: goal.Max}, goal.Interval), foundLimit{}
+	}
 	e.goal = goal
 	e.size.Goal = goal.waits()
 	e.ceiling.SetBounds(goal.Min, goal.Max)

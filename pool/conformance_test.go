@@ -12,7 +12,7 @@ import (
 )
 
 func subject(p *pool.Pool) conformance.Subject {
-	return conformance.Subject{Settings: p, Do: p.Do, Close: p.Close, Resize: pool.Target(p).Resize}
+	return conformance.Subject{Controls: p.Controls, Do: p.Do, Close: p.Close, Resize: pool.Target(p).Resize}
 }
 
 func TestDoConforms(t *testing.T) {

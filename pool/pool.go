@@ -62,6 +62,8 @@ var (
 // A Pool runs tasks, in the order they were accepted, on workers that it starts
 // and retires by itself. It is safe for concurrent use.
 type Pool struct {
+	*controller.Controls
+
 	// Set by New.
 	options
 	name       string
@@ -97,6 +99,7 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	if err := p.reserveThreadsLocked(cfg.Max); err != nil {
 		return nil, err
 	}
+	p.Controls = controller.NewControls(cfg, (*driver)(p))
 	p.ring.slots = newSlots(min(o.shared.QueueSize, core.DefaultQueueSize))
 	p.patience, p.timeout = leastPatience, firstStartTimeout
 	p.opening, p.endOpening = context.WithCancel(context.Background())
@@ -106,53 +109,6 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	}
 	return p, nil
 }
-
-// Stats returns a snapshot of the pool and of the decision in force.
-func (p *Pool) Stats() Stats {
-	s := p.core.Stats()
-	p.core.Lock()
-	defer p.core.Unlock()
-	s.Lent, s.Borrowed = p.lent, p.borrowed
-	s.Busy = min(s.Workers, s.Busy+max(0, p.core.OnLoan-p.fetching))
-	if s.Queued > 0 && p.consumed { // jobs in a broker may go to another consumer, and a total must not fall
-		own := p.core.ReadLocked()
-		counted, _ := p.inBrokersLocked()
-		s.Submitted, s.Queued = own.Arrivals, own.Queued+counted
-	}
-	return s
-}
-
-// SetBounds changes Min and Max together. Waiting tasks start at once if they
-// now may, and no running task is interrupted. Equal bounds pin the number of
-// workers. Invalid bounds are refused, and the old ones stay.
-func (p *Pool) SetBounds(minWorkers, maxWorkers int) error {
-	err := Config{Min: minWorkers, Max: maxWorkers}.Validate()
-	p.core.Lock()
-	if err == nil && !p.core.ClosedLocked() {
-		err = p.reserveThreadsLocked(maxWorkers)
-	}
-	p.core.Unlock()
-	if err != nil {
-		return err
-	}
-	return p.core.SetBounds(minWorkers, maxWorkers)
-}
-
-// SetTarget changes TargetWait and TargetShare together. Zero means the default.
-func (p *Pool) SetTarget(wait time.Duration, share float64) error {
-	return p.core.SetTarget(wait, share)
-}
-
-// SetObserveOnly stops or starts applying decisions; what was learnt is kept.
-// A pool that only observes starts a worker for each task up to Max, and retires none.
-func (p *Pool) SetObserveOnly(observe bool) error { return p.core.SetObserveOnly(observe) }
-
-// Pause starts no task until [Pool.Resume] or [Pool.Close]. Running tasks go on,
-// and new ones are accepted while the queue has room.
-func (p *Pool) Pause() error { return p.core.SetPaused(true) }
-
-// Resume undoes [Pool.Pause].
-func (p *Pool) Resume() error { return p.core.SetPaused(false) }
 
 // Close refuses new tasks with [ErrClosed], runs those that were accepted, and
 // returns when every worker is gone. It may be called more than once.

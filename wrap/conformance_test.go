@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/conformance"
 	"github.com/tidepool/tidepool/wrap"
 )
@@ -29,20 +30,16 @@ func withTask(ctx context.Context, fn taskFunc) context.Context {
 
 func runTask(ctx context.Context) error { return ctx.Value(taskKey{}).(taskFunc)(ctx) }
 
-func stepsAside(w interface {
-	conformance.Settings
-	io.Closer
-}, do func(context.Context, taskFunc) error,
-) conformance.Subject {
+func stepsAside(w io.Closer, controls *controller.Controls, do conformance.Do) conformance.Subject {
 	closeIt := func(context.Context) error { return w.Close() }
-	return conformance.Subject{Settings: w, Do: do, Close: closeIt, Resize: wrap.Target(w).Resize, StepsAside: true}
+	return conformance.Subject{Controls: controls, Do: do, Close: closeIt, Resize: wrap.Target(w).Resize, StepsAside: true}
 }
 
 func TestGateConforms(t *testing.T) {
 	conformance.Run(t, func(t *testing.T, cfg wrap.Config) conformance.Subject {
 		g := newGate(t, cfg)
 		do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, func() error { return fn(ctx) }) }
-		return conformance.Subject{Settings: g, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
+		return conformance.Subject{Controls: g.Controls, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
 	})
 }
 
@@ -52,14 +49,14 @@ func TestKeyedGateConforms(t *testing.T) {
 		g, err := wrap.NewKeyedGateForOneKey(cfg)
 		require.NoError(t, err)
 		do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, "key", func() error { return fn(ctx) }) }
-		return conformance.Subject{Settings: g, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
+		return conformance.Subject{Controls: g.Controls, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
 	})
 }
 
 func TestPoolConforms(t *testing.T) {
 	conformance.Run(t, func(t *testing.T, cfg wrap.Config) conformance.Subject {
 		p := new(fakePool{size: 8}).wrap(t, cfg)
-		return conformance.Subject{Settings: p, Do: p.Do, Close: p.Close, Resize: wrap.Target(p).Resize}
+		return conformance.Subject{Controls: p.Controls, Do: p.Do, Close: p.Close, Resize: wrap.Target(p).Resize}
 	})
 }
 
@@ -73,7 +70,7 @@ func TestHandlerConforms(t *testing.T) {
 			}
 		}), cfg)
 		require.NoError(t, err)
-		return stepsAside(h, func(ctx context.Context, fn taskFunc) error {
+		return stepsAside(h, h.Controls, func(ctx context.Context, fn taskFunc) error {
 			// A server sees that its client has left, but not its deadline.
 			served, leave := context.WithCancel(context.WithoutCancel(ctx))
 			defer leave()
@@ -102,7 +99,7 @@ func TestTransportConforms(t *testing.T) {
 			return new(fakeServer{http.StatusOK}).RoundTrip(r)
 		}), cfg)
 		require.NoError(t, err)
-		return stepsAside(transport, func(ctx context.Context, fn taskFunc) error {
+		return stepsAside(transport, transport.Controls, func(ctx context.Context, fn taskFunc) error {
 			resp, err := transport.RoundTrip((&http.Request{URL: &url.URL{Host: "host"}}).WithContext(withTask(ctx, fn)))
 			if err != nil {
 				return err
@@ -128,7 +125,7 @@ func TestDatabaseConforms(t *testing.T) {
 		db, database, err := wrap.OpenDB(taskConn{}, cfg)
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, db.Close()) })
-		s := stepsAside(database, func(ctx context.Context, fn taskFunc) error { return second(db.ExecContext(withTask(ctx, fn), "")) })
+		s := stepsAside(database, database.Controls, func(ctx context.Context, fn taskFunc) error { return second(db.ExecContext(withTask(ctx, fn), "")) })
 		s.CannotNest, s.AnyOrder = true, true
 		return s
 	})

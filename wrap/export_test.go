@@ -9,7 +9,7 @@ import (
 // NewKeyedGateForOneKey returns a gate that keeps no room for keys that have not come.
 func NewKeyedGateForOneKey(cfg Config) (*KeyedGate, error) {
 	gates, err := keyed.New(keyed.Implied, cfg, core.Options{QueueSize: core.Unlimited})
-	return &KeyedGate{newKeyedWrapper(gates)}, err
+	return &KeyedGate{controller.NewControls(cfg, gates), byKey{gates}}, err
 }
 
 // Target returns a wrapper as its controller sees it.

@@ -3,13 +3,14 @@ package wrap
 import (
 	"context"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 )
 
 // A Gate limits how many calls run at once. It sizes anything that has no resize of
 // its own, such as an errgroup or an API client. It is safe for concurrent use.
 type Gate struct {
-	wrapper
+	*controller.Controls
 	core *core.Core
 }
 
@@ -19,7 +20,7 @@ func NewGate(cfg Config, opts ...Option) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gate{wrapper{c}, c}, nil
+	return &Gate{controller.NewControls(cfg, c), c}, nil
 }
 
 // Do waits for its turn, calls fn on the caller's goroutine, and returns fn's

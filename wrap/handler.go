@@ -14,6 +14,7 @@ import (
 
 	"github.com/felixge/httpsnoop"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/keyed"
 )
@@ -36,7 +37,8 @@ const (
 //
 // [WithKey] gives each route or tenant a limit of its own.
 type Handler struct {
-	keyedWrapper
+	*controller.Controls
+	byKey
 	key        func(*http.Request) string // nil if there are no keys
 	next       http.Handler
 	retryAfter string
@@ -55,7 +57,7 @@ func NewHandler(next http.Handler, cfg Config, opts ...Option) (*Handler, error)
 	}
 	// With a MaxWait, whoever is queued now has been served or shed by then.
 	seconds := max(1, int((o.MaxWait+time.Second-1)/time.Second))
-	return &Handler{keyedWrapper: newKeyedWrapper(gates), key: key, next: next, retryAfter: strconv.Itoa(seconds)}, nil
+	return &Handler{Controls: controller.NewControls(cfg, gates), byKey: byKey{gates}, key: key, next: next, retryAfter: strconv.Itoa(seconds)}, nil
 }
 
 // ServeHTTP waits for a slot and serves the request, or sheds it.

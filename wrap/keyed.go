@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/keyed"
 )
@@ -13,7 +14,10 @@ import (
 //
 // A key may take half of what the others leave. As its calls end in time it may take the rest, but for
 // what the others use on average and a twentieth of Max. Idle keys are dropped. It is safe for concurrent use.
-type KeyedGate struct{ keyedWrapper }
+type KeyedGate struct {
+	*controller.Controls
+	byKey
+}
 
 // NewKeyedGate returns a keyed gate. Close it to stop its controllers.
 func NewKeyedGate(cfg Config, opts ...Option) (*KeyedGate, error) {
@@ -21,7 +25,7 @@ func NewKeyedGate(cfg Config, opts ...Option) (*KeyedGate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &KeyedGate{newKeyedWrapper(gates)}, nil
+	return &KeyedGate{controller.NewControls(cfg, gates), byKey{gates}}, nil
 }
 
 // Do is [Gate.Do] under the limit of key.
@@ -48,13 +52,8 @@ func WithMaxKeys(n int) Option {
 	return func(o *core.Options) { o.MaxKeys = n }
 }
 
-// A keyedWrapper has the methods of the types that can have keys.
-type keyedWrapper struct {
-	wrapper
-	gates *keyed.Gates
-}
-
-func newKeyedWrapper(gates *keyed.Gates) keyedWrapper { return keyedWrapper{wrapper{gates}, gates} }
+// byKey has the method of the types that can have keys. They all name their receiver w, so that it reads as theirs.
+type byKey struct{ gates *keyed.Gates }
 
 // StatsByKey returns a snapshot for each key in use. Stats has their sums, and the reason of the busiest.
-func (w *keyedWrapper) StatsByKey() map[string]Stats { return w.gates.StatsByKey() }
+func (w *byKey) StatsByKey() map[string]Stats { return w.gates.StatsByKey() }

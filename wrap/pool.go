@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 )
 
@@ -29,7 +30,7 @@ type Hooks struct {
 // A Pool queues tasks in front of a pool of goroutines, and resizes that pool
 // to carry the limit. It is safe for concurrent use.
 type Pool struct {
-	wrapper
+	*controller.Controls
 	hooks  Hooks
 	worker func() // poolDriver.work, bound once, since binding allocates
 
@@ -56,7 +57,7 @@ func NewPool(hooks Hooks, cfg Config, opts ...Option) (*Pool, error) {
 	}
 	p := &Pool{hooks: hooks}
 	d := (*poolDriver)(p)
-	p.settings, p.worker = &p.core, d.work
+	p.Controls, p.worker = controller.NewControls(cfg, &p.core), d.work
 	if err := p.core.Start(cfg, options{QueueSize: core.DefaultQueueSize}.with(opts), d, d); err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -225,18 +224,16 @@ func TestIgnoredResizeIsOneErrorAndTheTrueSizeIsReported(t *testing.T) {
 		_, err := wrap.NewPool(inner.hooks(), exactly(32))
 		require.ErrorIs(t, err, wrap.ErrNotResized)
 
-		var log bytes.Buffer
 		var limits []int
-		cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
 		cfg.OnDecision = func(d controller.Decision) { limits = append(limits, d.State.Limit) }
 		p := inner.wrap(t, cfg)
 		require.ErrorIs(t, p.SetBounds(0, 32), wrap.ErrNotResized)
+		assert.Equal(t, 4, p.Stats().Max, "a change that fails is not made")
 		submit(t, p, running, 40)
 		assert.Equal(t, 4, p.Stats().Limit)
 		require.NoError(t, p.Close(t.Context()))
 
 		assert.Equal(t, []int{4, 40}, []int{running.Peak(), running.Total()})
-		assert.Equal(t, 1, strings.Count(log.String(), "ignores resizes"))
 		require.NotEmpty(t, limits)
 		assert.Subset(t, []int{4}, limits)
 	})

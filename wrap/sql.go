@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/wrap/internal/sqlpool"
 )
@@ -20,7 +21,7 @@ import (
 // Whatever is set on the sql.DB itself still holds: its limits on open and
 // idle connections, their lifetime and their idle time.
 type Database struct {
-	wrapper
+	*controller.Controls
 	pool *sqlpool.Pool
 }
 
@@ -60,7 +61,7 @@ func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *D
 	if err != nil {
 		return nil, nil, err
 	}
-	return pool.DB, &Database{wrapper{pool}, pool}, nil
+	return pool.DB, &Database{controller.NewControls(cfg, pool), pool}, nil
 }
 
 // Close stops the controller and gives the [sql.DB], which stays open, its own

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"runtime"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/keyed"
 )
@@ -21,7 +22,8 @@ import (
 // A response of 429 or 503 counts as an overload, and any other 5xx as a
 // failure. Both are returned as they are: nothing is retried.
 type Transport struct {
-	keyedWrapper
+	*controller.Controls
+	byKey
 	key  func(*http.Request) string
 	next http.RoundTripper
 }
@@ -40,7 +42,7 @@ func NewTransport(next http.RoundTripper, cfg Config, opts ...Option) (*Transpor
 	if err != nil {
 		return nil, err
 	}
-	return &Transport{newKeyedWrapper(gates), key, next}, nil
+	return &Transport{controller.NewControls(cfg, gates), byKey{gates}, key, next}, nil
 }
 
 func host(req *http.Request) string {

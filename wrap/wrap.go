@@ -11,8 +11,8 @@
 // Callers are admitted in the order in which they came, unless so many wait that
 // each would start too late. Then the newest go first. A sql.DB keeps its own order.
 //
-// With Config.ObserveOnly a wrapper measures and decides, but holds
-// nothing back and changes no setting until it is told SetObserveOnly(false).
+// Every wrapper has the methods of [controller.Controls], such as Stats and Reconfigure. With
+// Config.ObserveOnly it measures and decides, but holds nothing back and changes no setting.
 //
 // A [Gate] and a [Pool] answer for the work that they accept, so their Close takes
 // a context and waits for it. A database, server or client outlives its wrapper,
@@ -51,8 +51,8 @@ var (
 	ErrQueueFull = core.ErrQueueFull
 	// ErrOverload is for a task to wrap in its error when the downstream had too much to do.
 	ErrOverload = controller.ErrOverload
-	// ErrNotResized means that what is wrapped cannot carry the limit. The
-	// wrapper goes on working, at the size that really holds.
+	// ErrNotResized means that what is wrapped cannot carry Max. A
+	// wrapper that is running goes on working, at the size that really holds.
 	ErrNotResized = core.ErrNotResized
 
 	errAborted = core.ErrAborted
@@ -85,41 +85,3 @@ func WithMaxWait(d time.Duration) Option {
 
 // with returns the defaults o, changed by opts.
 func (o options) with(opts []Option) core.Options { return core.With(core.Options(o), opts) }
-
-// settings are those of one gate, or of several together.
-type settings interface {
-	Stats() Stats
-	SetBounds(minWorkers, maxWorkers int) error
-	SetTarget(wait time.Duration, share float64) error
-	SetObserveOnly(observe bool) error
-	SetPaused(paused bool) error
-}
-
-// A wrapper has the methods that the exported types share. They all name their
-// receiver w, so that these read as theirs.
-type wrapper struct{ settings settings }
-
-// Stats returns a snapshot of the work and of the decision in force.
-func (w *wrapper) Stats() Stats { return w.settings.Stats() }
-
-// SetBounds changes Min and Max together, at once. Running work is never
-// interrupted. Invalid bounds are refused, and the old ones stay.
-func (w *wrapper) SetBounds(minWorkers, maxWorkers int) error {
-	return w.settings.SetBounds(minWorkers, maxWorkers)
-}
-
-// SetTarget changes TargetWait and TargetShare together. Zero means the default.
-func (w *wrapper) SetTarget(wait time.Duration, share float64) error {
-	return w.settings.SetTarget(wait, share)
-}
-
-// SetObserveOnly with false puts the limit in force. With true it admits
-// everything, and gives what is wrapped its own settings back.
-func (w *wrapper) SetObserveOnly(observe bool) error { return w.settings.SetObserveOnly(observe) }
-
-// Pause starts no task until Resume or Close, even while only observing. Running
-// tasks go on, and new ones wait as they would at the limit.
-func (w *wrapper) Pause() error { return w.settings.SetPaused(true) }
-
-// Resume undoes Pause.
-func (w *wrapper) Resume() error { return w.settings.SetPaused(false) }

@@ -256,7 +256,7 @@ func TestAntsAndPondConform(t *testing.T) {
 				t.Helper()
 				p, err := peers[name](t).wrap(cfg)
 				require.NoError(t, err)
-				return conformance.Subject{Settings: p, Do: p.Do, Close: p.Close}
+				return conformance.Subject{Controls: p.Controls, Do: p.Do, Close: p.Close}
 			})
 		})
 	}

@@ -26,19 +26,9 @@ import (
 	"github.com/tidepool/tidepool/internal/gauge"
 )
 
-// Settings are the methods that the pool and every wrapper have.
-type Settings interface {
-	Stats() controller.Stats
-	SetBounds(minWorkers, maxWorkers int) error
-	SetTarget(wait time.Duration, share float64) error
-	SetObserveOnly(observe bool) error
-	Pause() error
-	Resume() error
-}
-
 // A Subject is a pool or a wrapper under test.
 type Subject struct {
-	Settings
+	*controller.Controls
 	// Do runs fn as one task, and returns its error or the reason why it did not run.
 	Do    Do
 	Close func(context.Context) error
@@ -64,6 +54,7 @@ func Run(t *testing.T, create New) {
 	for name, test := range map[string]func(trial){
 		"serves in order of arrival":            inOrder,
 		"keeps to its bounds as they change":    boundsChange,
+		"takes a Config whole or not at all":    reconfigures,
 		"counts each outcome at once":           outcomes,
 		"refuses a context that has ended":      endedContext,
 		"lets a waiter leave":                   waiterLeaves,
@@ -199,6 +190,23 @@ func boundsChange(t trial) {
 	time.Sleep(short)
 	assert.Equal(t, 3, running.Now())
 	assert.Empty(t, wait())
+}
+
+func reconfigures(t trial) {
+	s, running := t.subject(exactly(10)), new(gauge.Gauge)
+	next := exactly(3)
+	next.TargetWait, next.Interval = time.Hour, time.Second
+	require.ErrorContains(t, s.Reconfigure(next), "Interval")
+	assert.Equal(t, exactly(10).WithDefaults(), s.Config())
+	assert.Equal(t, 10, s.Stats().Limit)
+
+	next.Interval, next.IsOverload = 0, func(error) bool { return true }
+	require.NoError(t, s.Reconfigure(next))
+	assert.Empty(t, s.start(t.Context(), 9, working(running))())
+	require.Error(t, s.Do(t.Context(), returning(io.ErrClosedPipe)))
+	time.Sleep(time.Second)
+	stats := s.Stats()
+	assert.Equal(t, []int{3, 0, 1}, []int{running.Peak(), int(stats.Late), int(stats.Overloaded)})
 }
 
 func outcomes(t trial) {

@@ -2,7 +2,6 @@ package core
 
 import (
 	"context"
-	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/queue"
@@ -19,19 +18,15 @@ func (c *Core) Stats() controller.Stats {
 	return s
 }
 
-// SetBounds changes Min and Max together.
-func (c *Core) SetBounds(minWorkers, maxWorkers int) error {
-	return c.reconfigure(func(cfg *controller.Config) { cfg.Min, cfg.Max = minWorkers, maxWorkers })
+// Reconfigure puts cfg in force, unless it returns an error.
+func (c *Core) Reconfigure(cfg controller.Config) error {
+	return c.change(func() error { return c.controller.Reconfigure(cfg) })
 }
 
-// SetTarget changes TargetWait and TargetShare together.
-func (c *Core) SetTarget(wait time.Duration, share float64) error {
-	return c.reconfigure(func(cfg *controller.Config) { cfg.TargetWait, cfg.TargetShare = wait, share })
-}
-
-// SetObserveOnly stops or starts applying decisions.
-func (c *Core) SetObserveOnly(observe bool) error {
-	return c.reconfigure(func(cfg *controller.Config) { cfg.ObserveOnly = observe })
+// AtMost lowers the bounds of cfg to most, for something that can carry no more.
+func AtMost(cfg controller.Config, most int) controller.Config {
+	cfg.Min, cfg.Max = min(cfg.Min, most), min(cfg.Max, most)
+	return cfg
 }
 
 // SetPaused stops or resumes the starting of tasks.
@@ -50,14 +45,6 @@ func (c *Core) setPausedLocked(paused bool) {
 	c.SetSizeLocked(c.size)
 }
 
-func (c *Core) reconfigure(edit func(*controller.Config)) error {
-	return c.change(func() error {
-		cfg := c.controller.Config()
-		edit(&cfg)
-		return c.controller.Reconfigure(cfg)
-	})
-}
-
 func (c *Core) change(apply func() error) error {
 	c.settingsMu.Lock()
 	defer c.settingsMu.Unlock()
@@ -68,7 +55,8 @@ func (c *Core) change(apply func() error) error {
 		return ErrClosed
 	}
 	err := apply()
-	if cfg := c.controller.Config(); cfg.ObserveOnly {
+	cfg := c.controller.Config()
+	if c.cfg.Store(&cfg); cfg.ObserveOnly {
 		c.target.Release(cfg)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
@@ -108,7 +109,6 @@ type Core struct {
 	Options
 	Sampler    *window.Sampler
 	Mark       *stack.Mark // is on the stack of each running task
-	cfg        controller.Config
 	clock      window.Clock
 	controller *controller.Controller
 	target     Target
@@ -120,6 +120,7 @@ type Core struct {
 	// settingsMu orders changes of settings. It comes before the controller's lock, and that before the core's.
 	settingsMu sync.Mutex
 	detached   bool
+	cfg        atomic.Pointer[controller.Config] // the controller's, for those who may not take its lock
 
 	// The lock guards what follows. It is never held while a user's function runs.
 	// After any change of state, release it with DispatchAndUnlock.
@@ -175,7 +176,8 @@ func (c *Core) Start(cfg controller.Config, o Options, target Target, driver Dri
 	if c.controller, err = controller.New(cfg, target, c.clock); err != nil {
 		return err
 	}
-	c.Options, c.cfg, c.target, c.driver = o, cfg, target, driver
+	c.Options, c.target, c.driver = o, target, driver
+	c.cfg.Store(&cfg)
 	c.Sampler, c.Mark, c.done = c.controller.Sampler(), stack.NewMark(), make(chan struct{})
 	c.callers.New = func() any { return &caller{verdict: make(chan error, 1)} }
 	c.SetSizeLocked(Fixed(Unlimited))
@@ -306,5 +308,6 @@ func (c *Core) Dispatch() {
 
 // Log reports a problem that no caller can be told of.
 func (c *Core) Log(level slog.Level, message string, args ...any) {
-	cmp.Or(c.cfg.Logger, slog.Default()).With("pool", c.cfg.Name).Log(context.Background(), level, "tidepool: "+message, args...)
+	cfg := c.cfg.Load()
+	cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name).Log(context.Background(), level, "tidepool: "+message, args...)
 }

@@ -189,7 +189,8 @@ func (c *Core) End(ctx context.Context, p *Pass, err error) {
 // IsOverload reports whether err is an overload. It calls a user's function, so the lock must not be held.
 func (c *Core) IsOverload(err error) bool {
 	defer c.Catch(new(error))
-	return errors.Is(err, controller.ErrOverload) || c.cfg.IsOverload != nil && c.cfg.IsOverload(err)
+	usersTest := c.cfg.Load().IsOverload
+	return errors.Is(err, controller.ErrOverload) || usersTest != nil && usersTest(err)
 }
 
 // isTimeout knows context.DeadlineExceeded and the errors of package net by the method that they share.

@@ -43,7 +43,8 @@ type Gates struct {
 	options core.Options
 	maxKeys int
 	whole   whole
-	rest    *gate // for the empty key, and for keys that find no gate free
+	turn    chan struct{} // to call OnDecision; held for too long to be a mutex
+	rest    *gate         // for the empty key, and for keys that find no gate free
 
 	mu      sync.Mutex // comes before the locks of the gates
 	cfg     controller.Config
@@ -76,17 +77,9 @@ func New(mode Mode, cfg controller.Config, o core.Options) (g *Gates, err error)
 	case cfg.Store != nil && mode != None:
 		return nil, core.Invalid("Store is set, but it keeps one limit and this wrapper has one for each key or host; leave it nil")
 	}
-	g = &Gates{mode: mode, options: o, maxKeys: cmp.Or(o.MaxKeys, defaultMaxKeys), cfg: cfg, byKey: map[string]*gate{}}
+	g = &Gates{mode: mode, options: o, maxKeys: cmp.Or(o.MaxKeys, defaultMaxKeys), cfg: cfg, turn: make(chan struct{}, 1), byKey: map[string]*gate{}}
 	if mode != None {
 		g.options.MaxKeys = 0
-	}
-	if onDecision := cfg.OnDecision; onDecision != nil {
-		turn := make(chan struct{}, 1) // held for too long to be a mutex
-		g.cfg.OnDecision = func(d controller.Decision) {
-			turn <- struct{}{}
-			defer func() { <-turn }()
-			onDecision(d)
-		}
 	}
 	g.describeWholeLocked()
 	if g.rest, err = g.startLocked(); err != nil {
@@ -169,15 +162,25 @@ func (g *Gates) addLocked() *gate {
 }
 
 func (g *Gates) startLocked() (*gate, error) {
-	k, cfg := &gate{whole: &g.whole}, g.cfg
+	k := &gate{whole: &g.whole}
 	k.key.Store(new(string))
 	if g.mode != None {
 		k.Share = k
 	}
+	return k, k.Start(g.configFor(k, g.cfg), g.options, k, nil)
+}
+
+// configFor makes the gates call OnDecision in turn, each with its key.
+func (g *Gates) configFor(k *gate, cfg controller.Config) controller.Config {
 	if onDecision := cfg.OnDecision; onDecision != nil {
-		cfg.OnDecision = func(d controller.Decision) { d.Key = *k.key.Load(); onDecision(d) }
+		cfg.OnDecision = func(d controller.Decision) {
+			d.Key = *k.key.Load()
+			g.turn <- struct{}{}
+			defer func() { <-g.turn }()
+			onDecision(d)
+		}
 	}
-	return k, k.Start(cfg, g.options, k, nil)
+	return cfg
 }
 
 // sweep drops the idle keys. One that has learnt a limit stays for as long as there is room for it.
@@ -217,39 +220,25 @@ func (g *Gates) allLocked() []*gate {
 	return slices.AppendSeq([]*gate{g.rest}, maps.Values(g.byKey))
 }
 
-// SetBounds changes Min, which is for each key, and Max, which is for all together.
-func (g *Gates) SetBounds(minWorkers, maxWorkers int) error {
-	return g.change(
-		func(c *core.Core) error { return c.SetBounds(minWorkers, maxWorkers) },
-		func() { g.cfg.Min, g.cfg.Max = minWorkers, maxWorkers })
-}
-
-// SetTarget changes the goal of every key.
-func (g *Gates) SetTarget(wait time.Duration, share float64) error {
-	return g.change(
-		func(c *core.Core) error { return c.SetTarget(wait, share) },
-		func() { g.cfg.TargetWait, g.cfg.TargetShare = wait, share })
-}
-
-// SetObserveOnly stops or starts applying decisions, and Max.
-func (g *Gates) SetObserveOnly(observe bool) error {
-	return g.change(func(c *core.Core) error { return c.SetObserveOnly(observe) }, func() { g.cfg.ObserveOnly = observe })
+// Reconfigure puts cfg in force. Its Min is for each key, and its Max for all together.
+func (g *Gates) Reconfigure(cfg controller.Config) error {
+	return g.change(func(k *gate) error { return k.Reconfigure(g.configFor(k, cfg)) }, func() { g.cfg = cfg })
 }
 
 // SetPaused stops or resumes the starting of tasks.
 func (g *Gates) SetPaused(paused bool) error {
-	return g.change(func(c *core.Core) error { return c.SetPaused(paused) }, func() { g.paused = paused })
+	return g.change(func(k *gate) error { return k.SetPaused(paused) }, func() { g.paused = paused })
 }
 
 // change applies a setting to every gate, and keeps it for later ones. They are alike, so all refuse it or none does.
-func (g *Gates) change(apply func(*core.Core) error, keep func()) error {
+func (g *Gates) change(apply func(*gate) error, keep func()) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.closed {
 		return core.ErrClosed
 	}
 	for _, k := range g.allLocked() {
-		if err := apply(&k.Core); err != nil {
+		if err := apply(k); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ func TestServerConforms(t *testing.T) {
 			_, err := w.Unary(ctx, nil, info, func(ctx context.Context, _ any) (any, error) { return nil, fn(ctx) })
 			return err
 		}
-		return conformance.Subject{Settings: w, Do: do, Close: func(context.Context) error { return w.Close() }, Resize: w.Resize, StepsAside: true}
+		return conformance.Subject{Controls: w.Controls, Do: do, Close: func(context.Context) error { return w.Close() }, Resize: w.Resize, StepsAside: true}
 	})
 }
 
@@ -60,6 +60,6 @@ func TestClientConforms(t *testing.T) {
 				return send(fn(ctx))
 			})
 		}
-		return conformance.Subject{Settings: w, Do: do, Close: func(context.Context) error { return w.Close() }, Resize: w.Resize, StepsAside: true}
+		return conformance.Subject{Controls: w.Controls, Do: do, Close: func(context.Context) error { return w.Close() }, Resize: w.Resize, StepsAside: true}
 	})
 }

@@ -12,8 +12,8 @@ package grpcwrap
 import (
 	"context"
 	"strings"
-	"time"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/keyed"
 	"github.com/tidepool/tidepool/wrap"
@@ -34,6 +34,7 @@ func ByMethod(_ context.Context, method string) string { return method }
 
 // interceptors are what a [Server] and a [Client] have in common.
 type interceptors struct {
+	*controller.Controls
 	gates   *keyed.Gates
 	key     func(context.Context, string) string // nil if there are no keys
 	streams streams
@@ -45,6 +46,7 @@ func (w *interceptors) start(cfg wrap.Config, queueSize int, opts []wrap.Option)
 	var mode keyed.Mode
 	w.key, mode = keyed.TakeKey[func(context.Context, string) string](&o)
 	w.gates, err = keyed.New(mode, cfg, o)
+	w.Controls = controller.NewControls(cfg, w.gates)
 	return err
 }
 
@@ -74,30 +76,8 @@ func (w *interceptors) unary(ctx context.Context, method string, judge func(cont
 	return err
 }
 
-// Stats returns a snapshot of the calls and of the decision in force. With keys it has their sums.
-func (w *interceptors) Stats() wrap.Stats { return w.gates.Stats() }
-
-// StatsByKey returns a snapshot for each key in use.
+// StatsByKey returns a snapshot for each key in use. Stats has their sums.
 func (w *interceptors) StatsByKey() map[string]wrap.Stats { return w.gates.StatsByKey() }
-
-// SetBounds changes Min and Max together. No call is interrupted.
-func (w *interceptors) SetBounds(minWorkers, maxWorkers int) error {
-	return w.gates.SetBounds(minWorkers, maxWorkers)
-}
-
-// SetTarget changes TargetWait and TargetShare together. Zero means the default.
-func (w *interceptors) SetTarget(wait time.Duration, share float64) error {
-	return w.gates.SetTarget(wait, share)
-}
-
-// SetObserveOnly with true admits every call, and with false puts the limit in force.
-func (w *interceptors) SetObserveOnly(observe bool) error { return w.gates.SetObserveOnly(observe) }
-
-// Pause starts no call that needs a slot, until Resume or Close.
-func (w *interceptors) Pause() error { return w.gates.SetPaused(true) }
-
-// Resume undoes Pause.
-func (w *interceptors) Resume() error { return w.gates.SetPaused(false) }
 
 // Close stops the controller. Calls then pass straight through.
 func (w *interceptors) Close() error {

@@ -9,19 +9,20 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/wrap"
 	"github.com/tidepool/tidepool/wrap/internal/nesting"
 )
 
-// A Sizer sizes one pool. It is safe for concurrent use.
+// A Sizer sizes one pool. The workers in its Stats are open connections. It is safe for concurrent use.
 type Sizer struct {
+	*controller.Controls
 	core    core.Core
 	pool    *pgxpool.Pool
 	own     *pgxpool.Config // the program's, before the hooks went in
@@ -66,7 +67,7 @@ func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config,
 		config.MaxConns = int32(cfg.Max)
 	}
 	s.most = int(config.MaxConns)
-	cfg.Min, cfg.Max = min(cfg.Min, s.most), min(cfg.Max, s.most)
+	s.Controls = controller.NewControls(cfg, bounded{&s.core, s.most})
 	s.guard.Look, s.guard.Raise = s.look, s.refresh
 	s.addHooks(config)
 
@@ -74,7 +75,7 @@ func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config,
 	if s.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, nil, err
 	}
-	if err := s.core.Start(cfg, o, (*target)(s), nil); err != nil {
+	if err := s.core.Start(core.AtMost(cfg, s.most), o, (*target)(s), nil); err != nil {
 		s.pool.Close()
 		return nil, nil, err
 	}
@@ -92,30 +93,15 @@ func choseMaxConns(config *pgxpool.Config) bool {
 	return err == nil && parsed.RuntimeParams["pool_max_conns"] != ""
 }
 
-// Stats returns a snapshot of the work and of the decision in force. Workers are open connections.
-func (s *Sizer) Stats() wrap.Stats { return s.core.Stats() }
-
-// SetBounds changes Min and Max together, at once. Neither goes above the pool's MaxConns.
-func (s *Sizer) SetBounds(minWorkers, maxWorkers int) error {
-	if err := (wrap.Config{Min: minWorkers, Max: maxWorkers}).Validate(); err != nil {
-		return err
-	}
-	return s.core.SetBounds(min(minWorkers, s.most), min(maxWorkers, s.most))
+// bounded is a core whose bounds never go above the pool's MaxConns, which cannot change.
+type bounded struct {
+	*core.Core
+	most int
 }
 
-// SetTarget changes TargetWait and TargetShare together. Zero means the default.
-func (s *Sizer) SetTarget(wait time.Duration, share float64) error {
-	return s.core.SetTarget(wait, share)
+func (b bounded) Reconfigure(cfg wrap.Config) error {
+	return b.Core.Reconfigure(core.AtMost(cfg, b.most))
 }
-
-// SetObserveOnly with true leaves the pool to its own MaxConns, and with false puts the limit in force.
-func (s *Sizer) SetObserveOnly(observe bool) error { return s.core.SetObserveOnly(observe) }
-
-// Pause lets no connection be acquired until Resume or Close.
-func (s *Sizer) Pause() error { return s.core.SetPaused(true) }
-
-// Resume undoes Pause.
-func (s *Sizer) Resume() error { return s.core.SetPaused(false) }
 
 // Close stops the controller. The pool stays open, as a plain one.
 func (s *Sizer) Close() error {

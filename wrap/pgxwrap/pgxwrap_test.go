@@ -64,7 +64,7 @@ func TestConforms(t *testing.T) {
 			})
 		}
 		closeIt := func(context.Context) error { return sizer.Close() }
-		return conformance.Subject{Settings: sizer, Do: do, Close: closeIt, Resize: sizer.Resize, StepsAside: true, CannotNest: true}
+		return conformance.Subject{Controls: sizer.Controls, Do: do, Close: closeIt, Resize: sizer.Resize, StepsAside: true, CannotNest: true}
 	})
 }
 

@@ -46,8 +46,8 @@ type Pool struct {
 	// overLimit says that database/sql has more connections than its limit, so it will close the next that come back.
 	overLimit atomic.Bool
 
-	boundsMu sync.Mutex // comes before the controller's lock
-	min, max int        // as the user gave them
+	boundsMu sync.Mutex        // comes before the controller's lock
+	cfg      controller.Config // as the user gave it
 
 	mu sync.Mutex
 	steering
@@ -55,7 +55,7 @@ type Pool struct {
 
 // Open returns a started pool, given settings that are valid.
 func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, error) {
-	p := &Pool{min: cfg.Min, max: cfg.Max}
+	p := &Pool{cfg: cfg}
 	p.DB = sql.OpenDB(connector{c, p})
 	peek, peekErr := sqlpeek.New(p.DB)
 	p.peek, p.blind = peek, peekErr != nil

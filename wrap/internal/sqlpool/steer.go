@@ -153,30 +153,30 @@ func (p *Pool) Release(controller.Config) {
 	}
 }
 
-// SetBounds changes Min and Max together.
-func (p *Pool) SetBounds(minWorkers, maxWorkers int) error {
-	if err := (controller.Config{Min: minWorkers, Max: maxWorkers}).Validate(); err != nil {
-		return err
-	}
+// Reconfigure puts cfg in force, unless it returns an error.
+func (p *Pool) Reconfigure(cfg controller.Config) error {
 	p.boundsMu.Lock()
 	defer p.boundsMu.Unlock()
-	p.min, p.max = minWorkers, maxWorkers
-	return p.applyBoundsLocked()
+	err := p.configureLocked(cfg)
+	if err == nil {
+		p.cfg = cfg
+	}
+	return err
 }
 
 func (p *Pool) updateBounds() {
 	p.boundsMu.Lock()
 	defer p.boundsMu.Unlock()
-	_ = p.applyBoundsLocked() // fails only once the pool is closed
+	_ = p.configureLocked(p.cfg) // fails only once the pool is closed
 }
 
-// applyBoundsLocked makes the user's limit the controller's Max, if it is lower.
+// configureLocked makes the user's limit the controller's Max, if it is lower.
 // The controller tries no lower limit on a pool that cannot carry its Max.
-func (p *Pool) applyBoundsLocked() error {
+func (p *Pool) configureLocked(cfg controller.Config) error {
 	p.mu.Lock()
-	most := min(p.max, orUnlimited(p.own.Open))
+	most := orUnlimited(p.own.Open)
 	p.mu.Unlock()
-	return p.Core.SetBounds(min(p.min, most), most)
+	return p.Core.Reconfigure(core.AtMost(cfg, most))
 }
 
 func orUnlimited(limit int) int {
