@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -17,7 +18,7 @@ import (
 func TestAdaptiveRisesFollowsTheLoadDownAndRestsAtMin(t *testing.T) {
 	const phase, minWorkers = 10 * time.Minute, 2
 	// Tasks of 200 ms make these loads 5, 50 and 5 workers' worth. One last task keeps the run going for the idle hour.
-	tasks := poisson(t, trace.Exponential(200*time.Millisecond), trace.Step(25, 250, 3*phase)...)
+	tasks := poisson(t, trace.Exponential(200*time.Millisecond), workload.Step(25, 250, 3*phase)...)
 	tasks = append(tasks, trace.Task{Arrival: 3*phase + time.Hour})
 
 	var secondHalves [3][]float64

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -34,7 +35,7 @@ func standardError(values []float64) float64 {
 func TestFixedAgreesWithErlangC(t *testing.T) {
 	for _, c := range []struct{ workers, load float64 }{{1, 0.5}, {5, 4}, {20, 15}, {100, 85}} {
 		t.Run(fmt.Sprintf("%v workers for a load of %v", c.workers, c.load), func(t *testing.T) {
-			tasks := poisson(t, trace.Exponential(time.Second), trace.Steady(c.load, secs(1e6/c.load))...)
+			tasks := poisson(t, trace.Exponential(time.Second), workload.Steady(c.load, secs(1e6/c.load))...)
 			result, waits := replay(t, tasks, sim.Fixed(int(c.workers)), sim.Model{TargetWait: 1})
 			waited := make([]float64, len(waits))
 			for i, w := range waits {

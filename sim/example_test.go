@@ -12,7 +12,8 @@ import (
 )
 
 func Example() {
-	tasks, err := trace.Generate(trace.Daily(2, 40, time.Hour), trace.Exponential(time.Second), 1)
+	load := []trace.Segment{{Length: 20 * time.Minute, Rate: 5}, {Length: 20 * time.Minute, Rate: 35}, {Length: 20 * time.Minute, Rate: 5}}
+	tasks, err := trace.Generate(load, trace.Exponential(time.Second), 1)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -30,6 +31,6 @@ func Example() {
 	fmt.Printf("50 workers waste %.1f seconds for each second of work\n", fixed.Waste())
 	fmt.Println("Tidepool wastes less than half of that:", adaptive.Waste() < fixed.Waste()/2)
 	// Output:
-	// 50 workers waste 1.4 seconds for each second of work
+	// 50 workers waste 2.3 seconds for each second of work
 	// Tidepool wastes less than half of that: true
 }

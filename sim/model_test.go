@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/window"
@@ -140,7 +141,7 @@ func TestReplicasShareTheDownstreamButNotTheirQueues(t *testing.T) {
 func TestReplicasGetEqualSharesAndTickOnTheirOwnClocks(t *testing.T) {
 	var pools []*sim.Pool
 	firstTicks := map[*sim.Pool]time.Duration{}
-	replay(t, poisson(t, trace.Constant(1), trace.Steady(100, 40*time.Second)...), scripted(1, func(p *sim.Pool) {
+	replay(t, poisson(t, trace.Constant(1), workload.Steady(100, 40*time.Second)...), scripted(1, func(p *sim.Pool) {
 		pools = append(pools, p)
 		p.Every(time.Second, func() {
 			if firstTicks[p] == 0 {

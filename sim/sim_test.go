@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -83,7 +84,7 @@ func TestStopsSoonAfterItIsCancelled(t *testing.T) {
 }
 
 func TestProgressCanEndARun(t *testing.T) {
-	tasks := poisson(t, trace.Constant(time.Second), trace.Steady(2, 24*time.Hour)...)
+	tasks := poisson(t, trace.Constant(time.Second), workload.Steady(2, 24*time.Hour)...)
 	hopeless := errors.New("hopeless")
 	result, err := sim.Watch(t.Context(), tasks, sim.Fixed(1), sim.Model{}, sim.Observer{Progress: func(p sim.Progress) error {
 		if p.Misses > 100 {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -13,7 +14,7 @@ import (
 // BenchmarkReplay has 100 tasks an interval, and loads of several sizes, since the heap of running tasks grows with them.
 func BenchmarkReplay(b *testing.B) {
 	for _, load := range []int{5, 50, 500} {
-		tasks := poisson(b, trace.Lognormal(time.Duration(load)*time.Millisecond, 1), trace.Steady(1000, 10*time.Minute)...)
+		tasks := poisson(b, trace.Lognormal(time.Duration(load)*time.Millisecond, 1), workload.Steady(1000, 10*time.Minute)...)
 		for _, p := range []struct {
 			name   string
 			policy sim.Policy

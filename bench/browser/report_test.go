@@ -15,10 +15,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/report"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/report"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/sim/tune"
 )
@@ -32,7 +33,7 @@ var (
 var awkward = `</title><img src="missing.png"><script>console.log(1)</script>` + strings.Repeat("w", 120)
 
 func TestReportsLoadCleanlyAtEveryWidth(t *testing.T) {
-	day := tracetest.Generate(t, trace.Daily(2, 50, time.Hour), 500*time.Millisecond, 1)
+	day := tracetest.Generate(t, workload.Daily(2, 50, time.Hour), 500*time.Millisecond, 1)
 	crowded := tracetest.Record(t, day, 48, sim.Conditions{Alpha: 0.002, Beta: 0.0002})
 	paths, err := filepath.Glob(*pages)
 	require.NoError(t, err)
@@ -70,13 +71,13 @@ func TestTheChecksCatchAFaultyPage(t *testing.T) {
 // write tunes a trace, completes r with the result, and returns the path of its page.
 func write(t *testing.T, name string, tr *trace.Trace, most int, r report.Report) string {
 	t.Helper()
-	var err error
-	r.Result, err = tune.Tune(t.Context(), tr, tune.Options{
+	result, err := tune.Tune(t.Context(), tr, tune.Options{
 		Config:  controller.Config{Min: 1, Max: most, TargetWait: 100 * time.Millisecond, Interval: 250 * time.Millisecond},
 		Model:   sim.Model{StartDelay: time.Second, Warmup: time.Minute, Seed: 1},
 		Current: &baseline.Fixed{Size: cmp.Or(most, 48)},
 	})
 	require.NoError(t, err)
+	r.Found = result.Evidence
 	var page bytes.Buffer
 	require.NoError(t, r.WriteHTML(&page))
 	path := filepath.Join(t.TempDir(), name+".html")

@@ -109,7 +109,7 @@ func failsafeGoodput(t *testing.T, w workload) (goodput float64) {
 
 func generate(t *testing.T, rate float64, span, mean time.Duration, seed int) []trace.Task {
 	t.Helper()
-	tasks, err := trace.Generate(trace.Steady(rate, span), trace.Lognormal(mean, 0.5), uint64(seed)+1)
+	tasks, err := trace.Generate([]trace.Segment{{Length: span, Rate: rate}}, trace.Lognormal(mean, 0.5), uint64(seed)+1)
 	require.NoError(t, err)
 	return tasks
 }

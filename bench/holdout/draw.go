@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -40,8 +41,8 @@ type shape struct {
 }
 
 var shapes = []shape{
-	{"a day", func(s sketch) []trace.Segment { return trace.Daily(s.rate/5, 1.8*s.rate, s.length) }},
-	{"one step", func(s sketch) []trace.Segment { return trace.Step(s.rate/2, 2*s.rate, s.length) }},
+	{"a day", func(s sketch) []trace.Segment { return workload.Daily(s.rate/5, 1.8*s.rate, s.length) }},
+	{"one step", func(s sketch) []trace.Segment { return workload.Step(s.rate/2, 2*s.rate, s.length) }},
 	{"many steps", func(s sketch) []trace.Segment {
 		return s.fill(func() trace.Segment { return trace.Segment{Length: 50 * s.delay, Rate: s.rate * s.between(0.3, 2)} })
 	}},

@@ -16,12 +16,13 @@ import (
 
 	"github.com/tidepool/tidepool/bench/internal/server"
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/report"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/pool"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/report"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/sim/tune"
 	"github.com/tidepool/tidepool/wrap"
@@ -61,7 +62,7 @@ func BenchmarkRoundTrip(b *testing.B) {
 			})
 			require.NoError(b, err)
 			predicted := result.Adaptive.Best
-			b.Log(report.Report{Result: result}.Verdict(), "\n", report.Report{Result: result}.Config())
+			b.Log(report.Report{Found: result.Evidence}.Verdict(), "\n", report.Report{Found: result.Evidence}.Config())
 
 			within, seconds := runDay(b, m, c.open(b, connection, predicted.Config), 2)
 			b.ReportMetric(100*predicted.WithinTarget, "%within-predicted")
@@ -106,7 +107,7 @@ func recordDay(b *testing.B, m *meter, connection *pgx.ConnConfig) (*trace.Trace
 // runDay offers load that rises and falls, whatever the waits. Each seed is another day of the same shape.
 func runDay(b *testing.B, m *meter, run query, seed uint64) (within, connectionSeconds float64) {
 	b.Helper()
-	tasks := tracetest.Generate(b, trace.Daily(30, 300, dayLength), 100*time.Millisecond, seed).Tasks
+	tasks := tracetest.Generate(b, workload.Daily(30, 300, dayLength), 100*time.Millisecond, seed).Tasks
 	_, err := run(0.5) // time for the first connections, which the model has ready at time 0
 	require.NoError(b, err)
 

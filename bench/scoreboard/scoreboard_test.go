@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -52,7 +53,7 @@ func TestBestFixedMatchesTheReference(t *testing.T) {
 
 func TestTheCacheChangesNothing(t *testing.T) {
 	dir := t.TempDir()
-	tasks, err := trace.Generate(trace.Step(2, 10, 5*time.Minute), trace.Lognormal(time.Second, 1), 1)
+	tasks, err := trace.Generate(workload.Step(2, 10, 5*time.Minute), trace.Lognormal(time.Second, 1), 1)
 	require.NoError(t, err)
 	var csv, fresh, cached bytes.Buffer
 	require.NoError(t, (&trace.Trace{Tasks: tasks}).Write(&csv))

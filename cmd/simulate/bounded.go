@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/tidepool/tidepool/sim/trace"
+	"github.com/tidepool/tidepool/internal/source"
 )
 
 // maxCount is far past any real number of workers or tasks, and keeps sums clear of overflow.
@@ -40,7 +40,7 @@ func countValue(target *int, least, most int) pflag.Value {
 }
 
 func timeValue(target *time.Duration, least time.Duration) pflag.Value {
-	return bounded(target, time.ParseDuration, least, trace.MaxSpan, fmt.Sprintf("a duration with a unit, from %v to 20 years", least))
+	return bounded(target, time.ParseDuration, least, source.MaxSpan, fmt.Sprintf("a duration with a unit, from %v to 20 years", least))
 }
 
 func numberValue(target *float64, least, most float64) pflag.Value {

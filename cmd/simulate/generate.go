@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -16,11 +17,11 @@ type shape struct {
 }
 
 var shapes = map[string]shape{
-	"steady": {cycle: func(base, _ float64, length time.Duration) []trace.Segment { return trace.Steady(base, length) }, length: 10 * time.Minute},
-	"step":   {cycle: trace.Step, length: 10 * time.Minute},
-	"spike":  {cycle: trace.Spike, length: 10 * time.Minute},
-	"daily":  {cycle: trace.Daily, length: 24 * time.Hour},
-	"bursts": {cycle: trace.Bursts, length: 10 * time.Minute, period: time.Minute},
+	"steady": {cycle: func(base, _ float64, length time.Duration) []trace.Segment { return workload.Steady(base, length) }, length: 10 * time.Minute},
+	"step":   {cycle: workload.Step, length: 10 * time.Minute},
+	"spike":  {cycle: workload.Spike, length: 10 * time.Minute},
+	"daily":  {cycle: workload.Daily, length: 24 * time.Hour},
+	"bursts": {cycle: workload.Bursts, length: 10 * time.Minute, period: time.Minute},
 }
 
 // maxRate is a task each nanosecond, which is as fine as a trace's clock goes.
@@ -87,7 +88,7 @@ func (g generateFlags) generate(cmd *cobra.Command) ([]trace.Task, error) {
 	if g.shape == "daily" && !given("period") {
 		period = min(length, s.length)
 	}
-	load, err := trace.Repeat(s.cycle(g.rate, g.peak, period), length)
+	load, err := workload.Repeat(s.cycle(g.rate, g.peak, period), length)
 	if err != nil {
 		return nil, usagef("--period and --length: %w", err)
 	}

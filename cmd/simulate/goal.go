@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/sim/trace"
+	"github.com/tidepool/tidepool/internal/source"
 )
 
 // goalFlags are the flags that make a [controller.Config].
@@ -20,7 +20,7 @@ func addGoalFlags(cmd *cobra.Command) *goalFlags {
 	flags := cmd.Flags()
 	flags.Var(countValue(&g.cfg.Min, 0, maxCount), "min", "least `number` of workers")
 	flags.Var(countValue(&g.cfg.Max, 1, maxCount), "max", "greatest `number` of workers")
-	flags.Var(bounded(&g.cfg.TargetWait, time.ParseDuration, 0, trace.MaxSpan, "a duration such as 10ms, or 0 to make any wait a miss"),
+	flags.Var(bounded(&g.cfg.TargetWait, time.ParseDuration, 0, source.MaxSpan, "a duration such as 10ms, or 0 to make any wait a miss"),
 		"target-wait", "`time` that a task may wait for a worker")
 	flags.Var(bounded(&g.cfg.TargetShare, parseNumber, math.SmallestNonzeroFloat64, math.Nextafter(1, 0), "above 0 and below 1, such as 0.99"),
 		"target-share", "`share` of tasks that should start within --target-wait")

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -28,7 +29,7 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 		if len(paths) == 0 {
 			return errors.New("name a trace file, or - for standard input")
 		}
-		return in.opts.Validate()
+		return nil
 	}
 	return in
 }
@@ -65,7 +66,7 @@ func (in *inputFlags) load(cmd *cobra.Command, paths []string) (*trace.Trace, er
 	if err != nil {
 		return nil, err
 	}
-	for _, s := range t.Skips {
+	for _, s := range t.Source.Skips {
 		fmt.Fprintf(cmd.ErrOrStderr(), "note: skipped %v\n", s)
 	}
 	for _, note := range t.Notes {
@@ -82,18 +83,19 @@ func (in *inputFlags) read(cmd *cobra.Command, paths []string) (*trace.Trace, er
 	// and since those hold no pointers, collecting more often costs little.
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
 	defer runtime.GC()
-	opts := in.opts
-	opts.Stdin, opts.Progress = cmd.InOrStdin(), bar.update
 	// A read from a terminal or an idle pipe cannot be cancelled, so Ctrl-C must not wait for it.
 	var t *trace.Trace
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		t, err = trace.Load(cmd.Context(), opts, paths...)
+		t, err = trace.Load(bar.follow(cmd.Context()), in.opts, paths...)
 		done <- err
 	}()
 	select {
 	case err := <-done:
+		if _, inFlags := errors.AsType[source.OptionError](err); inFlags {
+			return nil, usageError{err}
+		}
 		return t, err
 	case <-cmd.Context().Done():
 		return nil, cmd.Context().Err()

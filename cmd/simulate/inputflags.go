@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"regexp"
 	"strings"
 	"time"
@@ -29,10 +31,10 @@ func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 
 	set.Var(parsed(&o.Pattern, regexp.Compile), "pattern", "`regexp` for the lines of any text log, with the groups (?P<time>...) and (?P<duration>...)")
 	set.StringVar(&o.TimeColumn, "time-column", "", "`name` of the field that holds the time, or its number if there is no header")
-	set.Var(parsed(&o.TimeUnit, trace.ParseUnit), "time-unit", "`unit` of times that are bare numbers: s, ms, us or ns")
+	set.Var(parsed(&o.TimeUnit, parseUnit), "time-unit", "`unit` of times that are bare numbers: s, ms, us or ns")
 	set.StringVar(&o.Marks, "marks", "", "whether the time is a task's `start|end`")
 	set.StringVar(&o.DurationColumn, "duration-column", "", "`name` of the field that holds the duration")
-	set.Var(parsed(&o.DurationUnit, trace.ParseUnit), "duration-unit", "`unit` of durations that are bare numbers: s, ms, us or ns")
+	set.Var(parsed(&o.DurationUnit, parseUnit), "duration-unit", "`unit` of durations that are bare numbers: s, ms, us or ns")
 	set.StringVar(&o.EndColumn, "end-column", "", "`name` of the field that holds the end time, in place of a duration")
 	set.Var(parsed(&o.Timezone, time.LoadLocation), "timezone", "`zone` of dates that name none, such as Europe/Paris (default UTC)")
 	set.StringVar(&o.DateOrder, "date-order", "", "order of dates such as 01/02/2026: `dmy|mdy`")
@@ -43,6 +45,15 @@ func defineInputFlags(set *pflag.FlagSet, o *trace.Options) {
 	set.StringVar(&o.Cumulative, "cumulative", "", "whether the counts are running totals: `yes|no`")
 	set.Var(timeValue(&o.Step, time.Microsecond), "step", "`time` that each count or rate covers (default the usual gap between rows)")
 	set.BoolVar(&o.PerRequest, "per-request", false, "take each row for one task, even if the rows look like intervals or parts of tasks")
+}
+
+// parseUnit reads the name of a unit of time.
+func parseUnit(name string) (time.Duration, error) {
+	unit, err := time.ParseDuration(cmp.Or(map[string]string{"min": "1m", "d": "24h"}[name], "1"+name))
+	if err != nil || strings.ContainsAny(name, "0123456789.") {
+		return 0, errors.New("it must be ns, us, ms, s, min, h or d")
+	}
+	return unit, nil
 }
 
 // listApart puts the trace's flags under a heading of their own in cmd's help,

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -36,38 +37,38 @@ func newInspectCommand() *cobra.Command {
 }
 
 type inspectionJSON struct {
-	Format          string         `json:"format"`
-	Columns         []trace.Column `json:"columns"`
-	Tasks           int            `json:"tasks"`
-	Skipped         int            `json:"skipped"`
-	Dropped         int            `json:"dropped"`
-	Skips           []trace.Skip   `json:"skips"`
-	Notes           []string       `json:"notes"`
-	Start           time.Time      `json:"start,omitzero"`
-	Span            float64        `json:"span_seconds"`
-	Work            float64        `json:"work_seconds"`
-	LongestGap      float64        `json:"longest_gap_seconds"`
-	LongestGapAt    float64        `json:"longest_gap_at_seconds"`
-	MeanRate        float64        `json:"mean_rate"`
-	BusiestSecond   int            `json:"busiest_second_tasks"`
-	BusiestMinute   int            `json:"busiest_minute_tasks"`
-	DurationMean    float64        `json:"duration_mean_seconds"`
-	DurationP50     float64        `json:"duration_p50_seconds"`
-	DurationP90     float64        `json:"duration_p90_seconds"`
-	DurationP99     float64        `json:"duration_p99_seconds"`
-	DurationMax     float64        `json:"duration_max_seconds"`
-	MeanConcurrency float64        `json:"mean_concurrency"`
-	PeakConcurrency int            `json:"peak_concurrency"`
+	Format          string          `json:"format"`
+	Columns         []source.Column `json:"columns"`
+	Tasks           int             `json:"tasks"`
+	Skipped         int             `json:"skipped"`
+	Dropped         int             `json:"dropped"`
+	Skips           []source.Skip   `json:"skips"`
+	Notes           []string        `json:"notes"`
+	Start           time.Time       `json:"start,omitzero"`
+	Span            float64         `json:"span_seconds"`
+	Work            float64         `json:"work_seconds"`
+	LongestGap      float64         `json:"longest_gap_seconds"`
+	LongestGapAt    float64         `json:"longest_gap_at_seconds"`
+	MeanRate        float64         `json:"mean_rate"`
+	BusiestSecond   int             `json:"busiest_second_tasks"`
+	BusiestMinute   int             `json:"busiest_minute_tasks"`
+	DurationMean    float64         `json:"duration_mean_seconds"`
+	DurationP50     float64         `json:"duration_p50_seconds"`
+	DurationP90     float64         `json:"duration_p90_seconds"`
+	DurationP99     float64         `json:"duration_p99_seconds"`
+	DurationMax     float64         `json:"duration_max_seconds"`
+	MeanConcurrency float64         `json:"mean_concurrency"`
+	PeakConcurrency int             `json:"peak_concurrency"`
 }
 
 func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
 	skipped := 0
-	for _, skip := range t.Skips {
+	for _, skip := range t.Source.Skips {
 		skipped += skip.Rows
 	}
 	return inspectionJSON{
-		Format: t.Format, Columns: t.Columns, Tasks: len(t.Tasks), Skipped: skipped, Dropped: t.Dropped,
-		Skips: append([]trace.Skip{}, t.Skips...), Notes: append([]string{}, t.Notes...), // lists, never null
+		Format: t.Source.Format, Columns: t.Source.Columns, Tasks: len(t.Tasks), Skipped: skipped, Dropped: t.Source.Dropped,
+		Skips: append([]source.Skip{}, t.Source.Skips...), Notes: append([]string{}, t.Notes...), // lists, never null
 		Start: t.Start, Span: s.Span.Seconds(), Work: s.WorkSeconds,
 		LongestGap: s.LongestGap.Seconds(), LongestGapAt: s.LongestGapAt.Seconds(),
 		MeanRate: s.MeanRate, BusiestSecond: s.BusiestSecond, BusiestMinute: s.BusiestMinute,
@@ -79,15 +80,15 @@ func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
 
 func printInspection(w io.Writer, t *trace.Trace, s workload.Summary) error {
 	var facts factSheet
-	facts.add("Format", "%s", t.Format)
-	for _, c := range t.Columns {
+	facts.add("Format", "%s", t.Source.Format)
+	for _, c := range t.Source.Columns {
 		if c.Unit != "" {
 			c.Role += " (" + c.Unit + ")"
 		}
 		facts.add("Column", "%q as the %s", c.Name, c.Role)
 	}
 	facts.add("Tasks", "%d", len(t.Tasks))
-	for _, skip := range t.Skips {
+	for _, skip := range t.Source.Skips {
 		facts.add("Skipped", "%v", skip)
 	}
 	if !t.Start.IsZero() {

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/internal/row"
-	"github.com/tidepool/tidepool/record"
 )
 
 func TestTooLittleMemoryIsOneClearLine(t *testing.T) {
@@ -69,11 +68,11 @@ func addRecordedColumns(b *testing.B, from, to string) {
 	lines.Scan() // the header
 	fmt.Fprint(w, row.Header)
 	for n := 0; lines.Scan(); n++ {
-		outcome := record.OK
+		outcome := row.OK
 		if n%1000 == 0 {
-			outcome = record.Rejected
+			outcome = row.Rejected
 		}
-		fmt.Fprintf(w, "%s,0.001,%v,200\n", lines.Bytes(), outcome)
+		fmt.Fprintf(w, "%s,0.001,%v,200\n", lines.Bytes(), row.Outcomes[outcome])
 	}
 	require.NoError(b, errors.Join(lines.Err(), w.Flush(), in.Close(), out.Close()))
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/overlap"
 	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 const (
@@ -49,7 +49,7 @@ func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Probl
 		return p, nil, err
 	}
 	p.Model.Start = cmp.Or(p.Model.Start, t.Start)
-	p.Tasks, p.Model.TargetWait = tune.Solo(t, p.Model.Downstream.Alpha, p.Model.Downstream.Beta), p.Config.TargetWait
+	p.Tasks, p.Model.TargetWait = overlap.Solo(t, p.Model.Downstream.Alpha, p.Model.Downstream.Beta), p.Config.TargetWait
 	if last := p.Tasks[len(p.Tasks)-1].Arrival; p.Model.Callers == 0 && p.Model.Warmup > last {
 		return p, nil, usagef("--warmup (%v) leaves nothing to score: the last task arrives at %v", p.Model.Warmup, last)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 	"sync/atomic"
@@ -9,6 +10,8 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/tidepool/tidepool/internal/progress"
 )
 
 const (
@@ -16,35 +19,38 @@ const (
 	progressRefresh = 100 * time.Millisecond
 )
 
-// A progress shows how far slow work has come, if standard error is a terminal.
+// A meter shows how far slow work has come, if standard error is a terminal.
 // Until it is told a total, it shows a spinner.
-type progress struct {
+type meter struct {
 	done, total   atomic.Int64
 	stop, stopped chan struct{}
 }
 
 // newProgress starts showing progress under a label. Close it before printing anything else.
-func newProgress(cmd *cobra.Command, label string) *progress {
+func newProgress(cmd *cobra.Command, label string) *meter {
 	if f, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		return startProgress(f, label)
 	}
-	return &progress{}
+	return &meter{}
 }
 
-func startProgress(w io.Writer, label string) *progress {
-	p := &progress{stop: make(chan struct{}), stopped: make(chan struct{})}
+func startProgress(w io.Writer, label string) *meter {
+	p := &meter{stop: make(chan struct{}), stopped: make(chan struct{})}
 	go p.draw(w, label)
 	return p
 }
 
 // update is cheap, and safe from any goroutine. A total of zero or less is unknown.
-func (p *progress) update(done, total int64) {
+func (p *meter) update(done, total int64) {
 	p.done.Store(done)
 	p.total.Store(total)
 }
 
+// follow returns a context whose work updates p.
+func (p *meter) follow(ctx context.Context) context.Context { return progress.With(ctx, p.update) }
+
 // close erases the bar. It may be called again.
-func (p *progress) close() {
+func (p *meter) close() {
 	if p.stop != nil {
 		close(p.stop)
 		<-p.stopped
@@ -53,7 +59,7 @@ func (p *progress) close() {
 }
 
 // draw ignores the bar's errors: a terminal that cannot show progress is no reason to stop the work.
-func (p *progress) draw(w io.Writer, label string) {
+func (p *meter) draw(w io.Writer, label string) {
 	defer close(p.stopped)
 	var bar *progressbar.ProgressBar
 	var barTotal int64

@@ -10,9 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/outfile"
+	"github.com/tidepool/tidepool/internal/report"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/report"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/sim/tune"
 )
@@ -73,9 +74,9 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := fitMemory(len(p.Tasks), memoryLeft()); err != nil {
 		return err
 	}
-	opts := tune.Options{Config: p.Config, Model: p.Model, For: tune.Kind(f.kind), TrustDurations: f.trust, Current: f.current}
+	opts := tune.Options{Config: p.Config, Model: p.Model, For: f.kind, TrustDurations: f.trust, Current: f.current}
 	if f.price > 0 && p.Model.Slots == 0 { // so workers cost something, even if they start at once
-		opts.For = cmp.Or(opts.For, tune.Pool)
+		opts.For = cmp.Or(opts.For, string(evidence.Pool))
 	}
 	if !cmd.Flags().Changed("max") {
 		opts.Config.Max = 0
@@ -84,8 +85,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 		opts.Config.Interval = 0
 	}
 	bar := newProgress(cmd, "tuning")
-	opts.Progress = bar.update
-	result, err := tune.Tune(cmd.Context(), t, opts)
+	result, err := tune.Tune(bar.follow(cmd.Context()), t, opts)
 	bar.close()
 	if err != nil {
 		return nameFlags(err)
@@ -107,12 +107,12 @@ func (f *tuneFlags) check(cmd *cobra.Command, paths []string) error {
 			return usagef("--%s does not apply to tune, which replays the whole trace at its own arrival times", name)
 		}
 	}
-	switch kind := tune.Kind(f.kind); {
-	case !slices.Contains([]tune.Kind{"", tune.Pool, tune.Database, tune.Gate}, kind):
+	switch kind := evidence.Kind(f.kind); {
+	case !slices.Contains([]evidence.Kind{"", evidence.Pool, evidence.Database, evidence.Gate}, kind):
 		return usagef("--for is %q, and must be pool, database or gate; for Kubernetes, pass --scaler", kind)
 	case kind != "" && f.model.scaler:
 		return usagef("--for does not go with --scaler")
-	case kind == tune.Gate && (f.model.spec.StartDelay > 0 || f.price > 0):
+	case kind == evidence.Gate && (f.model.spec.StartDelay > 0 || f.price > 0):
 		return usagef("--for gate takes no --start-delay or --price: a gate, like wrapped ants or pond, neither starts nor retires workers that cost something")
 	}
 	if f.page == "-" || f.chart == "-" {
@@ -137,7 +137,7 @@ func writeIfAsked(path string, inputs []string, write func(io.Writer) error) err
 }
 
 func (f *tuneFlags) newReport(cmd *cobra.Command, paths []string, t *trace.Trace, result *tune.Result) report.Report {
-	r := report.Report{Result: result, Price: f.price, TuneCommand: commandLine("tune", paths, changedArgs(cmd.Flags()))}
+	r := report.Report{Found: result.Evidence, Price: f.price, TuneCommand: commandLine("tune", paths, changedArgs(cmd.Flags()))}
 	if found := result.Evidence; found.Recommended != nil {
 		r.RunCommand = commandLine("run", paths, f.runArgs(found, found.Recommended.Setting))
 	}
@@ -148,7 +148,7 @@ func (f *tuneFlags) newReport(cmd *cobra.Command, paths []string, t *trace.Trace
 		}
 	}
 	r.Name = strings.Join(names, ", ")
-	for _, s := range t.Skips {
+	for _, s := range t.Source.Skips {
 		r.Notes = append(r.Notes, fmt.Sprintf("Skipped %s.", s.String()))
 	}
 	for _, note := range t.Notes {

@@ -2,19 +2,18 @@ package main
 
 import (
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/report"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/report"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 type tuneJSON struct {
-	Verdict       string       `json:"verdict"`
-	Kind          tune.Verdict `json:"kind"`
-	Warnings      []string     `json:"warnings,omitempty"`
-	Config        string       `json:"config,omitempty"`
-	BestFixedSize int          `json:"best_fixed_size"`
-	Flags         []string     `json:"flags"`
+	Verdict       string           `json:"verdict"`
+	Kind          evidence.Verdict `json:"kind"`
+	Warnings      []string         `json:"warnings,omitempty"`
+	Config        string           `json:"config,omitempty"`
+	BestFixedSize int              `json:"best_fixed_size"`
+	Flags         []string         `json:"flags"`
 
 	Recommended *scoreJSON         `json:"recommended,omitempty"`
 	Saving      *evidence.Estimate `json:"held_out_saving,omitempty"`
@@ -59,7 +58,7 @@ type waitsJSON struct {
 }
 
 func (f *tuneFlags) newTuneJSON(r report.Report) tuneJSON {
-	res := r.Result.Evidence
+	res := r.Found
 	score := func(s *evidence.Score) *scoreJSON {
 		if s == nil {
 			return nil
@@ -69,7 +68,7 @@ func (f *tuneFlags) newTuneJSON(r report.Report) tuneJSON {
 		return out
 	}
 	out := tuneJSON{
-		Verdict: r.Verdict(), Kind: r.Result.Verdict, Warnings: r.Warnings(), Config: r.Config(), BestFixedSize: res.FixedSize, Flags: []string{},
+		Verdict: r.Verdict(), Kind: r.Found.Verdict, Warnings: r.Warnings(), Config: r.Config(), BestFixedSize: res.FixedSize, Flags: []string{},
 		Recommended: score(res.Recommended), Saving: res.Saving, HiddenQueue: res.Queue,
 		Current: score(res.Current), BestFixed: score(res.Fixed.Best), Tidepool: score(res.Adaptive.Best),
 		Assumptions: r.Assumptions(), Seed: res.Model.Seed, Command: r.TuneCommand,

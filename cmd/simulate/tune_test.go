@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/outfile"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -33,7 +34,7 @@ func decodeOutput[T any](t *testing.T, args ...string) (result T) {
 }
 
 func TestThePrintedFlagsGiveTheReportsFigures(t *testing.T) {
-	day := tracetest.Generate(t, trace.Daily(1, 12, 10*time.Minute), time.Second, 1)
+	day := tracetest.Generate(t, workload.Daily(1, 12, 10*time.Minute), time.Second, 1)
 	for name, c := range map[string]struct {
 		trace       *trace.Trace
 		flags, want string
@@ -58,7 +59,7 @@ func TestThePrintedFlagsGiveTheReportsFigures(t *testing.T) {
 
 func TestAScaledRecordingIsMarkedAsExtrapolated(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "trace.csv")
-	day := tracetest.Generate(t, trace.Daily(1, 4, 5*time.Minute), time.Second, 1)
+	day := tracetest.Generate(t, workload.Daily(1, 4, 5*time.Minute), time.Second, 1)
 	require.NoError(t, outfile.Write(path, nil, tracetest.Record(t, day, 8, sim.Conditions{}).Write))
 	tuned := decodeOutput[tuneJSON](t, "tune", path, "--scale", "16", "--max", "128", "--interval", "1s")
 	assert.Equal(t, 8, tuned.Recording.PeakConcurrency)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/pool"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -75,14 +76,14 @@ func (m *meter) add(workers int) (seconds float64) {
 
 func TestThePoolAgreesWithTheSimulator(t *testing.T) {
 	const startDelay = 730 * time.Millisecond
-	bursts, err := trace.Repeat(trace.Bursts(0, 60, 20*time.Second), 3*time.Minute)
+	bursts, err := workload.Repeat(workload.Bursts(0, 60, 20*time.Second), 3*time.Minute)
 	require.NoError(t, err)
 	for name, c := range map[string]struct {
 		cfg  controller.Config
 		load []trace.Segment
 	}{
-		"a step":            {controller.Config{Max: 200}, trace.Step(10, 100, 3*time.Minute)},
-		"a day, held":       {controller.Config{Min: 2, Max: 24, NoCeiling: true}, trace.Daily(5, 100, 3*time.Minute)},
+		"a step":            {controller.Config{Max: 200}, workload.Step(10, 100, 3*time.Minute)},
+		"a day, held":       {controller.Config{Min: 2, Max: 24, NoCeiling: true}, workload.Daily(5, 100, 3*time.Minute)},
 		"bursts in silence": {controller.Config{Min: 1, Max: 200}, bursts},
 	} {
 		t.Run("on "+name, inBubble(func(t *testing.T) { //nolint:thelper // a subtest
@@ -120,7 +121,7 @@ func TestThePoolFollowsALoadUpAndDownToMin(t *testing.T) {
 		p, err := pool.New(controller.Config{Min: 2, Max: 200}, start)
 		require.NoError(t, err)
 		closeAtEnd(t, p)
-		tasks := generate(t, trace.Step(5, 50, 3*phase), trace.Exponential(time.Second))
+		tasks := generate(t, workload.Step(5, 50, 3*phase), trace.Exponential(time.Second))
 		var workers [3]int // their mean over the last minute of each phase
 		var watching sync.WaitGroup
 		watching.Go(func() {

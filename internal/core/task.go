@@ -8,7 +8,8 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/internal/queue"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/recorder"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -318,23 +319,23 @@ func (c *Core) rejectLocked(p *Pass) {
 	c.counts.rejected++
 	if c.Recorder != nil {
 		p.started, p.concurrency = c.clock.Elapsed(), 0
-		c.record(p, 0, record.Rejected)
+		c.record(p, 0, row.Rejected)
 	}
 }
 
-var recorded = [...]record.Outcome{
-	window.Succeeded:  record.OK,
-	window.Failed:     record.Error,
-	window.Overloaded: record.Overload,
-	window.TimedOut:   record.Error,
+var recorded = [...]row.Outcome{
+	window.Succeeded:  row.OK,
+	window.Failed:     row.Error,
+	window.Overloaded: row.Overload,
+	window.TimedOut:   row.Error,
 }
 
-func (c *Core) record(p *Pass, ran time.Duration, outcome record.Outcome) {
-	c.Recorder.Add(record.Task{
-		Arrival:     c.clock.Origin.Add(p.arrived),
+func (c *Core) record(p *Pass, ran time.Duration, outcome row.Outcome) {
+	(*recorder.Recorder)(c.Recorder).Add(c.clock.Origin, row.Task{
+		Arrival:     p.arrived,
 		Wait:        p.started - p.arrived,
 		Duration:    ran,
 		Outcome:     outcome,
-		Concurrency: p.concurrency,
+		Concurrency: int32(p.concurrency),
 	})
 }

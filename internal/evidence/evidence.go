@@ -26,15 +26,30 @@ type Kind string
 
 // The kinds.
 const (
-	Pool     Kind = "pool"
-	Database Kind = "database"
-	Gate     Kind = "gate"
+	Pool     Kind = "pool"     // package pool, with workers that cost something while idle
+	Database Kind = "database" // a wrapped database, whose workers are connections
+	Gate     Kind = "gate"     // any other wrapper, which starts no worker ahead of need
 	Scaler   Kind = "scaler"
+)
+
+// A Verdict is the kind of answer.
+type Verdict string
+
+// The verdicts.
+const (
+	UseTidepool   Verdict = "use_tidepool"
+	UseFixed      Verdict = "use_fixed" // a fixed size is as good
+	KeepCurrent   Verdict = "keep_current"
+	Unreachable   Verdict = "unreachable"     // nothing that was tried meets the goal
+	NothingToSave Verdict = "nothing_to_save" // idle workers cost nothing, so any limit that is high enough will do
+	HiddenQueue   Verdict = "hidden_queue"    // the durations include waiting, so they cannot show what is needed
+	NotEnoughData Verdict = "not_enough_data"
 )
 
 // Evidence is all that tuning found. With too little data or a hidden queue, only the first group
 // of fields is set, and Fixed.Best if any task was scored.
 type Evidence struct {
+	Verdict Verdict
 	// Because explains a goal out of reach or a lack of data, as the end of a sentence.
 	Because string
 	// Goal is the Config that was given, with defaults filled in.

@@ -16,17 +16,40 @@ const (
 	Header      = "arrival,duration,wait,outcome,concurrency\n"
 )
 
+// A Task is one row of a recording.
+type Task struct {
+	// Duration is how long it ran, and Wait how long it queued until it started or was rejected.
+	Arrival, Duration, Wait time.Duration
+	// Concurrency is how many tasks were running when it started, itself included.
+	Concurrency int32
+	Outcome     Outcome
+}
+
+// An Outcome is how a task ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	OK       Outcome = iota // it ran and succeeded
+	Error                   // it ran and failed
+	Overload                // it ran, and failed because something downstream had too much to do
+	Rejected                // it never ran
+)
+
+// Outcomes spells each outcome, at its index.
+var Outcomes = []string{OK: "ok", Error: "error", Overload: "overload", Rejected: "rejected"}
+
 // AppendPlain appends one line of the kind that follows [PlainHeader].
 func AppendPlain(b []byte, arrival, duration time.Duration) []byte {
 	return append(appendTimes(b, arrival, duration), '\n')
 }
 
 // Append appends one line of the kind that follows [Header].
-func Append(b []byte, arrival, duration, wait time.Duration, outcome string, concurrency int) []byte {
-	b = appendTimes(b, arrival, duration)
-	b = appendSeconds(append(b, ','), wait)
-	b = append(append(b, ','), outcome...)
-	b = strconv.AppendInt(append(b, ','), int64(concurrency), 10)
+func (t Task) Append(b []byte) []byte {
+	b = appendTimes(b, t.Arrival, t.Duration)
+	b = appendSeconds(append(b, ','), t.Wait)
+	b = append(append(b, ','), Outcomes[t.Outcome]...)
+	b = strconv.AppendInt(append(b, ','), int64(t.Concurrency), 10)
 	return append(b, '\n')
 }
 

@@ -7,6 +7,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/overlap"
+	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -31,24 +34,30 @@ func Metronome() *trace.Trace {
 // Record returns what a recorder would have written, had a fixed pool run t against the downstream.
 func Record(tb testing.TB, t *trace.Trace, size int, downstream sim.Conditions) *trace.Trace {
 	tb.Helper()
-	recording := &trace.Trace{Tasks: make([]trace.Task, len(t.Tasks)), Recorded: make([]trace.Recorded, len(t.Tasks))}
+	recorded := make([]row.Task, len(t.Tasks))
 	startedAt := map[time.Duration][]int{} // a completion tells only how long it ran
 	var pool *sim.Pool
 	policy := func(p *sim.Pool) error {
 		pool = p
 		p.OnCompletion = func(c sim.Completion) {
 			start := p.Now() - c.Ran
-			recording.Tasks[startedAt[start][0]].Duration = c.Ran
+			recorded[startedAt[start][0]].Duration = c.Ran
 			startedAt[start] = startedAt[start][1:]
 		}
 		return sim.Fixed(size)(p)
 	}
 	observer := sim.Observer{Wait: func(w sim.Wait) {
 		startedAt[pool.Now()] = append(startedAt[pool.Now()], w.Task)
-		recording.Tasks[w.Task].Arrival = w.Arrival
-		recording.Recorded[w.Task] = trace.Recorded{Wait: w.Length, Concurrency: int32(pool.State().Busy)}
+		recorded[w.Task] = row.Task{Arrival: w.Arrival, Wait: w.Length, Concurrency: int32(pool.State().Busy)}
 	}}
 	_, err := sim.Watch(tb.Context(), t.Tasks, policy, sim.Model{Downstream: sim.Downstream{Conditions: downstream}}, observer)
 	require.NoError(tb, err)
-	return recording
+	return Recording(recorded)
+}
+
+// Recording returns the trace of some recorded tasks.
+func Recording(recorded []row.Task) *trace.Trace {
+	t := &trace.Trace{Source: source.Source{Recorded: recorded}}
+	t.Tasks = overlap.Unscaled(t)
+	return t
 }

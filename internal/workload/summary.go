@@ -1,4 +1,4 @@
-// Package workload sums up a trace in the figures that "simulate inspect" prints.
+// Package workload has the shapes of load that "simulate generate" makes, and the figures that "simulate inspect" prints.
 package workload
 
 import (

@@ -13,7 +13,8 @@ import (
 )
 
 func Example() {
-	tasks, err := trace.Generate(trace.Daily(1, 10, time.Hour), trace.Exponential(2*time.Second), 1)
+	load := []trace.Segment{{Length: 20 * time.Minute, Rate: 2}, {Length: 20 * time.Minute, Rate: 8}, {Length: 20 * time.Minute, Rate: 2}}
+	tasks, err := trace.Generate(load, trace.Exponential(2*time.Second), 1)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -30,6 +31,6 @@ func Example() {
 		fmt.Printf("%v wastes %.2f\n", baseline.Args(t.Rival), t.Result.Waste())
 	}
 	// Output:
-	// [--policy fixed --size 25] wastes 1.28
-	// [--policy keep-alive --keep-alive 9.4s] wastes 0.54
+	// [--policy fixed --size 23] wastes 1.87
+	// [--policy keep-alive --keep-alive 13s] wastes 0.68
 }

@@ -10,13 +10,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
 func dailyProblem(t *testing.T) Problem {
 	t.Helper()
-	tasks, err := trace.Generate(trace.Daily(1, 8, 10*time.Minute), trace.Exponential(2*second), 1)
+	tasks, err := trace.Generate(workload.Daily(1, 8, 10*time.Minute), trace.Exponential(2*second), 1)
 	require.NoError(t, err)
 	return Problem{
 		Tasks:  tasks,

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -100,7 +101,7 @@ func TestDotNetAddsAWorkerASecondWhileNothingMoves(t *testing.T) {
 }
 
 func TestDotNetClimbsOnlyWhileThroughputRises(t *testing.T) {
-	tasks, err := trace.Generate(trace.Steady(3000, time.Minute), trace.Uniform(20*time.Millisecond), 1)
+	tasks, err := trace.Generate(workload.Steady(3000, time.Minute), trace.Uniform(20*time.Millisecond), 1)
 	require.NoError(t, err)
 	peak := func(c sim.Conditions) int {
 		model := sim.Model{Until: time.Minute, Callers: 200, Downstream: sim.Downstream{Conditions: c}}

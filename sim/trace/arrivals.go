@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -62,7 +61,7 @@ func stepsBack(tasks []Task, durations, grain time.Duration) (n int) {
 // Left on one instant, they would be a burst that never happened.
 func (r *reader) scatter(tasks []Task, grain time.Duration) {
 	// Drawing in order of duration gives the same result whatever the order of the rows.
-	slices.SortFunc(tasks, func(a, b Task) int { return cmp.Or(byArrival(a, b), cmp.Compare(a.Duration, b.Duration)) })
+	slices.SortFunc(tasks, byArrivalAndDuration)
 	tied := false
 	for i := 1; i < len(tasks) && !tied; i++ {
 		tied = tasks[i].Arrival == tasks[i-1].Arrival
@@ -80,7 +79,7 @@ func (r *reader) scatter(tasks []Task, grain time.Duration) {
 // as the end gives a peak that differs by more than chance would explain.
 func (r *reader) assumeStart(tasks []Task) error {
 	name := r.in.Fields[r.time.field]
-	sortTasks(tasks, nil)
+	sortTasks(tasks)
 	ifStart := PeakConcurrency(tasks)
 	mirror(tasks)
 	ifEnd := PeakConcurrency(tasks)

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -38,7 +39,7 @@ var benchFormats = []benchFormat{
 		fmt.Fprintf(w, "%s", row.AppendPlain(nil, at.Sub(benchOrigin), d))
 	}},
 	{"recording", row.Header, func(w io.Writer, at time.Time, d time.Duration) {
-		fmt.Fprintf(w, "%s", row.Append(nil, time.Duration(at.Add(-d).UnixNano()), d, d/100, "ok", 40))
+		fmt.Fprintf(w, "%s", row.Task{Arrival: time.Duration(at.Add(-d).UnixNano()), Duration: d, Wait: d / 100, Concurrency: 40}.Append(nil))
 	}},
 	{"csv", "start,path,duration_ms\n", func(w io.Writer, at time.Time, d time.Duration) {
 		fmt.Fprintf(w, "%s,/api/v1/items,%d\n", at.Format("2006-01-02 15:04:05.000"), d/ms)
@@ -82,7 +83,7 @@ var benchFormats = []benchFormat{
 
 func (f benchFormat) bench(b *testing.B, rows int) {
 	b.Helper()
-	list, err := trace.Generate(trace.Steady(500, time.Duration(rows/500)*time.Second), trace.Lognormal(100*ms, 1), 1)
+	list, err := trace.Generate(workload.Steady(500, time.Duration(rows/500)*time.Second), trace.Lognormal(100*ms, 1), 1)
 	require.NoError(b, err)
 	rows = len(list)
 	file, err := os.Create(filepath.Join(b.TempDir(), f.name))

@@ -16,12 +16,12 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(t.Format, t.Tasks)
-	// Output: envoy [{0s 250ms} {2.75s 125ms}]
+	fmt.Println(t.Tasks)
+	// Output: [{0s 250ms} {2.75s 125ms}]
 }
 
 func ExampleGenerate() {
-	load := trace.Step(10, 100, 3*time.Minute)
+	load := []trace.Segment{{Length: time.Minute, Rate: 10}, {Length: time.Minute, Rate: 100}, {Length: time.Minute, Rate: 10}}
 	tasks, err := trace.Generate(load, trace.Exponential(500*time.Millisecond), 1)
 	if err != nil {
 		log.Fatal(err)

@@ -8,12 +8,15 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/source"
 )
 
 // finish merges what has been read into one trace, then cuts and scales it.
 func (l *loader) finish() error {
 	t := &l.trace
-	t.Format = strings.Join(l.formats, "+")
+	t.Source.Format = strings.Join(l.formats, "+")
 	if err := l.checkOrigins(); err != nil {
 		return err
 	}
@@ -22,12 +25,12 @@ func (l *loader) finish() error {
 	}
 	first, last := l.extent()
 	switch {
-	case first > last && len(t.Skips) == 0:
+	case first > last && len(t.Source.Skips) == 0:
 		return errors.New("found no tasks")
 	case first > last:
 		return fmt.Errorf("found no tasks, having skipped %v", l.commonestSkip())
-	case last-first > MaxSpan:
-		return fmt.Errorf("the trace spans more than the limit of %d years", MaxSpan/year)
+	case last-first > source.MaxSpan:
+		return fmt.Errorf("the trace spans more than the limit of %d years", source.MaxSpan/year)
 	}
 	if err := l.cutAndScale(first); err != nil {
 		return err
@@ -36,7 +39,7 @@ func (l *loader) finish() error {
 		return fmt.Errorf("no tasks are left: the input spans %v, so check --from, --to and --scale", last-first)
 	}
 	if l.drew {
-		l.note("durations were drawn from %v (seed %d)", l.opts.Service, l.opts.Seed)
+		l.note("durations were drawn from %v (seed %d)", l.opts.Service.text(), l.opts.Seed)
 	} else if l.opts.hasService() {
 		l.note("--service was not used, since the input has durations of its own")
 	}
@@ -49,13 +52,19 @@ func (l *loader) finish() error {
 
 // merge puts all the tasks in order. It keeps a recording's columns only if every task has them.
 func (l *loader) merge() error {
-	t := &l.trace
-	sortTasks(t.Tasks, t.Recorded)
-	if err := l.replayRejected(); err != nil || len(l.others) == 0 && l.intervals == nil {
+	slices.SortStableFunc(l.recording, func(a, b row.Task) int { return cmp.Compare(a.Arrival, b.Arrival) })
+	if err := l.replayRejected(); err != nil {
 		return err
 	}
-	t.Tasks, t.Recorded = append(l.others, t.Tasks...), nil
-	sortTasks(t.Tasks, nil)
+	t := &l.trace
+	if len(t.Tasks) == 0 && l.intervals == nil {
+		t.Source.Recorded = l.recording
+	}
+	t.Tasks = slices.Grow(t.Tasks, len(l.recording))
+	for _, task := range l.recording {
+		t.Tasks = append(t.Tasks, Task{task.Arrival, task.Duration})
+	}
+	sortTasks(t.Tasks)
 	return nil
 }
 
@@ -85,8 +94,8 @@ func (l *loader) extent() (first, last time.Duration) {
 	return first, last
 }
 
-func (l *loader) commonestSkip() Skip {
-	return slices.MaxFunc(l.trace.Skips, func(a, b Skip) int { return a.Rows - b.Rows })
+func (l *loader) commonestSkip() source.Skip {
+	return slices.MaxFunc(l.trace.Source.Skips, func(a, b source.Skip) int { return a.Rows - b.Rows })
 }
 
 // cutAndScale applies From, To and Scale.
@@ -103,16 +112,15 @@ func (l *loader) cutAndScale(first time.Duration) error {
 		l.note("--from and --to left out %d of %d tasks", left, len(t.Tasks))
 	}
 	t.Tasks = t.Tasks[lo:hi]
-	if t.Recorded != nil {
-		t.Recorded = t.Recorded[lo:hi]
+	if t.Source.Recorded != nil {
+		t.Source.Recorded = t.Source.Recorded[lo:hi]
+		for i := range t.Source.Recorded {
+			t.Source.Recorded[i].Arrival -= t.Tasks[0].Arrival
+		}
 	}
 	if factor != 1 {
 		l.note("the traffic was scaled by %g (seed %d)", factor, l.opts.Seed)
-		if t.Recorded != nil {
-			t.recording = &Trace{Tasks: slices.Clone(t.Tasks), Recorded: t.Recorded, Columns: t.Columns}
-			rebase(t.recording.Tasks)
-			t.Recorded, t.factor, t.seed = nil, factor, l.opts.Seed
-		}
+		t.Source.Scale, t.Source.Seed = factor, l.opts.Seed
 		if t.Tasks, err = Scale(t.Tasks, factor, l.opts.Seed); err != nil {
 			return fmt.Errorf("--scale: %w", err)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -47,7 +47,7 @@ func TestEveryFormatGivesTheSameRequests(t *testing.T) {
 			got, err := trace.Load(t.Context(), trace.Options{}, path)
 			require.NoError(t, err)
 			format, _, _ := strings.Cut(name, ".")
-			assert.Equal(t, format, got.Format)
+			assert.Equal(t, format, got.Source.Format)
 			assert.Equal(t, skipped[name], skippedRows(got))
 			if want, ok := inWholeSeconds[name]; ok {
 				assert.Equal(t, want, got.Tasks)
@@ -66,12 +66,12 @@ func TestRecordingOfTheFirstReleaseStillOpens(t *testing.T) {
 	require.NoError(t, err)
 	const succeeded = 12500 * time.Microsecond
 	assert.Equal(t, []trace.Task{{0, 2 * time.Second}, {500 * ms, succeeded}, {time.Second + 1, 100 * ms}, {2 * time.Second, succeeded}}, got.Tasks)
-	assert.Equal(t, []trace.Recorded{
-		{Concurrency: 2, Outcome: record.Error},
-		{Wait: 3 * time.Microsecond, Concurrency: 1},
-		{Wait: 1500 * ms, Concurrency: 8, Outcome: record.Overload},
-		{Wait: 250 * ms, Outcome: record.Rejected},
-	}, got.Recorded)
+	assert.Equal(t, []row.Task{
+		{Duration: 2 * time.Second, Concurrency: 2, Outcome: row.Error},
+		{Arrival: 500 * ms, Duration: succeeded, Wait: 3 * time.Microsecond, Concurrency: 1},
+		{Arrival: time.Second + 1, Duration: 100 * ms, Wait: 1500 * ms, Concurrency: 8, Outcome: row.Overload},
+		{Arrival: 2 * time.Second, Duration: succeeded, Wait: 250 * ms, Outcome: row.Rejected},
+	}, got.Source.Recorded)
 	assert.Contains(t, got.Notes[0], "rejected tasks")
 }
 
@@ -130,7 +130,7 @@ func TestLogWithoutDurationsTakesAService(t *testing.T) {
 	for _, extra := range []string{"", "4096", "310 4096"} {
 		got, err := read(accessLine(1, extra)+accessLine(3, extra), oneSecond)
 		require.NoError(t, err)
-		assert.Equal(t, "combined", got.Format)
+		assert.Equal(t, "combined", got.Source.Format)
 		assert.Equal(t, tasks(0, 1000, 2000, 1000), got.Tasks)
 		assert.Contains(t, got.Notes, "durations were drawn from constant:1s (seed 0)")
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/tidepool/tidepool/internal/source"
 )
 
 // A Segment is a stretch of time in which tasks arrive at one mean rate.
@@ -12,63 +14,6 @@ type Segment struct {
 	Length time.Duration
 	// Rate is in tasks a second, and may be zero.
 	Rate float64
-}
-
-// Steady holds one rate.
-func Steady(rate float64, length time.Duration) []Segment {
-	return []Segment{{length, rate}}
-}
-
-// Step spends the middle third at peak, and the rest at base.
-func Step(base, peak float64, length time.Duration) []Segment {
-	return plateau(base, peak, length, length/3)
-}
-
-// Spike spends a fiftieth of the time, in the middle, at peak, and the rest at base.
-func Spike(base, peak float64, length time.Duration) []Segment {
-	return plateau(base, peak, length, length/50)
-}
-
-func plateau(base, peak float64, length, width time.Duration) []Segment {
-	before := (length - width) / 2
-	return []Segment{{before, base}, {width, peak}, {length - before - width, base}}
-}
-
-// Daily rises smoothly from base to peak and falls back, once. Its length is that of the day.
-func Daily(base, peak float64, length time.Duration) []Segment {
-	segments := make([]Segment, 24*60)
-	for i := range segments {
-		height := (1 - math.Cos(2*math.Pi*(float64(i)+0.5)/float64(len(segments)))) / 2
-		segments[i] = Segment{length / time.Duration(len(segments)), base + (peak-base)*height}
-	}
-	return segments
-}
-
-// Bursts spends the first fifth of its length at peak, and the rest at base. [Repeat] it for on/off load.
-func Bursts(base, peak float64, length time.Duration) []Segment {
-	return []Segment{{length / 5, peak}, {length - length/5, base}}
-}
-
-// maxSegments bounds the work of [Repeat].
-const maxSegments = 10_000_000
-
-// Repeat runs a cycle over and over for the given length of time.
-func Repeat(cycle []Segment, length time.Duration) ([]Segment, error) {
-	period, _, err := measure(cycle)
-	if err != nil {
-		return nil, err
-	}
-	if period == 0 || length/period > maxSegments/time.Duration(len(cycle)) {
-		return nil, fmt.Errorf("a period of %v is too short to repeat for %v", period, length)
-	}
-	var segments []Segment
-	for i := 0; length > 0; i++ {
-		s := cycle[i%len(cycle)]
-		s.Length = min(s.Length, length)
-		segments = append(segments, s)
-		length -= s.Length
-	}
-	return segments, nil
 }
 
 // Generate draws Poisson arrivals at the rate of each segment in turn. The first task arrives just as the first
@@ -110,8 +55,8 @@ func measure(load []Segment) (length time.Duration, tasks float64, err error) {
 		switch {
 		case !(s.Rate >= 0) || math.IsInf(s.Rate, 0):
 			return 0, 0, fmt.Errorf("a rate is %g, and must be zero or more", s.Rate)
-		case s.Length < 0 || s.Length > MaxSpan-length:
-			return 0, 0, fmt.Errorf("a load must last between zero and %d years", MaxSpan/year)
+		case s.Length < 0 || s.Length > source.MaxSpan-length:
+			return 0, 0, fmt.Errorf("a load must last between zero and %d years", source.MaxSpan/year)
 		}
 		length += s.Length
 		tasks += s.Rate * s.Length.Seconds()

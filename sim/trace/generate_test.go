@@ -10,23 +10,24 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
 func TestShapesPutTheirLoadWhereTheySay(t *testing.T) {
 	const length = 300 * time.Second
-	bursts, err := trace.Repeat(trace.Bursts(0, 200, 100*time.Second), length)
+	bursts, err := workload.Repeat(workload.Bursts(0, 200, 100*time.Second), length)
 	require.NoError(t, err)
 	type stretch struct{ from, to, rate float64 }
 	for name, c := range map[string]struct {
 		load []trace.Segment
 		want []stretch
 	}{
-		"steady": {trace.Steady(20, length), []stretch{{0, 300, 20}, {300, 400, 0}}},
-		"step":   {trace.Step(20, 200, length), []stretch{{0, 100, 20}, {100, 200, 200}, {200, 300, 20}}},
-		"spike":  {trace.Spike(20, 200, length), []stretch{{0, 147, 20}, {147, 153, 200}, {153, 300, 20}}},
-		"daily":  {trace.Daily(20, 200, length), []stretch{{0, 5, 20}, {70, 80, 110}, {145, 155, 200}}},
+		"steady": {workload.Steady(20, length), []stretch{{0, 300, 20}, {300, 400, 0}}},
+		"step":   {workload.Step(20, 200, length), []stretch{{0, 100, 20}, {100, 200, 200}, {200, 300, 20}}},
+		"spike":  {workload.Spike(20, 200, length), []stretch{{0, 147, 20}, {147, 153, 200}, {153, 300, 20}}},
+		"daily":  {workload.Daily(20, 200, length), []stretch{{0, 5, 20}, {70, 80, 110}, {145, 155, 200}}},
 		"bursts": {bursts, []stretch{{0, 20, 200}, {20, 100, 0}, {200, 220, 200}}},
 	} {
 		got, err := trace.Generate(c.load, oneSecond.Service, 1)
@@ -45,11 +46,8 @@ func TestServicesHaveTheirMeanAndMedian(t *testing.T) {
 	} {
 		service, err := trace.ParseService(text)
 		require.NoError(t, err)
-		again, err := trace.ParseService(service.String())
-		require.NoError(t, err)
-		assert.Equal(t, service, again)
 
-		got, err := trace.Generate(trace.Steady(30_000, time.Second), service, 1)
+		got, err := trace.Generate(workload.Steady(30_000, time.Second), service, 1)
 		require.NoError(t, err)
 		s := workload.Summarize(got)
 		assert.InDelta(t, 1, s.Mean.Seconds(), 0.03, text)
@@ -63,8 +61,8 @@ func TestServicesHaveTheirMeanAndMedian(t *testing.T) {
 
 func TestImpossibleLoadsAreRefused(t *testing.T) {
 	for _, load := range [][]trace.Segment{
-		nil, trace.Steady(0, time.Hour), trace.Steady(math.NaN(), time.Hour), trace.Steady(1, -time.Hour),
-		trace.Steady(1e15, time.Hour), trace.Steady(1e-9, trace.MaxSpan+1),
+		nil, workload.Steady(0, time.Hour), workload.Steady(math.NaN(), time.Hour), workload.Steady(1, -time.Hour),
+		workload.Steady(1e15, time.Hour), workload.Steady(1e-9, source.MaxSpan+1),
 	} {
 		_, err := trace.Generate(load, oneSecond.Service, 1)
 		assert.Error(t, err, load)
@@ -72,7 +70,7 @@ func TestImpossibleLoadsAreRefused(t *testing.T) {
 }
 
 func TestScalingKeepsBurstsAndLulls(t *testing.T) {
-	load, err := trace.Repeat(trace.Bursts(0, 200, 50*time.Second), 150*time.Second)
+	load, err := workload.Repeat(workload.Bursts(0, 200, 50*time.Second), 150*time.Second)
 	require.NoError(t, err)
 	original, err := trace.Generate(load, trace.Exponential(100*ms), 1)
 	require.NoError(t, err)
@@ -91,7 +89,7 @@ func TestScalingKeepsBurstsAndLulls(t *testing.T) {
 
 func TestScaledTrafficPeaksLikeIndependentTraffic(t *testing.T) {
 	steady := func(rate float64) []trace.Task {
-		list, err := trace.Generate(trace.Steady(rate, 20*time.Minute), trace.Lognormal(time.Second, 1), 1)
+		list, err := trace.Generate(workload.Steady(rate, 20*time.Minute), trace.Lognormal(time.Second, 1), 1)
 		require.NoError(t, err)
 		return list
 	}
@@ -111,7 +109,7 @@ func TestScalingKeepsASmallBatchAmongSteadyTraffic(t *testing.T) {
 }
 
 func TestScalingInventsNoBurstAtEitherEnd(t *testing.T) {
-	original, err := trace.Generate(trace.Steady(1, time.Minute), trace.Constant(ms), 1)
+	original, err := trace.Generate(workload.Steady(1, time.Minute), trace.Constant(ms), 1)
 	require.NoError(t, err)
 	scaled, err := trace.Scale(original, 100, 1)
 	require.NoError(t, err)

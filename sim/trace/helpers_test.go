@@ -2,9 +2,10 @@ package trace_test
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"log"
-	"strings"
+	"os"
 	"testing"
 	"time"
 
@@ -21,10 +22,15 @@ func TestMain(m *testing.M) {
 
 const ms = time.Millisecond
 
-// read loads text as standard input.
+// read loads text from a file, whose name ends in "input".
 func read(text string, opts trace.Options) (*trace.Trace, error) {
-	opts.Stdin = strings.NewReader(text)
-	return trace.Load(context.Background(), opts, "-")
+	file, err := os.CreateTemp("", "*input")
+	if err != nil {
+		return nil, err
+	}
+	_, err = file.WriteString(text)
+	got, loadErr := trace.Load(context.Background(), opts, file.Name())
+	return got, errors.Join(err, loadErr, file.Close(), os.Remove(file.Name()))
 }
 
 // tasks takes pairs of arrival and duration, in milliseconds.
@@ -46,7 +52,7 @@ func count(list []trace.Task, from, to time.Duration) (n int) {
 }
 
 func skippedRows(t *trace.Trace) (n int) {
-	for _, s := range t.Skips {
+	for _, s := range t.Source.Skips {
 		n += s.Rows
 	}
 	return n

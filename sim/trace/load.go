@@ -14,19 +14,22 @@ import (
 	"time"
 
 	text "github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
 // Load reads files, in any of the known formats and compressed or not, and merges them by time into one
-// trace of at least one task. The path "-" stands for opts.Stdin.
+// trace of at least one task. The path "-" stands for standard input.
 func Load(ctx context.Context, opts Options, paths ...string) (*Trace, error) {
-	if err := opts.Validate(); err != nil {
-		return nil, err
+	if err := opts.validate(); err != nil {
+		return nil, source.OptionError{Err: err}
 	}
 	if len(paths) == 0 {
 		return nil, errors.New("no trace was named")
 	}
-	l := &loader{opts: &opts, meter: newMeter(ctx, opts.Progress, paths), arrivals: newRand(opts.Seed, arrivalStream)}
+	l := &loader{opts: &opts, meter: newMeter(ctx, paths), arrivals: newRand(opts.Seed, arrivalStream)}
 	if opts.hasService() {
 		var err error
 		if l.service, err = opts.Service.sampler(newRand(opts.Seed, durationStream)); err != nil {
@@ -61,8 +64,8 @@ type loader struct {
 	trace     Trace
 	intervals []interval
 	formats   []string
-	// others holds the tasks that are not from recordings. Those that are go straight into trace.
-	others []Task
+	// recording holds the tasks that are from recordings. The others go straight into trace.
+	recording []row.Task
 	// origins holds the name of an input for each kind of time that has been seen.
 	origins [originKinds]string
 }
@@ -77,10 +80,7 @@ const (
 
 func (l *loader) loadFile(path string) error {
 	if path == "-" {
-		if l.opts.Stdin == nil {
-			return errors.New("there is no standard input")
-		}
-		return l.load(displayName(path), l.opts.Stdin)
+		return l.load(displayName(path), os.Stdin)
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -103,20 +103,17 @@ func (l *loader) load(name string, stream io.Reader) error {
 	if err != nil {
 		return cmp.Or(in.Truncated(), err)
 	}
-	r := &reader{plan: p, path: name, tasks: &l.others, chart: p.newChart()}
+	r := &reader{plan: p, path: name, chart: p.newChart()}
 	if p.format.sieve != nil {
 		r.sieve = p.format.sieve(p.in)
 	}
-	if p.recorded != nil {
-		r.tasks = &l.trace.Tasks
-	}
-	before := len(*r.tasks)
+	tasks, recorded := len(l.trace.Tasks), len(l.recording)
 	if err = in.Each(r.row); p.recorded == nil {
 		err = cmp.Or(in.Truncated(), err)
 	} else if in.Truncated() != nil {
 		l.note(cutShort, name)
 	}
-	if err = cmp.Or(err, r.checkMostWereRead(len(*r.tasks)-before)); err != nil || r.firstLine == 0 {
+	if err = cmp.Or(err, r.checkMostWereRead(len(l.trace.Tasks)-tasks)); err != nil || r.firstLine == 0 {
 		return err
 	}
 	l.formats, l.origins[r.origin()] = appendNew(l.formats, p.name()), name
@@ -125,9 +122,9 @@ func (l *loader) load(name string, stream io.Reader) error {
 	case p.volumes != nil:
 		return r.finishChart()
 	case p.recorded != nil:
-		return r.fillGaps(before)
+		return r.fillGaps(recorded)
 	}
-	return r.finishTasks((*r.tasks)[before:])
+	return r.finishTasks(l.trace.Tasks[tasks:])
 }
 
 func (r *reader) origin() int {
@@ -178,12 +175,12 @@ func locate(name string, err error) error {
 type meter struct {
 	ctx         context.Context
 	r           io.Reader
-	report      func(done, total int64)
+	report      progress.Func
 	done, total int64 // total is 0 if some input is a stream
 }
 
-func newMeter(ctx context.Context, report func(done, total int64), paths []string) *meter {
-	m := &meter{ctx: ctx, report: report}
+func newMeter(ctx context.Context, paths []string) *meter {
+	m := &meter{ctx: ctx, report: progress.From(ctx)}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if path == "-" || err != nil || !info.Mode().IsRegular() {
@@ -201,8 +198,6 @@ func (m *meter) Read(p []byte) (int, error) {
 	}
 	n, err := m.r.Read(p)
 	m.done += int64(n)
-	if m.report != nil {
-		m.report(m.done, m.total)
-	}
+	m.report(m.done, m.total)
 	return n, err
 }

@@ -17,11 +17,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
 func TestCompressedInputIsReadWholeOrRefused(t *testing.T) {
-	want, err := trace.Generate(trace.Steady(1000, time.Minute), trace.Exponential(time.Second), 1)
+	want, err := trace.Generate(workload.Steady(1000, time.Minute), trace.Exponential(time.Second), 1)
 	require.NoError(t, err)
 	var text, gzipped bytes.Buffer
 	require.NoError(t, (&trace.Trace{Tasks: want}).Write(&text))
@@ -60,8 +62,8 @@ func TestFilesMergeByTheCalendar(t *testing.T) {
 	got, err := trace.Load(t.Context(), trace.Options{Timezone: time.FixedZone("CET", 3600)}, paths...)
 	require.NoError(t, err)
 	assert.Equal(t, tasks(0, 1000, 2000, 2000, 3000, 3000), got.Tasks)
-	assert.Equal(t, "csv+native+nginx", got.Format)
-	assert.Nil(t, got.Recorded)
+	assert.Equal(t, "csv+native+nginx", got.Source.Format)
+	assert.Nil(t, got.Source.Recorded)
 
 	_, err = trace.Load(t.Context(), trace.Options{}, writeFiles(t, recording, "arrival,duration\n0,1\n")...)
 	assert.ErrorContains(t, err, "whose times are offsets")
@@ -105,7 +107,7 @@ func TestLoadReportsProgressAndStopsWhenCancelled(t *testing.T) {
 	text := "arrival,duration\n" + strings.Repeat("0,1\n", 1<<19)
 	ctx, cancel := context.WithCancel(t.Context())
 	var done, total int64
-	_, err := trace.Load(ctx, trace.Options{Progress: func(d, n int64) { done, total = d, n; cancel() }}, writeFiles(t, text)...)
+	_, err := trace.Load(progress.With(ctx, func(d, n int64) { done, total = d, n; cancel() }), trace.Options{}, writeFiles(t, text)...)
 	require.ErrorIs(t, err, context.Canceled)
 	assert.EqualValues(t, len(text), total)
 	assert.True(t, 0 < done && done < total)

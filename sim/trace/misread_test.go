@@ -186,7 +186,7 @@ func TestLoneWholeNumberIsADurationOnlyIfItActsLikeOne(t *testing.T) {
 			continue
 		}
 		require.NoError(t, err, name)
-		assert.Equal(t, c.unit, got.Columns[1].Unit, name)
+		assert.Equal(t, c.unit, got.Source.Columns[1].Unit, name)
 	}
 }
 

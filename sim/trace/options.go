@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
@@ -53,11 +53,6 @@ type Options struct {
 	SkipBadRows bool
 	// Seed seeds whatever has to be synthesised.
 	Seed uint64
-
-	// Stdin is read for the path "-".
-	Stdin io.Reader
-	// Progress, if set, is told how many bytes of the input have been read. Total is 0 if it is not known.
-	Progress func(done, total int64)
 }
 
 // The roles of a time column.
@@ -68,8 +63,8 @@ const (
 
 var decimalMarks = map[string]cell.Mark{"point": cell.Point, "comma": cell.Comma}
 
-// Validate reports a field that no input could make sense of.
-func (o *Options) Validate() error {
+// validate reports a field that no input could make sense of.
+func (o *Options) validate() error {
 	for _, choice := range []struct{ flag, value, a, b string }{
 		{"--marks", o.Marks, start, end},
 		{"--date-order", o.DateOrder, string(cell.DayFirst), string(cell.MonthFirst)},
@@ -112,14 +107,6 @@ func (o *Options) filter() func(string) bool {
 	}
 }
 
-// ParseUnit reads the name of a unit of time: ns, us, ms, s, min, h or d.
-func ParseUnit(name string) (time.Duration, error) {
-	if unit := cell.Unit(strings.TrimSpace(name)); unit != 0 {
-		return unit, nil
-	}
-	return 0, fmt.Errorf("unknown unit %q: choose ns, us, ms, s, min, h or d", name)
-}
-
 // A bound is one end of the part of a trace to keep.
 type bound struct {
 	at    time.Duration
@@ -140,7 +127,7 @@ func (o *Options) parseBound(flag, text string) (bound, error) {
 		return bound{}, nil
 	}
 	if at, err := cell.Point.Duration(text, 0); err == nil && !cell.IsClock(text) {
-		return bound{at: min(at, MaxSpan+1)}, nil
+		return bound{at: min(at, source.MaxSpan+1)}, nil
 	}
 	dates := cell.Dates{Order: cell.Order(o.DateOrder), Zone: o.Timezone}
 	date, err := dates.Parse(text)

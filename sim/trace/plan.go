@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
@@ -134,7 +135,7 @@ func (p *plan) name() string {
 func (p *plan) describe() {
 	add := func(field int, role, unit string) {
 		if field != none {
-			p.trace.Columns = appendNew(p.trace.Columns, Column{p.in.Fields[field], role, unit})
+			p.trace.Source.Columns = appendNew(p.trace.Source.Columns, source.Column{Name: p.in.Fields[field], Role: role, Unit: unit})
 		}
 	}
 	add(p.time.dayField, "date", "")

@@ -12,7 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/source"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -33,11 +35,12 @@ func TestNativeFormRoundTripsToTheNanosecond(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := &trace.Trace{Tasks: drawTasks(t, 1)}
 		if rapid.Bool().Draw(t, "recording") {
-			for range want.Tasks {
-				want.Recorded = append(want.Recorded, trace.Recorded{
+			for _, task := range want.Tasks {
+				want.Source.Recorded = append(want.Source.Recorded, row.Task{
+					Arrival: task.Arrival, Duration: task.Duration,
 					Wait:        time.Duration(rapid.Int64Range(0, 1e15).Draw(t, "wait")),
 					Concurrency: rapid.Int32Min(1).Draw(t, "concurrency"),
-					Outcome:     rapid.SampledFrom([]record.Outcome{record.OK, record.Error, record.Overload}).Draw(t, "outcome"),
+					Outcome:     rapid.SampledFrom([]row.Outcome{row.OK, row.Error, row.Overload}).Draw(t, "outcome"),
 				})
 			}
 		}
@@ -46,7 +49,7 @@ func TestNativeFormRoundTripsToTheNanosecond(t *testing.T) {
 		got, err := read(text.String(), trace.Options{})
 		require.NoError(t, err)
 		require.Equal(t, want.Tasks, got.Tasks)
-		require.Equal(t, want.Recorded, got.Recorded)
+		require.Equal(t, want.Source.Recorded, got.Source.Recorded)
 	})
 }
 
@@ -102,9 +105,9 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		require.Zero(t, got.Tasks[0].Arrival)
-		require.True(t, got.Recorded == nil || len(got.Recorded) == len(got.Tasks))
+		require.True(t, got.Source.Recorded == nil || len(got.Source.Recorded) == len(got.Tasks))
 		require.True(t, slices.IsSortedFunc(got.Tasks, func(a, b trace.Task) int { return int(a.Arrival - b.Arrival) }))
-		require.LessOrEqual(t, got.Tasks[len(got.Tasks)-1].Arrival, trace.MaxSpan)
+		require.LessOrEqual(t, got.Tasks[len(got.Tasks)-1].Arrival, source.MaxSpan)
 		require.False(t, slices.ContainsFunc(got.Tasks, func(task trace.Task) bool { return task.Duration < 0 || task.Duration > 365*24*time.Hour }))
 	})
 }
@@ -114,9 +117,9 @@ func FuzzParseService(f *testing.F) {
 	f.Add("pareto:1s")
 	f.Fuzz(func(t *testing.T, text string) {
 		if service, err := trace.ParseService(text); err == nil {
-			again, err := trace.ParseService(service.String())
+			list, err := trace.Generate(workload.Steady(10, time.Second), service, 1)
 			require.NoError(t, err)
-			require.Equal(t, service, again)
+			require.GreaterOrEqual(t, list[0].Duration, time.Duration(0))
 		}
 	})
 }

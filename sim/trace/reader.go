@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
@@ -18,7 +18,6 @@ type reader struct {
 	*plan
 	path  string
 	sieve sieve
-	tasks *[]Task // the loader's list for this kind of input
 	gaps  []gap
 	chart chart
 
@@ -64,11 +63,11 @@ func (r *reader) row(row *rows.Row) error {
 	if r.firstLine == 0 {
 		r.first, r.firstLine = at, row.Line
 	}
-	if (at - r.first).Abs() > MaxSpan {
+	if (at - r.first).Abs() > source.MaxSpan {
 		return &rows.LineError{Line: row.Line, Err: fmt.Errorf("%s %.40q is further from the time on line %d than the limit of %d years: check both, and --time-unit",
-			r.in.Fields[r.time.field], row.Cell(r.time.field), r.firstLine, MaxSpan/year)}
+			r.in.Fields[r.time.field], row.Cell(r.time.field), r.firstLine, source.MaxSpan/year)}
 	}
-	if len(r.trace.Tasks)+len(r.others)+len(r.intervals)+len(r.chart.times) > maxTasks {
+	if len(r.trace.Tasks)+len(r.recording)+len(r.intervals)+len(r.chart.times) > maxTasks {
 		return &rows.LineError{Line: row.Line, Err: errTooManyTasks}
 	}
 	return nil
@@ -116,10 +115,10 @@ func (r *reader) checkMostWereRead(tasks int) error {
 
 // skip counts a row that gives no task.
 func (r *reader) skip(reason string, row *rows.Row) {
-	if i := slices.IndexFunc(r.trace.Skips, func(s Skip) bool { return s.Reason == reason }); i >= 0 {
-		r.trace.Skips[i].Rows++
+	if i := slices.IndexFunc(r.trace.Source.Skips, func(s source.Skip) bool { return s.Reason == reason }); i >= 0 {
+		r.trace.Source.Skips[i].Rows++
 	} else {
-		r.trace.Skips = append(r.trace.Skips, Skip{reason, 1, r.path + ":" + strconv.Itoa(row.Line)})
+		r.trace.Source.Skips = append(r.trace.Source.Skips, source.Skip{Reason: reason, Rows: 1, First: r.path + ":" + strconv.Itoa(row.Line)})
 	}
 }
 
@@ -132,16 +131,10 @@ var (
 func (r *reader) addTask(row *rows.Row, at time.Duration) *badCell {
 	duration, bad := r.readDuration(row)
 	if r.recorded != nil {
-		seen, badly := r.readRecorded(row)
-		if badly != nil || seen.Outcome == record.Rejected { // that has no duration
-			bad = badly
-		}
-		if bad == nil {
-			r.trace.Recorded = appendRow(r.trace.Recorded, seen, r.meter)
-		}
+		return r.addRecorded(row, Task{at, duration}, bad)
 	}
 	if bad == nil {
-		*r.tasks = appendRow(*r.tasks, Task{at, duration}, r.meter)
+		r.trace.Tasks = appendRow(r.trace.Tasks, Task{at, duration}, r.meter)
 	}
 	return bad
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -10,7 +11,6 @@ import (
 
 	text "github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/internal/row"
-	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
@@ -19,25 +19,26 @@ const cutShort = "%s was cut short, as by a full disk or a kill; every whole row
 
 var errOutcome = errors.New("is not ok, error, overload or rejected")
 
-func (r *reader) readRecorded(row *rows.Row) (seen Recorded, bad *badCell) {
-	wait, outcome, concurrency := r.recorded[0], r.recorded[1], r.recorded[2]
-	var err error
-	if seen.Wait, err = r.mark.Duration(row.Cell(wait), time.Second); err != nil {
-		return seen, &badCell{wait, err}
+// addRecorded adds a row of a recording. A rejected task needs no duration, so any fault in that is forgiven.
+func (r *reader) addRecorded(line *rows.Row, task Task, badDuration *badCell) *badCell {
+	waitField, outcomeField, concurrencyField := r.recorded[0], r.recorded[1], r.recorded[2]
+	wait, waitErr := r.mark.Duration(line.Cell(waitField), time.Second)
+	outcome := slices.Index(row.Outcomes, strings.ToLower(line.Cell(outcomeField)))
+	concurrency, err := r.mark.Number(line.Cell(concurrencyField))
+	switch {
+	case waitErr != nil:
+		return &badCell{waitField, waitErr}
+	case outcome < 0:
+		return &badCell{outcomeField, errOutcome}
+	case err != nil || concurrency > math.MaxInt32:
+		return &badCell{concurrencyField, cmp.Or(err, cell.ErrRange)}
+	case badDuration != nil && row.Outcome(outcome) != row.Rejected:
+		return badDuration
 	}
-	for !strings.EqualFold(row.Cell(outcome), seen.Outcome.String()) {
-		if seen.Outcome++; seen.Outcome > record.Rejected {
-			return seen, &badCell{outcome, errOutcome}
-		}
-	}
-	n, err := r.mark.Number(row.Cell(concurrency))
-	if n > math.MaxInt32 {
-		err = cell.ErrRange
-	}
-	if seen.Concurrency = int32(n); err != nil {
-		return seen, &badCell{concurrency, err}
-	}
-	return seen, nil
+	r.recording = appendRow(r.recording, row.Task{
+		Arrival: task.Arrival, Duration: task.Duration, Wait: wait, Concurrency: int32(concurrency), Outcome: row.Outcome(outcome),
+	}, r.meter)
+	return nil
 }
 
 // A gap stands for dropped rows. They would have come before the task at an index.
@@ -50,7 +51,7 @@ type gap struct {
 func (r *reader) readRemark(line string) bool {
 	dropped, isGap := row.ParseGap(line)
 	if isGap {
-		r.gaps = append(r.gaps, gap{dropped, len(r.trace.Tasks)})
+		r.gaps = append(r.gaps, gap{dropped, len(r.recording)})
 	} else if n, found := strings.CutPrefix(line, row.Continued); found {
 		r.note("%s begins after a rotation: %.20s earlier rows are in older files, or gone", r.path, text.Printable(n))
 		return true
@@ -62,23 +63,21 @@ func (r *reader) readRemark(line string) bool {
 // in floods, so the rest alone would understate the very load that matters. This file's tasks begin at first.
 func (r *reader) fillGaps(first int) error {
 	const near = 4096
-	t := &r.trace
-	written, dropped := len(t.Tasks), 0
+	written, dropped := len(r.recording), 0
 	for _, g := range r.gaps {
-		if g.Tasks > int64(maxTasks-len(t.Tasks)) {
+		if g.Tasks > int64(maxTasks-len(r.recording)) {
 			return fmt.Errorf("with its dropped rows, the recording has %w", errTooManyTasks)
 		}
 		lo, hi := max(first, g.before-near), min(written, g.before+near)
 		for range g.Tasks {
-			like := lo + r.arrivals.IntN(hi-lo)
-			task, seen := t.Tasks[like], t.Recorded[like]
-			task.Arrival = g.From + time.Duration(r.arrivals.Uint64N(uint64(g.To-g.From)+1)) - task.Duration - seen.Wait
-			t.Tasks, t.Recorded = append(t.Tasks, task), append(t.Recorded, seen)
+			task := r.recording[lo+r.arrivals.IntN(hi-lo)]
+			task.Arrival = g.From + time.Duration(r.arrivals.Uint64N(uint64(g.To-g.From)+1)) - task.Duration - task.Wait
+			r.recording = append(r.recording, task)
 		}
 		dropped += int(g.Tasks)
 	}
-	if t.Dropped += dropped; dropped > 0 {
-		r.note("the recorder dropped %d of %d rows of %s; each was replayed as a copy of a row near it (seed %d)", dropped, len(t.Tasks)-first, r.path, r.opts.Seed)
+	if r.trace.Source.Dropped += dropped; dropped > 0 {
+		r.note("the recorder dropped %d of %d rows of %s; each was replayed as a copy of a row near it (seed %d)", dropped, len(r.recording)-first, r.path, r.opts.Seed)
 	}
 	return nil
 }
@@ -86,14 +85,13 @@ func (r *reader) fillGaps(first int) error {
 // replayRejected gives each rejected task the duration of one that succeeded. Dropping it would hide
 // the very demand that the recorded pool was too small for, and a duration of zero would make it free.
 func (l *loader) replayRejected() error {
-	t := &l.trace
-	if !slices.ContainsFunc(t.Recorded, func(seen Recorded) bool { return seen.Outcome == record.Rejected }) {
+	if !slices.ContainsFunc(l.recording, func(seen row.Task) bool { return seen.Outcome == row.Rejected }) {
 		return nil
 	}
-	succeeded := make([]time.Duration, 0, len(t.Tasks))
-	for i, seen := range t.Recorded {
-		if seen.Outcome == record.OK {
-			succeeded = append(succeeded, t.Tasks[i].Duration)
+	succeeded := make([]time.Duration, 0, len(l.recording))
+	for _, seen := range l.recording {
+		if seen.Outcome == row.OK {
+			succeeded = append(succeeded, seen.Duration)
 		}
 	}
 	draw := l.drawDuration
@@ -104,9 +102,9 @@ func (l *loader) replayRejected() error {
 	} else if !l.opts.hasService() {
 		return errors.New("no task succeeded, so nothing shows how long the rejected ones would have taken: pass --service")
 	}
-	for i, seen := range t.Recorded {
-		if seen.Outcome == record.Rejected {
-			t.Tasks[i].Duration = draw()
+	for i, seen := range l.recording {
+		if seen.Outcome == row.Rejected {
+			l.recording[i].Duration = draw()
 		}
 	}
 	return nil

@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/recorder"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/record"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -21,7 +23,7 @@ import (
 // addSecond records a second of tasks, and waits until they are written.
 func addSecond(rec *record.Recorder, n int) {
 	for i := range n {
-		rec.Add(record.Task{Arrival: time.Now().Add(time.Duration(i) * time.Second / time.Duration(n)), Duration: ms, Concurrency: 1})
+		(*recorder.Recorder)(rec).Add(time.Now(), row.Task{Arrival: time.Duration(i) * time.Second / time.Duration(n), Duration: ms, Concurrency: 1})
 	}
 	time.Sleep(time.Second)
 	synctest.Wait()
@@ -85,7 +87,7 @@ func TestRecordingSurvivesRotation(t *testing.T) {
 				require.NoError(t, rotate(path))
 				addSecond(rec, 5)
 				got := load(t, path)
-				assert.Len(t, got.Recorded, 5)
+				assert.Len(t, got.Source.Recorded, 5)
 				assert.Contains(t, got.Notes[0], "7 earlier rows")
 			})
 		})
@@ -96,7 +98,7 @@ func TestRecordingThatTheFirstReleaseWroteAfterATruncationOpens(t *testing.T) {
 	got, err := read(strings.Repeat("\x00", 2<<20)+"1773482400,2,0,ok,1\n1773482403,1,0,ok,1\n", trace.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks)
-	assert.Len(t, got.Recorded, 2)
+	assert.Len(t, got.Source.Recorded, 2)
 }
 
 func TestBoundedRecordingKeepsTheNewestRows(t *testing.T) {
@@ -131,7 +133,7 @@ func TestRecordingGoesOnAfterWritesHaveFailed(t *testing.T) {
 		require.Error(t, rec.Close())
 		got := load(t, path)
 		assert.EqualValues(t, 100, rec.Dropped())
-		assert.Equal(t, 100, got.Dropped)
+		assert.Equal(t, 100, got.Source.Dropped)
 		assert.Len(t, got.Tasks, 112)
 	})
 }
@@ -144,9 +146,11 @@ func TestDroppedRowsAreReplayedWhenTheyCame(t *testing.T) {
 		addSecond(rec, 1<<16) // all that it can hold
 		addSecond(rec, 20_000)
 		go func() { w.CloseWithError(rec.Close()) }()
-		got, err := trace.Load(t.Context(), trace.Options{Stdin: stalled}, "-")
+		text, err := io.ReadAll(stalled)
 		require.NoError(t, err)
-		assert.Equal(t, 20_000, got.Dropped)
+		got, err := read(string(text), trace.Options{})
+		require.NoError(t, err)
+		assert.Equal(t, 20_000, got.Source.Dropped)
 		assert.Equal(t, 20_000, count(got.Tasks, time.Second, 2*time.Second))
 		assert.Contains(t, got.Notes[0], "dropped 20000 of 85536 rows")
 	})

@@ -18,10 +18,6 @@ func Scale(tasks []Task, factor float64, seed uint64) ([]Task, error) {
 	if !(factor*float64(len(tasks)) <= maxTasks) {
 		return nil, fmt.Errorf("scaling the load by %g gives %w", factor, errTooManyTasks)
 	}
-	return scaled(tasks, factor, seed), nil
-}
-
-func scaled(tasks []Task, factor float64, seed uint64) []Task {
 	rng, expected := newRand(seed, scaleStream), factor*float64(len(tasks))
 	whole, fraction := math.Modf(factor)
 	result := make([]Task, 0, int(expected+5*math.Sqrt(expected))+1)
@@ -41,8 +37,8 @@ func scaled(tasks []Task, factor float64, seed uint64) []Task {
 			}
 		}
 	})
-	sortTasks(result, nil)
-	return result
+	sortTasks(result)
+	return result, nil
 }
 
 const (

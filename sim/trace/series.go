@@ -98,6 +98,7 @@ func (r *reader) finishChart() error {
 	if (step == 0 || step > year) && slices.ContainsFunc(r.volumes, func(v volume) bool { return !v.cumulative }) {
 		return fmt.Errorf("cannot tell how long an interval is from the times in %q: pass --step, or --per-request if each row is one task", r.in.Fields[r.time.field])
 	}
+	r.trace.Source.Intervals += len(distinct(r.chart.times))
 	series := make([][]interval, len(r.chart.series))
 	for i, s := range r.chart.series {
 		series[i] = r.intervalsOf(s, step)
@@ -161,9 +162,9 @@ func (l *loader) drawIntervals(from, to time.Duration, factor float64) error {
 		for owed += part.tasks; owed >= 1; owed-- {
 			tasks = append(tasks, Task{part.from + time.Duration(l.arrivals.Int64N(int64(part.to-part.from))), l.drawDuration()})
 		}
-		sortTasks(tasks[drawn:], nil)
+		sortTasks(tasks[drawn:])
 	}
-	sortTasks(tasks, nil)
+	sortTasks(tasks)
 	l.trace.Tasks = tasks
 	return nil
 }

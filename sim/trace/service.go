@@ -65,15 +65,9 @@ func ParseService(text string) (Service, error) {
 	return s, err
 }
 
-// String returns the text that [ParseService] reads, or "" for the zero value.
-func (s Service) String() string {
-	switch {
-	case s == Service{}:
-		return ""
-	case s.shape == 0:
-		return fmt.Sprintf("%s:%v", s.kind, s.mean)
-	}
-	return fmt.Sprintf("%s:%v:%g", s.kind, s.mean, s.shape)
+// text spells s as [ParseService] reads it.
+func (s Service) text() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s:%v:%g", s.kind, s.mean, s.shape), ":0")
 }
 
 // sampler returns a function that draws durations, or says what is wrong with s.

@@ -138,12 +138,12 @@ func TestBadValueIsAnErrorAtItsLine(t *testing.T) {
 	} {
 		text := "arrival,duration\n0,0.5\n\n" + row + "\n2,1\n"
 		_, err := read(text, trace.Options{})
-		require.ErrorContains(t, err, "standard input:4: "+want)
+		require.ErrorContains(t, err, "input:4: "+want)
 
 		got, err := read(text, trace.Options{SkipBadRows: true})
 		require.NoError(t, err)
 		assert.Equal(t, tasks(0, 500, 2000, 1000), got.Tasks)
-		assert.Equal(t, "standard input:4", got.Skips[0].First)
+		assert.Regexp(t, "input:4$", got.Source.Skips[0].First)
 	}
 }
 

@@ -9,17 +9,15 @@ package trace
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/row"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/source"
 )
-
-// MaxSpan is the longest time from a trace's first arrival to its last.
-const MaxSpan = 20 * year
 
 const (
 	maxTasks    = 100_000_000 // in a trace; they take 16 bytes each
@@ -39,75 +37,15 @@ type Task struct {
 	Duration time.Duration
 }
 
-// Recorded is what a recording knows about a task besides its arrival and duration.
-type Recorded struct {
-	// Wait is how long the task queued.
-	Wait time.Duration
-	// Concurrency is how many tasks were running when it started, itself included.
-	Concurrency int32
-	// Outcome is how it ended. A rejected task never ran, yet it was demand: its Duration is
-	// drawn from the tasks that did run, so leave it out of any fit to measured durations.
-	Outcome record.Outcome
-}
-
-// A Trace is a workload, and an account of how it was read.
+// A Trace is a workload. To change the Tasks of one that was loaded, put them in a new Trace.
 type Trace struct {
 	Tasks []Task
-	// Recorded runs parallel to Tasks. It is nil unless the input was a recording, at its own load.
-	Recorded []Recorded
-	// Dropped is how many of a recording's tasks its recorder could not write. Copies of others stand in for them.
-	Dropped int
 	// Start is the first arrival by the calendar, or zero if the input's times are offsets.
 	Start time.Time
-
-	// Format names the input's format, such as "native" or "nginx". Several are joined by "+".
-	Format string
-	// Columns says which field was read as what.
-	Columns []Column
-	// Skips counts the rows that gave no task, by reason.
-	Skips []Skip
-	// Notes says, a sentence each, what was synthesised or assumed.
+	// Notes says, a sentence each, what was synthesised or assumed in reading it.
 	Notes []string
-
-	// recording is set if Tasks are its tasks scaled by factor. Their
-	// durations were then measured at its concurrency, not at their own.
-	recording *Trace
-	factor    float64
-	seed      uint64
-}
-
-// Unscaled returns a scaled recording at the load at which it was recorded, and the function that made
-// t's tasks of its tasks. For any other trace it returns t, and a function that changes nothing.
-func (t *Trace) Unscaled() (recording *Trace, scale func([]Task) []Task) {
-	if t.recording == nil {
-		return t, func(tasks []Task) []Task { return tasks }
-	}
-	return t.recording, func(tasks []Task) []Task { return scaled(tasks, t.factor, t.seed) }
-}
-
-// A Column is a field of the input, and how it was understood.
-type Column struct {
-	Name string `json:"name"`
-	// Role is what the field was read as, such as "start", "end", "duration", "count" or "rate".
-	Role string `json:"role"`
-	// Unit is a unit of time such as "ms", or "date", or empty where none applies.
-	Unit string `json:"unit,omitempty"`
-}
-
-// A Skip counts the rows that were left out for one reason.
-type Skip struct {
-	Reason string `json:"reason"`
-	Rows   int    `json:"rows"`
-	// First is the file and line of the first such row.
-	First string `json:"first"`
-}
-
-// String describes the skipped rows in a phrase.
-func (s Skip) String() string {
-	if s.Rows == 1 {
-		return fmt.Sprintf("1 row: %s (%s)", s.Reason, s.First)
-	}
-	return fmt.Sprintf("%d rows: %s (the first is %s)", s.Rows, s.Reason, s.First)
+	// Source is for package tune and the simulate command. Its type may change in any release.
+	Source source.Source
 }
 
 // rebase shifts sorted tasks so that the first arrives at 0.
@@ -141,26 +79,33 @@ func PeakConcurrency(tasks []Task) (peak int) {
 
 // Write writes the trace in the native form, with a recording's columns if it has them.
 func (t *Trace) Write(w io.Writer) error {
-	header := row.PlainHeader
-	if t.Recorded != nil {
-		header = row.Header
+	out := bufio.NewWriterSize(w, 64<<10) // it keeps its first error for Flush
+	if t.Source.Recorded == nil || t.Source.Scale != 0 {
+		_, _ = out.WriteString(row.PlainHeader)
+		for _, task := range t.Tasks {
+			_, _ = out.Write(row.AppendPlain(out.AvailableBuffer(), task.Arrival, task.Duration))
+		}
+		return out.Flush()
 	}
-	out := bufio.NewWriterSize(w, 64<<10)
-	_, err := out.WriteString(header)
-	for i := 0; i < len(t.Tasks) && err == nil; i++ {
-		_, err = out.Write(t.appendRow(out.AvailableBuffer(), i))
+	_, _ = out.WriteString(row.Header)
+	for _, task := range t.Source.Recorded {
+		if task.Outcome == row.Rejected {
+			task.Duration = 0 // it was drawn, not measured
+		}
+		_, _ = out.Write(task.Append(out.AvailableBuffer()))
 	}
-	return out.Flush() // repeats the error of any Write
+	return out.Flush()
 }
 
-func (t *Trace) appendRow(line []byte, i int) []byte {
-	task := t.Tasks[i]
-	if t.Recorded == nil {
-		return row.AppendPlain(line, task.Arrival, task.Duration)
+// sortTasks sorts by arrival. Unless they are in order already, ties go by duration, whatever the order of the rows.
+func sortTasks(tasks []Task) {
+	if !slices.IsSortedFunc(tasks, byArrival) {
+		slices.SortFunc(tasks, byArrivalAndDuration)
 	}
-	seen := t.Recorded[i]
-	if seen.Outcome == record.Rejected {
-		task.Duration = 0 // it was drawn, not measured
-	}
-	return row.Append(line, task.Arrival, task.Duration, seen.Wait, seen.Outcome.String(), int(seen.Concurrency))
+}
+
+func byArrival(a, b Task) int { return cmp.Compare(a.Arrival, b.Arrival) }
+
+func byArrivalAndDuration(a, b Task) int {
+	return cmp.Or(byArrival(a, b), cmp.Compare(a.Duration, b.Duration))
 }

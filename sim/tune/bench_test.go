@@ -9,15 +9,15 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/report"
-	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // BenchmarkTune tunes 400,000 tasks over 115,000 intervals, and writes the page.
 func BenchmarkTune(b *testing.B) {
-	tr := tracetest.Generate(b, trace.Daily(3, 25, 8*time.Hour), 2*time.Second, 1)
+	tr := tracetest.Generate(b, workload.Daily(3, 25, 8*time.Hour), 2*time.Second, 1)
 	opts := tune.Options{
 		Config: controller.Config{Min: 1, TargetWait: 200 * time.Millisecond, Interval: 250 * time.Millisecond},
 		Model:  sim.Model{StartDelay: 2 * time.Second},

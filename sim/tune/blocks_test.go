@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -49,7 +50,7 @@ func TestIntervalsCoverTheTruthThoughLateTasksComeInRuns(t *testing.T) {
 	var scores []*evidence.Score
 	var truth float64
 	for seed := range uint64(traces) {
-		tr := tracetest.Generate(t, trace.Steady(8, 20*time.Minute), time.Second, seed)
+		tr := tracetest.Generate(t, workload.Steady(8, 20*time.Minute), time.Second, seed)
 		r := replay{tr.Tasks, sim.Model{TargetWait: 300 * time.Millisecond, Seed: seed}}
 		s := newSplit(tr.Tasks, 0, 0, seed)
 		score, err := r.score(t.Context(), evidence.Setting{Rival: &baseline.Fixed{Size: 11}}, 0.99, s)

@@ -11,9 +11,9 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/overlap"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim"
-	"github.com/tidepool/tidepool/sim/trace"
 )
 
 const (
@@ -152,10 +152,10 @@ type exposure struct {
 
 // newExposure follows each task through the overlap if that is whole. Otherwise
 // it takes the concurrency at a task's start to last until its end.
-func newExposure(t *trace.Trace, o overlap, whole bool, s split) exposure {
+func newExposure(recorded []row.Task, o overlap.Overlap, whole bool, s split) exposure {
 	var top int32
 	for _, e := range o {
-		top = max(top, e.running, t.Recorded[e.task].Concurrency)
+		top = max(top, e.Running, recorded[e.Task].Concurrency)
 	}
 	levels := levelOf(top) + 1
 	x := exposure{running: make([]float64, levels)}
@@ -169,27 +169,27 @@ func newExposure(t *trace.Trace, o overlap, whole bool, s split) exposure {
 		x.running[levelOf(running)] += seconds * float64(max(1, running))
 	}
 	cohorts := map[int32]*cohort{} // of the running tasks
-	var last edge
+	var last overlap.Edge
 	for _, e := range o {
 		if whole {
-			pass(last.running, (e.at - last.at).Seconds())
+			pass(last.Running, (e.At - last.At).Seconds())
 		}
 		last = e
-		if c := cohorts[e.task]; c != nil {
+		if c := cohorts[e.Task]; c != nil {
 			floats.Add(c.seconds, elapsed)
-			delete(cohorts, e.task)
+			delete(cohorts, e.Task)
 		}
-		block := s.blockOf(int(e.task))
-		if !e.starts || block < 0 || t.Recorded[e.task].Outcome != record.OK { // a failure may be quick at any concurrency
+		block := s.blockOf(int(e.Task))
+		if !e.Starts || block < 0 || recorded[e.Task].Outcome != row.OK { // a failure may be quick at any concurrency
 			continue
 		}
 		if whole {
-			c := &x.blocks[block][levelOf(e.running)]
+			c := &x.blocks[block][levelOf(e.Running)]
 			c.tasks++
 			floats.Sub(c.seconds, elapsed)
-			cohorts[e.task] = c
+			cohorts[e.Task] = c
 		} else {
-			running, seconds := t.Recorded[e.task].Concurrency, t.Tasks[e.task].Duration.Seconds()
+			running, seconds := recorded[e.Task].Concurrency, recorded[e.Task].Duration.Seconds()
 			c := &x.blocks[block][levelOf(running)]
 			c.tasks++
 			c.seconds[levelOf(running)] += seconds

@@ -14,7 +14,8 @@ import (
 )
 
 func Example() {
-	tasks, err := trace.Generate(trace.Daily(1, 40, 10*time.Minute), trace.Lognormal(time.Second, 0.5), 1)
+	load := []trace.Segment{{Length: 4 * time.Minute, Rate: 10}, {Length: 4 * time.Minute, Rate: 20}, {Length: 4 * time.Minute, Rate: 10}}
+	tasks, err := trace.Generate(load, trace.Lognormal(time.Second, 0.5), 1)
 	if err != nil {
 		log.Fatal(err)
 	}

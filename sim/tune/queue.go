@@ -10,7 +10,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tidepool/tidepool/internal/evidence"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/overlap"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -37,13 +38,13 @@ type level struct {
 }
 
 // newPassage leaves out the tasks that failed, since those may have given up without a turn.
-func newPassage(t *trace.Trace) (p passage) {
-	for i, task := range t.Tasks {
-		var seen trace.Recorded
-		if t.Recorded != nil {
-			seen = t.Recorded[i]
+func newPassage(tasks []trace.Task, recorded []row.Task) (p passage) {
+	for i, task := range tasks {
+		var seen row.Task
+		if recorded != nil {
+			seen = recorded[i]
 		}
-		if start := task.Arrival + seen.Wait; seen.Outcome == record.OK && task.Duration > 0 {
+		if start := task.Arrival + seen.Wait; seen.Outcome == row.OK && task.Duration > 0 {
 			p.visits, p.ends = append(p.visits, visit{start: start, end: start + task.Duration, task: int32(i)}), append(p.ends, start+task.Duration)
 		}
 	}
@@ -159,21 +160,21 @@ func (p passage) servesWhileFilling(c int) bool {
 
 // takeOutQueue looks for a queue inside the durations. If there is one, it gives
 // each task that queued or failed the duration of one that did neither.
-func (t *tuner) takeOutQueue(replayed *trace.Trace) {
-	tr, scale := replayed.Unscaled()
-	p := newPassage(tr)
-	servers := p.servers(max(smallestCohort, int((1-t.goal.TargetShare)*float64(len(tr.Tasks)))))
+func (t *tuner) takeOutQueue(tr *trace.Trace) {
+	tasks := overlap.Unscaled(tr)
+	p := newPassage(tasks, tr.Source.Recorded)
+	servers := p.servers(max(smallestCohort, int((1-t.goal.TargetShare)*float64(len(tasks)))))
 	if servers == 0 {
 		return
 	}
-	tasks, random := slices.Clone(tr.Tasks), newRandom(t.model.Seed)
+	random := newRandom(t.model.Seed)
 	free := slices.DeleteFunc(p.visits, func(v visit) bool { return int(v.among) > servers })
 	for i := range tasks {
 		like := free[random.IntN(len(free))]
 		tasks[i].Duration = like.end - like.start
 	}
 	for _, v := range free {
-		tasks[v.task] = tr.Tasks[v.task]
+		tasks[v.task].Duration = v.end - v.start
 	}
-	t.tasks, t.found.Queue = scale(tasks), &evidence.Queue{Served: servers, InFlight: p.peak()}
+	t.tasks, t.found.Queue = overlap.Rescale(tr, tasks), &evidence.Queue{Served: servers, InFlight: p.peak()}
 }

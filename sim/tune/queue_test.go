@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -20,7 +22,7 @@ import (
 // rush is a load that needs about 50 workers for a while.
 func rush(t *testing.T, base float64, service trace.Service) *trace.Trace {
 	t.Helper()
-	tasks, err := trace.Generate(trace.Step(base, 40, 150*time.Second), service, 1)
+	tasks, err := trace.Generate(workload.Step(base, 40, 150*time.Second), service, 1)
 	require.NoError(t, err)
 	return &trace.Trace{Tasks: tasks}
 }
@@ -29,8 +31,8 @@ func rush(t *testing.T, base float64, service trace.Service) *trace.Trace {
 func behind(t *testing.T, size int, tr *trace.Trace) *trace.Trace {
 	t.Helper()
 	seen := tracetest.Record(t, tr, size, sim.Conditions{})
-	for i := range seen.Tasks {
-		seen.Tasks[i].Duration += seen.Recorded[i].Wait
+	for i, task := range seen.Source.Recorded {
+		seen.Tasks[i].Duration += task.Wait
 	}
 	return tracetest.Record(t, seen, len(tr.Tasks), sim.Conditions{})
 }
@@ -49,7 +51,7 @@ func TestAFullPoolBehindTheRecorderIsNamed(t *testing.T) {
 			recording := behind(t, 20, tr)
 			for _, seen := range []*trace.Trace{recording, {Tasks: recording.Tasks}} { // a log has only the durations
 				r := mustTune(t, seen, opts)
-				require.Equal(t, tune.HiddenQueue, r.Verdict)
+				require.Equal(t, evidence.HiddenQueue, r.Verdict)
 				assert.InDelta(t, 20, r.Queue.Served, 2)
 				assert.InEpsilon(t, enough.Result.PeakWorkers, r.FixedSize, 0.15)
 				assert.Nil(t, r.Recommended)
@@ -61,7 +63,7 @@ func TestAFullPoolBehindTheRecorderIsNamed(t *testing.T) {
 func TestAFullServerThatSharesItsTimeIsNamed(t *testing.T) {
 	tr := rush(t, 8, trace.Lognormal(time.Second, 0.5))
 	r := mustTune(t, tracetest.Record(t, tr, len(tr.Tasks), sim.Conditions{Capacity: 20}), options())
-	require.Equal(t, tune.HiddenQueue, r.Verdict)
+	require.Equal(t, evidence.HiddenQueue, r.Verdict)
 	assert.InDelta(t, 20, r.Queue.Served, 5)
 	assert.Less(t, r.FixedSize, 80)
 }
@@ -98,8 +100,8 @@ func TestABatchOfLongTasksIsNoQueue(t *testing.T) {
 	for _, usual := range []float64{0.5, 5, 20} {
 		for _, rate := range []float64{3, 10, 300} {
 			for _, long := range []trace.Service{trace.Constant(20 * time.Second), trace.Lognormal(20*time.Second, 0.3), trace.Exponential(20 * time.Second)} {
-				tasks := tracetest.Generate(t, trace.Steady(usual, 10*time.Minute), 200*time.Millisecond, 1).Tasks
-				batch, err := trace.Generate(trace.Steady(rate, time.Duration(600/rate)*time.Second), long, 2)
+				tasks := tracetest.Generate(t, workload.Steady(usual, 10*time.Minute), 200*time.Millisecond, 1).Tasks
+				batch, err := trace.Generate(workload.Steady(rate, time.Duration(600/rate)*time.Second), long, 2)
 				require.NoError(t, err)
 				for _, task := range batch {
 					tasks = append(tasks, trace.Task{Arrival: task.Arrival + 3*time.Minute, Duration: task.Duration})

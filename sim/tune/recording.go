@@ -8,30 +8,32 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tidepool/tidepool/internal/evidence"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/overlap"
+	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
 // studyRecording fits contention. Where there is some, it moves it out of the
 // durations and into the model, so that it follows the size being tried.
-func (t *tuner) studyRecording(replayed *trace.Trace) {
-	tr, _ := replayed.Unscaled()
-	o := newOverlap(tr)
+func (t *tuner) studyRecording(tr *trace.Trace) {
+	recorded := tr.Source.Recorded
+	o := overlap.New(recorded)
 	if len(o) == 0 {
 		return
 	}
-	r := &evidence.Recording{Peak: o.peak(tr.Recorded), Whole: o.matches(tr.Recorded)}
-	for _, task := range tr.Recorded {
-		if task.Outcome == record.Overload {
+	r := &evidence.Recording{Peak: o.Peak(recorded), Whole: o.Matches(recorded)}
+	for _, task := range recorded {
+		if task.Outcome == row.Overload {
 			r.Overloads++
 		}
-		if task.Outcome == record.Error {
+		if task.Outcome == row.Error {
 			r.Errors++
 		}
 	}
-	if s := t.splitOf(replay{tr.Tasks, t.model}); s.stretches >= fewestBlocks {
-		r.Contention = fitContention(newExposure(tr, o, r.Whole, s), s.all(), r.Peak, t.model.Seed)
+	if s := t.splitOf(replay{overlap.Unscaled(tr), t.model}); s.stretches >= fewestBlocks {
+		r.Contention = fitContention(newExposure(recorded, o, r.Whole, s), s.all(), r.Peak, t.model.Seed)
 	}
 
 	downstream := &t.model.Downstream
@@ -39,15 +41,14 @@ func (t *tuner) studyRecording(replayed *trace.Trace) {
 	if c := r.Contention; unstated && r.Whole && c != nil && c.Clear() {
 		downstream.Alpha, downstream.Beta, r.Simulated = c.Alpha.Value, c.Beta.Value, true
 	}
-	t.tasks = Solo(replayed, downstream.Alpha, downstream.Beta)
+	t.tasks = overlap.Solo(tr, downstream.Alpha, downstream.Beta)
 	t.found.Recording, t.found.Model = r, t.model
 }
 
-func (t *tuner) checkWaits(ctx context.Context, replayed *trace.Trace) error {
-	tr, _ := replayed.Unscaled()
+func (t *tuner) checkWaits(ctx context.Context, tr *trace.Trace) error {
 	recording := t.found.Recording
-	hasWaits := slices.ContainsFunc(tr.Columns, func(c trace.Column) bool { return c.Role == "wait" }) ||
-		slices.ContainsFunc(tr.Recorded, func(r trace.Recorded) bool { return r.Wait > 0 })
+	hasWaits := slices.ContainsFunc(tr.Source.Columns, func(c source.Column) bool { return c.Role == "wait" }) ||
+		slices.ContainsFunc(tr.Source.Recorded, func(r row.Task) bool { return r.Wait > 0 })
 	if recording == nil || !hasWaits {
 		return nil
 	}
@@ -55,17 +56,18 @@ func (t *tuner) checkWaits(ctx context.Context, replayed *trace.Trace) error {
 	if t.current != nil {
 		setting.Rival = t.current
 	}
-	r := replay{Solo(tr, t.model.Downstream.Alpha, t.model.Downstream.Beta), t.model}
+	unscaled := &trace.Trace{Tasks: overlap.Unscaled(tr), Source: source.Source{Recorded: tr.Source.Recorded}}
+	r := replay{overlap.Solo(unscaled, t.model.Downstream.Alpha, t.model.Downstream.Beta), t.model}
 	simulated, err := r.score(ctx, setting, t.goal.TargetShare, split{})
-	recording.Check = &evidence.Check{Observed: observe(tr.Recorded[r.firstScored():], t.goal.TargetWait), Simulated: simulated}
+	recording.Check = &evidence.Check{Observed: observe(tr.Source.Recorded[r.firstScored():], t.goal.TargetWait), Simulated: simulated}
 	return err
 }
 
-func observe(tasks []trace.Recorded, target time.Duration) sim.Result {
+func observe(tasks []row.Task, target time.Duration) sim.Result {
 	var waits []float64
 	var within float64
 	for _, task := range tasks {
-		if task.Outcome != record.Rejected {
+		if task.Outcome != row.Rejected {
 			if waits = append(waits, float64(task.Wait)); task.Wait <= target {
 				within++
 			}

@@ -2,18 +2,21 @@ package tune_test
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/overlap"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/internal/tracetest"
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // crowded peaks at 22 running, and 13 tasks of a second each second.
@@ -21,15 +24,15 @@ var crowded = sim.Conditions{Alpha: 0.002, Beta: 0.002}
 
 func crowdedDay(t *testing.T) *trace.Trace {
 	t.Helper()
-	return tracetest.Generate(t, trace.Daily(1, 10, 15*time.Minute), time.Second, 1)
+	return tracetest.Generate(t, workload.Daily(1, 10, 15*time.Minute), time.Second, 1)
 }
 
 func TestSoloUndoesTheContentionOfARecording(t *testing.T) {
 	alone := crowdedDay(t)
-	for i, task := range tune.Solo(tracetest.Record(t, alone, 1000, crowded), crowded.Alpha, crowded.Beta) {
+	for i, task := range overlap.Solo(tracetest.Record(t, alone, 1000, crowded), crowded.Alpha, crowded.Beta) {
 		require.InDelta(t, alone.Tasks[i].Duration, task.Duration, float64(time.Microsecond))
 	}
-	assert.Equal(t, alone.Tasks, tune.Solo(alone, 0.5, 0.5), "the durations of a plain trace are solo already")
+	assert.Equal(t, alone.Tasks, overlap.Solo(alone, 0.5, 0.5), "the durations of a plain trace are solo already")
 }
 
 func TestContentionIsFittedAndAppliedOnce(t *testing.T) {
@@ -67,14 +70,14 @@ func TestNoContentionIsInvented(t *testing.T) {
 }
 
 func TestASpellOfQuickTasksIsNoSignOfContention(t *testing.T) {
-	for _, outcome := range []record.Outcome{record.OK, record.Error} {
-		tr := tracetest.Generate(t, trace.Steady(10, 4*time.Minute), time.Second, 1)
+	for _, outcome := range []row.Outcome{row.OK, row.Error} {
+		tr := tracetest.Generate(t, workload.Steady(10, 4*time.Minute), time.Second, 1)
 		for i := 1000; i < 1300; i++ {
 			tr.Tasks[i].Duration = time.Millisecond
 		}
 		recording := tracetest.Record(t, tr, 1000, sim.Conditions{})
 		for i := 1000; i < 1300; i++ {
-			recording.Recorded[i].Outcome = outcome
+			recording.Source.Recorded[i].Outcome = outcome
 		}
 		r := mustTune(t, recording, options())
 		assert.False(t, r.Recording.Simulated, outcome)
@@ -106,7 +109,7 @@ func TestAWrongCurrentSettingFailsTheCheck(t *testing.T) {
 func TestASampledRecordingIsFittedByItsColumnButNotSimulated(t *testing.T) {
 	whole, sample := tracetest.Record(t, crowdedDay(t), 18, crowded), &trace.Trace{}
 	for i := 0; i < len(whole.Tasks); i += 3 {
-		sample.Tasks, sample.Recorded = append(sample.Tasks, whole.Tasks[i]), append(sample.Recorded, whole.Recorded[i])
+		sample.Tasks, sample.Source.Recorded = append(sample.Tasks, whole.Tasks[i]), append(sample.Source.Recorded, whole.Source.Recorded[i])
 	}
 	rec := mustTune(t, sample, options()).Recording
 	assert.False(t, rec.Whole)
@@ -118,9 +121,11 @@ func TestSoloUndoesContentionBeforeScaling(t *testing.T) {
 	alone := tracetest.Metronome()
 	var text bytes.Buffer
 	require.NoError(t, tracetest.Record(t, alone, 1000, sim.Conditions{Alpha: 0.02}).Write(&text))
-	doubled, err := trace.Load(t.Context(), trace.Options{Stdin: &text, Scale: 2}, "-")
+	path := filepath.Join(t.TempDir(), "recording.csv")
+	require.NoError(t, os.WriteFile(path, text.Bytes(), 0o600))
+	doubled, err := trace.Load(t.Context(), trace.Options{Scale: 2}, path)
 	require.NoError(t, err)
-	solo := tune.Solo(doubled, 0.02, 0)
+	solo := overlap.Solo(doubled, 0.02, 0)
 	require.Len(t, solo, len(doubled.Tasks))
 	for i, task := range solo {
 		require.Equal(t, doubled.Tasks[i].Arrival, task.Arrival)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/window"
@@ -49,7 +50,7 @@ func (r replay) firstScored() int {
 
 // meanDuration counts no task as longer than the trace, so that one that hung does not decide the mean.
 func (r replay) meanDuration() time.Duration {
-	longest := cmp.Or(r.span(), trace.MaxSpan)
+	longest := cmp.Or(r.span(), source.MaxSpan)
 	var seconds float64
 	for _, task := range r.tasks {
 		seconds += min(task.Duration, longest).Seconds()

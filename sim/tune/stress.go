@@ -35,7 +35,7 @@ func (t *tuner) stress(ctx context.Context) error {
 		{Trouble: evidence.SlowStarts, Length: max(shortestDelay, slowerStarts*t.model.StartDelay)},
 		{Trouble: evidence.Restart, Length: roundDuration(max(time.Minute, restartLengths*t.model.StartDelay, restartLengths*t.meanDuration()))},
 	}
-	if t.found.For == Gate { // it starts no workers
+	if t.found.For == evidence.Gate { // it starts no workers
 		t.found.Stresses = slices.DeleteFunc(t.found.Stresses, func(s evidence.Stress) bool { return s.Trouble == evidence.SlowStarts })
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/progress"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -24,16 +25,6 @@ import (
 
 // largestMax bounds the search when the caller gives no Max.
 const largestMax = 1000
-
-// A Kind is what is being sized. The scaler is not one of them: it is a Model with Slots.
-type Kind = evidence.Kind
-
-// The kinds. Without one, workers that start at once are taken for goroutines, and others for a Pool's.
-const (
-	Pool     = evidence.Pool     // package pool, with workers that cost something while idle
-	Database = evidence.Database // a wrapped database, whose workers are connections
-	Gate     = evidence.Gate     // any other wrapper, which starts no worker ahead of need
-)
 
 // Options state the goal, and the conditions that the trace ran under.
 type Options struct {
@@ -44,22 +35,23 @@ type Options struct {
 	// Model's TargetWait is not used: Config's is. If it says nothing of the
 	// downstream, a recording is replayed under the contention that it shows.
 	Model sim.Model
-	// For is what the settings are for.
-	For Kind
+	// For is what the settings are for: a "pool" whose workers cost something while idle, a wrapped "database", or a
+	// "gate", which stands for the other wrappers too. If it is empty, workers that start at once are taken
+	// for goroutines, and others for a pool's. For the scaler, give the Model Slots instead.
+	For string
 	// TrustDurations says that no waiting is hidden in the durations, whatever they look like.
 	TrustDurations bool
 	// Current, if set, is how the pool is sized today, such as &baseline.Fixed{Size: 64}.
 	Current baseline.Rival
-	// Progress, if set, is told how far the work has come. It is called from many goroutines.
-	Progress func(done, total int64)
 }
 
 // A Result is what [Tune] found.
 type Result struct {
-	Verdict Verdict
+	// Verdict is use_tidepool, use_fixed, keep_current, unreachable, nothing_to_save, hidden_queue or not_enough_data.
+	Verdict string
 	// FixedSize is the smallest that meets the goal on the whole trace, or else the nearest.
 	FixedSize int
-	// Adaptive.Best is Tidepool's best setting, whatever the verdict. It is nil with [NotEnoughData] and [HiddenQueue].
+	// Adaptive.Best is Tidepool's best setting, whatever the verdict. It is nil with the last two verdicts.
 	Adaptive struct{ Best *Prediction }
 	// Evidence is for package report, which prints it. Its type may change in any release.
 	Evidence *evidence.Evidence
@@ -79,7 +71,7 @@ type tuner struct {
 	trusts     bool // the durations
 	current    baseline.Rival
 	split      split
-	progress   progress
+	progress   tally
 	found      evidence.Evidence
 }
 
@@ -89,18 +81,18 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	verdict, err := t.run(ctx, tr)
-	if err != nil {
+	t.progress.report = progress.From(ctx)
+	if t.found.Verdict, err = t.run(ctx, tr); err != nil {
 		return nil, err
 	}
-	r := &Result{Verdict: verdict, FixedSize: t.found.FixedSize, Evidence: new(t.found)}
+	r := &Result{Verdict: string(t.found.Verdict), FixedSize: t.found.FixedSize, Evidence: new(t.found)}
 	if best := t.found.Adaptive.Best; best != nil {
 		r.Adaptive.Best = &Prediction{best.Config, best.Result}
 	}
 	return r, nil
 }
 
-func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
+func (t *tuner) run(ctx context.Context, tr *trace.Trace) (evidence.Verdict, error) {
 	t.found.Because = t.whyTooLittle()
 	if !t.trusts && !t.problem().Contended() { // a contended model says itself how tasks slow each other
 		t.takeOutQueue(tr)
@@ -109,7 +101,7 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 		t.studyRecording(tr)
 	}
 	if t.firstScored() == len(t.tasks) {
-		return NotEnoughData, nil
+		return evidence.NotEnoughData, nil
 	}
 	size, fixedMeets, err := bestFixedSize(ctx, t.problem())
 	if err != nil {
@@ -119,12 +111,12 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (Verdict, error) {
 	if t.found.Because != "" || t.found.Queue != nil { // nothing can be recommended, but the fixed size is still worth giving
 		t.found.Fixed.Best, err = t.replay.score(ctx, t.fixed(size), t.goal.TargetShare, split{})
 		if t.found.Queue != nil {
-			return HiddenQueue, err
+			return evidence.HiddenQueue, err
 		}
-		return NotEnoughData, err
+		return evidence.NotEnoughData, err
 	}
 
-	t.found.FromCounts = slices.ContainsFunc(tr.Columns, func(c trace.Column) bool { return c.Role == "count" || c.Role == "rate" || c.Role == "running total" })
+	t.found.FromCounts = tr.Source.Intervals > 0
 	t.found.Silence, t.found.SlowSpell = t.longSilence(), t.slowSpell(t.split)
 
 	// Each of these fills in fields of t.found that the others leave alone.
@@ -153,7 +145,6 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		suggestMax: opts.Config.Max == 0,
 		trusts:     opts.TrustDurations,
 		current:    opts.Current,
-		progress:   progress{report: opts.Progress},
 	}
 	t.goal.Max = cmp.Or(t.goal.Max, max(largestMax, t.goal.Min))
 	t.model.TargetWait, t.model.Start = t.goal.TargetWait, cmp.Or(t.model.Start, tr.Start)
@@ -172,25 +163,26 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		return nil, err
 	}
 	t.split = t.splitOf(t.replay)
-	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Dropped, Span: t.span(), Blocks: len(t.split.first)}
+	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Source.Dropped, Span: t.span(), Blocks: len(t.split.first)}
 	return t, nil
 }
 
 // kindOf returns no kind for plain goroutines.
-func kindOf(opts Options) (Kind, error) {
-	switch model := opts.Model; {
-	case !slices.Contains([]Kind{"", Pool, Database, Gate}, opts.For):
-		return "", fmt.Errorf("cannot tune for %q: choose pool, database or gate", opts.For)
-	case model.Slots > 0 && opts.For != "":
-		return "", fmt.Errorf("cannot tune for a %s and for the scaler at once", opts.For)
+func kindOf(opts Options) (evidence.Kind, error) {
+	kind, model := evidence.Kind(opts.For), opts.Model
+	switch {
+	case !slices.Contains([]evidence.Kind{"", evidence.Pool, evidence.Database, evidence.Gate}, kind):
+		return "", fmt.Errorf("cannot tune for %q: choose pool, database or gate", kind)
+	case model.Slots > 0 && kind != "":
+		return "", fmt.Errorf("cannot tune for a %s and for the scaler at once", kind)
 	case model.Slots > 0:
 		return evidence.Scaler, nil
-	case model.StartDelay > 0 && opts.For == Gate:
+	case model.StartDelay > 0 && kind == evidence.Gate:
 		return "", errors.New("a gate, like wrapped ants or pond, starts no worker ahead of need: leave the start delay out, or put such workers in a pool")
 	case model.StartDelay > 0:
-		return cmp.Or(opts.For, Pool), nil
+		return cmp.Or(kind, evidence.Pool), nil
 	}
-	return opts.For, nil
+	return kind, nil
 }
 
 func (t *tuner) splitOf(r replay) split {
@@ -231,24 +223,22 @@ const (
 	rivalRuns = 36 // their many short runs take about as long as this many of ours
 )
 
-// A progress adds up the work of this package and that of tuning the rivals.
-type progress struct {
-	report      func(done, total int64)
+// A tally adds up the work of this package and that of tuning the rivals.
+type tally struct {
+	report      progress.Func
 	own, rivals atomic.Int64
 }
 
-func (p *progress) ran() {
+func (p *tally) ran() {
 	p.own.Add(1)
 	p.tell()
 }
 
-func (p *progress) tunedRivals(done, total int64) {
+func (p *tally) tunedRivals(done, total int64) {
 	p.rivals.Store(rivalRuns * done / total)
 	p.tell()
 }
 
-func (p *progress) tell() {
-	if p.report != nil {
-		p.report(min(p.own.Load(), ownRuns-1)+p.rivals.Load(), ownRuns+rivalRuns)
-	}
+func (p *tally) tell() {
+	p.report(min(p.own.Load(), ownRuns-1)+p.rivals.Load(), ownRuns+rivalRuns)
 }

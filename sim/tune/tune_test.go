@@ -13,7 +13,9 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/progress"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -32,13 +34,12 @@ func options() tune.Options {
 
 func day(t *testing.T) *trace.Trace {
 	t.Helper()
-	return tracetest.Generate(t, trace.Daily(1, 30, 8*time.Minute), time.Second, 1)
+	return tracetest.Generate(t, workload.Daily(1, 30, 8*time.Minute), time.Second, 1)
 }
 
 // An outcome is a verdict with its evidence.
 type outcome struct {
-	Verdict tune.Verdict
-	Best    *tune.Prediction
+	Best *tune.Prediction
 	*evidence.Evidence
 }
 
@@ -47,13 +48,14 @@ func mustTune(t *testing.T, tr *trace.Trace, opts tune.Options) outcome {
 	result, err := tune.Tune(t.Context(), tr, opts)
 	require.NoError(t, err)
 	require.Equal(t, result.Evidence.FixedSize, result.FixedSize)
-	return outcome{result.Verdict, result.Adaptive.Best, result.Evidence}
+	require.EqualValues(t, result.Evidence.Verdict, result.Verdict)
+	return outcome{result.Adaptive.Best, result.Evidence}
 }
 
 func TestLoadThatVariesCallsForTidepool(t *testing.T) {
 	tr := day(t)
 	r := mustTune(t, tr, options())
-	require.Equal(t, tune.UseTidepool, r.Verdict)
+	require.Equal(t, evidence.UseTidepool, r.Verdict)
 	assert.Same(t, r.Adaptive.Best, r.Recommended)
 	assert.Positive(t, r.Saving.Low)
 
@@ -105,7 +107,7 @@ func TestLoadThatVariesCallsForTidepool(t *testing.T) {
 
 func TestLevelLoadCallsForAFixedSize(t *testing.T) {
 	r := mustTune(t, tracetest.Metronome(), options())
-	assert.Equal(t, tune.UseFixed, r.Verdict)
+	assert.Equal(t, evidence.UseFixed, r.Verdict)
 	assert.Equal(t, 10, r.FixedSize)
 	assert.Nil(t, r.Saving)
 	assert.Zero(t, r.SlowSpell)
@@ -113,17 +115,17 @@ func TestLevelLoadCallsForAFixedSize(t *testing.T) {
 }
 
 func TestNoSavingIsClaimedForGoroutines(t *testing.T) {
-	tr := tracetest.Generate(t, trace.Daily(1, 10, 4*time.Minute), time.Second, 1)
-	for kind, verdict := range map[tune.Kind]tune.Verdict{"": tune.NothingToSave, tune.Gate: tune.NothingToSave, tune.Database: tune.UseTidepool} {
+	tr := tracetest.Generate(t, workload.Daily(1, 10, 4*time.Minute), time.Second, 1)
+	for kind, verdict := range map[evidence.Kind]evidence.Verdict{"": evidence.NothingToSave, evidence.Gate: evidence.NothingToSave, evidence.Database: evidence.UseTidepool} {
 		opts := options()
-		opts.For, opts.Model.StartDelay = kind, 0
+		opts.For, opts.Model.StartDelay = string(kind), 0
 		r := mustTune(t, tr, opts)
 		assert.Equal(t, verdict, r.Verdict, kind)
-		assert.Equal(t, verdict == tune.NothingToSave, r.Saving == nil, kind)
+		assert.Equal(t, verdict == evidence.NothingToSave, r.Saving == nil, kind)
 		assert.True(t, r.Recommended.Meets)
 	}
 	opts := options()
-	opts.For = tune.Gate
+	opts.For = "gate"
 	_, err := tune.Tune(t.Context(), tr, opts)
 	assert.ErrorContains(t, err, "starts no worker ahead of need")
 }
@@ -135,7 +137,7 @@ func TestNoShareIsTriedThatTheTraceCannotTellFromAll(t *testing.T) {
 }
 
 func TestTheCurrentSizeIsKeptUnlessItMissesOrIsClearlyDear(t *testing.T) {
-	for size, verdict := range map[int]tune.Verdict{9: tune.UseFixed, 10: tune.KeepCurrent, 12: tune.UseFixed} {
+	for size, verdict := range map[int]evidence.Verdict{9: evidence.UseFixed, 10: evidence.KeepCurrent, 12: evidence.UseFixed} {
 		opts := options()
 		opts.Current = &baseline.Fixed{Size: size}
 		assert.Equal(t, verdict, mustTune(t, tracetest.Metronome(), opts).Verdict, "with %d workers today", size)
@@ -147,7 +149,7 @@ func TestAGoalOutOfReachIsExplained(t *testing.T) {
 		opts := options()
 		opts.Config.Max = 8
 		r := mustTune(t, tracetest.Metronome(), opts)
-		assert.Equal(t, tune.Unreachable, r.Verdict)
+		assert.Equal(t, evidence.Unreachable, r.Verdict)
 		assert.Equal(t, "it takes 10 workers and Max is 8", r.Because)
 		assert.LessOrEqual(t, r.Adaptive.Best.Config.Max, 8)
 	})
@@ -155,7 +157,7 @@ func TestAGoalOutOfReachIsExplained(t *testing.T) {
 		opts := options()
 		opts.Config.Max, opts.Model.Downstream.Beta = 20, 0.04
 		r := mustTune(t, tracetest.Metronome(), opts)
-		assert.Equal(t, tune.Unreachable, r.Verdict)
+		assert.Equal(t, evidence.Unreachable, r.Verdict)
 		assert.Regexp(t, "more than about [456] at once", r.Because)
 	})
 }
@@ -180,7 +182,7 @@ func TestTooLittleDataGivesNoRecommendation(t *testing.T) {
 			opts := options()
 			opts.Model.Warmup = c.warmup
 			r := mustTune(t, &trace.Trace{Tasks: c.tasks}, opts)
-			assert.Equal(t, tune.NotEnoughData, r.Verdict)
+			assert.Equal(t, evidence.NotEnoughData, r.Verdict)
 			assert.Contains(t, r.Because, c.because)
 			assert.Nil(t, r.Recommended)
 			assert.Nil(t, r.Best)
@@ -218,7 +220,7 @@ func TestALongSilenceCountsInBothHalves(t *testing.T) {
 		opts := options()
 		opts.Model.Seed = seed
 		r := mustTune(t, tr, opts)
-		require.Equal(t, tune.UseTidepool, r.Verdict)
+		require.Equal(t, evidence.UseTidepool, r.Verdict)
 		assert.Greater(t, r.Saving.Low, 0.5)
 		assert.Greater(t, r.Silence.Length, 24*time.Hour, "it may be a hole in the data")
 	}
@@ -234,7 +236,7 @@ func TestAnOutageIsPointedOut(t *testing.T) {
 
 func TestALongSparseTraceGetsALongerInterval(t *testing.T) {
 	opts := tune.Options{Config: controller.Config{TargetShare: 0.99999}} // too strict to judge, so nothing is searched
-	week := tracetest.Generate(t, trace.Steady(0.05, 7*24*time.Hour), 10*time.Second, 1)
+	week := tracetest.Generate(t, workload.Steady(0.05, 7*24*time.Hour), 10*time.Second, 1)
 	assert.Equal(t, 2*time.Second, mustTune(t, week, opts).Goal.Interval)
 
 	gap := tracetest.Metronome()
@@ -246,14 +248,13 @@ func TestTuningStopsWhenItsContextEnds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var calls atomic.Int64
-	opts := options()
-	opts.Progress = func(done, total int64) {
+	ctx = progress.With(ctx, func(done, total int64) {
 		assert.Less(t, done, total)
 		if calls.Add(1) == 3 {
 			cancel()
 		}
-	}
-	_, err := tune.Tune(ctx, day(t), opts)
+	})
+	_, err := tune.Tune(ctx, day(t), options())
 	assert.ErrorIs(t, err, context.Canceled)
 }
 

@@ -18,20 +18,6 @@ const (
 	pastMax = 8
 )
 
-// A Verdict is the kind of answer.
-type Verdict string
-
-// The verdicts.
-const (
-	UseTidepool   Verdict = "use_tidepool"
-	UseFixed      Verdict = "use_fixed" // a fixed size is as good
-	KeepCurrent   Verdict = "keep_current"
-	Unreachable   Verdict = "unreachable"     // nothing that was tried meets the goal
-	NothingToSave Verdict = "nothing_to_save" // idle workers cost nothing, so any limit that is high enough will do
-	HiddenQueue   Verdict = "hidden_queue"    // the durations include waiting, so they cannot show what is needed
-	NotEnoughData Verdict = "not_enough_data"
-)
-
 // whyTooLittle says why the trace cannot support a verdict, if it cannot.
 func (t *tuner) whyTooLittle() string {
 	scored := len(t.tasks) - t.firstScored()
@@ -51,27 +37,27 @@ func (t *tuner) whyTooLittle() string {
 }
 
 // judge prefers the current setting to a fixed size, and that to Tidepool, unless it clearly costs more.
-func (t *tuner) judge(ctx context.Context) (verdict Verdict, err error) {
+func (t *tuner) judge(ctx context.Context) (verdict evidence.Verdict, err error) {
 	r := &t.found
 	if r.IdleIsFree() && r.Fixed.Best.Meets {
 		if r.Recommended = r.Adaptive.Best; !r.Recommended.Meets {
 			r.Recommended = r.Fixed.Best
 		}
-		return NothingToSave, nil
+		return evidence.NothingToSave, nil
 	}
 	for _, option := range []struct {
 		score   *evidence.Score
-		verdict Verdict
-	}{{r.Fixed.Best, UseFixed}, {r.Adaptive.Best, UseTidepool}} {
+		verdict evidence.Verdict
+	}{{r.Fixed.Best, evidence.UseFixed}, {r.Adaptive.Best, evidence.UseTidepool}} {
 		if s := option.score; s.Meets && (r.Recommended == nil || t.clearlyCheaper(s, r.Recommended)) {
 			r.Recommended, verdict = s, option.verdict
 		}
 	}
 	if c := r.Current; c != nil && c.Meets && (r.Recommended == nil || !t.clearlyCheaper(r.Recommended, c)) {
-		r.Recommended, verdict = c, KeepCurrent
+		r.Recommended, verdict = c, evidence.KeepCurrent
 	}
 	if r.Recommended == nil {
-		r.Recommended, verdict = t.nearest(r.Fixed.Best, r.Adaptive.Best), Unreachable
+		r.Recommended, verdict = t.nearest(r.Fixed.Best, r.Adaptive.Best), evidence.Unreachable
 		r.Because, err = t.obstacle(ctx)
 	}
 	if r.Recommended != r.Reference() && !r.IdleIsFree() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -69,7 +70,7 @@ func TestFindsAKneeAtAHundred(t *testing.T) {
 	curve := peakAt(100, 0.02)
 	best := bestRate(curve, usual)
 	shares := overSeeds(t, func(seed uint64) float64 {
-		tasks := generate(t, trace.Steady(1.5*best, 30*second), trace.Uniform(usual/2), seed)
+		tasks := generate(t, workload.Steady(1.5*best, 30*second), trace.Uniform(usual/2), seed)
 		for i := range tasks {
 			tasks[i].Duration += usual / 2
 		}

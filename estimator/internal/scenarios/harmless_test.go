@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -67,7 +68,7 @@ func TestRandomArrivalsThatFitAreNeverHeldBack(t *testing.T) {
 
 func TestEvenArrivalsAreNotTakenForCallers(t *testing.T) {
 	for _, service := range []trace.Service{trace.Constant(203 * ms), trace.Lognormal(200*ms, 0.3), trace.Pareto(200*ms, 2.5)} {
-		tasks := generate(t, trace.Steady(60_000, second), service, 1)
+		tasks := generate(t, workload.Steady(60_000, second), service, 1)
 		for i := range tasks {
 			tasks[i].Arrival = time.Duration(i) * 2 * ms
 		}
@@ -137,7 +138,7 @@ func TestTaskLengthsThatJumpAboutDelayNothing(t *testing.T) {
 	for _, sigma := range []float64{0.5, 1, 2} {
 		t.Run(fmt.Sprint(sigma), func(t *testing.T) {
 			assert.Less(t, most(t, func(seed uint64) float64 {
-				tasks := generate(t, trace.Daily(10, 100, 5*time.Minute), trace.Lognormal(200*ms, sigma), seed)
+				tasks := generate(t, workload.Daily(10, 100, 5*time.Minute), trace.Lognormal(200*ms, sigma), seed)
 				for i, task := range tasks {
 					// Anywhere in a tenfold range, drawn anew every 30 s.
 					factor := math.Pow(10, rand.New(rand.NewPCG(seed, uint64(task.Arrival/(30*second)))).Float64()-0.5)
@@ -221,7 +222,7 @@ func TestAnInitialLimit(t *testing.T) {
 func TestAFullPoolOfHeavyTailedTasksKeepsItsPace(t *testing.T) {
 	policy := sim.Adaptive(controller.Config{Max: 128})
 	for _, service := range []trace.Service{trace.Lognormal(20*ms, 1.5), trace.Pareto(20*ms, 2.2)} {
-		tasks := generate(t, trace.Steady(400_000, second), service, 1)
+		tasks := generate(t, workload.Steady(400_000, second), service, 1)
 		line := follow(t, tasks, policy, sim.Model{Callers: 200})
 		assert.Greater(t, line.between(5*second, time.Minute).meanBusy(), 0.95*128, "%v", service)
 	}
@@ -238,7 +239,7 @@ func TestASmallPoolOfEvenTasksIsTriedAfterFourHundredOfThem(t *testing.T) {
 func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
 	// Ten workers' worth of arrivals turn into more than Max can serve. Only a collapse cuts the limit by over half.
 	lowest := func(slowedOfThree int, by time.Duration) int {
-		tasks := generate(t, trace.Steady(500, 12*second), trace.Lognormal(20*ms, 0.1), 1)
+		tasks := generate(t, workload.Steady(500, 12*second), trace.Lognormal(20*ms, 0.1), 1)
 		for i := range tasks {
 			if tasks[i].Arrival > 10*second && i%3 < slowedOfThree {
 				tasks[i].Duration *= by

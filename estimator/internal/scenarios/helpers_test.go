@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -63,7 +64,7 @@ func generate(t *testing.T, load []trace.Segment, service trace.Service, seed ui
 // steady is Poisson arrivals of lognormal tasks.
 func steady(t *testing.T, rate float64, span, mean time.Duration, seed uint64) []trace.Task {
 	t.Helper()
-	return generate(t, trace.Steady(rate, span), trace.Lognormal(mean, 0.5), seed)
+	return generate(t, workload.Steady(rate, span), trace.Lognormal(mean, 0.5), seed)
 }
 
 // peakAt is a curve whose throughput is highest with so many tasks at once.

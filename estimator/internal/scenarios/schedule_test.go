@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -50,7 +51,7 @@ func TestWorkersAreReadyJustBeforeASurgeThatRecurs(t *testing.T) {
 
 func TestShortTasksStartNoWorkersThatComeTooLate(t *testing.T) {
 	got := adapt(t, baseline.Problem{
-		Tasks:  generate(t, trace.Daily(20, 200, 30*time.Minute), trace.Lognormal(100*ms, 1), 1),
+		Tasks:  generate(t, workload.Daily(20, 200, 30*time.Minute), trace.Lognormal(100*ms, 1), 1),
 		Model:  sim.Model{StartDelay: 5 * second, Warmup: 2 * time.Minute},
 		Config: controller.Config{Min: 1, Max: 1000, TargetWait: 50 * ms, Interval: 500 * ms},
 	})

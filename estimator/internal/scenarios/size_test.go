@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -79,7 +80,7 @@ func TestTheGoalIsMetAtAnyShareAndTimeScale(t *testing.T) {
 			t.Run(fmt.Sprintf("%v within target, tasks of %v", share, unit), func(t *testing.T) {
 				perUnit := 1 / unit.Seconds()
 				p := baseline.Problem{
-					Tasks:  generate(t, trace.Daily(3*perUnit, 40*perUnit, 2000*unit), trace.Lognormal(unit, 0.8), uint64(i)),
+					Tasks:  generate(t, workload.Daily(3*perUnit, 40*perUnit, 2000*unit), trace.Lognormal(unit, 0.8), uint64(i)),
 					Model:  sim.Model{StartDelay: 3 * unit / 2, Warmup: 100 * unit},
 					Config: controller.Config{Min: 1, Max: 1000, TargetWait: unit / 10, TargetShare: share, Interval: unit / 4},
 				}
@@ -104,9 +105,9 @@ func TestBurstsThatRecurAreExpected(t *testing.T) {
 
 func TestInstantWorkersMakeNoTaskWaitAndWasteLessThanAKeepAlivePool(t *testing.T) {
 	for name, load := range map[string][]trace.Segment{
-		"steady": trace.Steady(20, 10*time.Minute),
-		"a day":  trace.Daily(0.1, 50, 10*time.Minute),
-		"bursts": slices.Repeat(trace.Bursts(0, 80, 100*time.Second), 6),
+		"steady": workload.Steady(20, 10*time.Minute),
+		"a day":  workload.Daily(0.1, 50, 10*time.Minute),
+		"bursts": slices.Repeat(workload.Bursts(0, 80, 100*time.Second), 6),
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := baseline.Problem{Tasks: generate(t, load, trace.Exponential(time.Second), 1), Config: controller.Config{Min: 1, Max: 1000, NoCeiling: true}}
@@ -122,7 +123,7 @@ func TestInstantWorkersMakeNoTaskWaitAndWasteLessThanAKeepAlivePool(t *testing.T
 
 func TestThePoolRestsAtMinOnceTheLoadHasGone(t *testing.T) {
 	for _, delay := range []time.Duration{0, time.Second, time.Minute} {
-		tasks := generate(t, trace.Step(5, 50, 15*time.Minute), trace.Exponential(time.Second), 1)
+		tasks := generate(t, workload.Step(5, 50, 15*time.Minute), trace.Exponential(time.Second), 1)
 		tasks = append(tasks, trace.Task{Arrival: 2 * time.Hour})
 		at := snapshots(t, tasks, controller.Config{Min: 2, Max: 1000}, sim.Model{StartDelay: delay})
 		rest := at(75 * time.Minute)

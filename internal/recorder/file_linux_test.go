@@ -1,4 +1,4 @@
-package record_test
+package recorder_test
 
 import (
 	"os"
@@ -12,7 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/recorder"
+	"github.com/tidepool/tidepool/internal/row"
 )
 
 // A limit on the size of files cuts a write short, just as a full disk does.
@@ -21,11 +22,11 @@ func TestFullDiskLeavesOnlyWholeRows(t *testing.T) {
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	path := filepath.Join(t.TempDir(), "live.csv")
 	synctest.Test(t, func(t *testing.T) {
-		rec, err := record.Create(path)
+		rec, err := recorder.Create(path, 1<<30)
 		require.NoError(t, err)
 		addSecond := func(n int) {
 			for range n {
-				rec.Add(record.Task{Arrival: time.Now(), Concurrency: 1})
+				rec.Add(time.Now(), row.Task{Concurrency: 1})
 			}
 			time.Sleep(time.Second)
 			synctest.Wait()

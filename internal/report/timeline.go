@@ -14,7 +14,7 @@ import (
 var errNoChart = errors.New("there is no chart, since nothing is recommended")
 
 func (r Report) overview() chart {
-	res, t := r.found(), r.found().Timeline
+	res, t := r.Found, r.Found.Timeline
 	load := timePanel(t, "Load, in tasks a second", 90)
 	load.area("busiest "+length(t.Burst), series(t, func(s evidence.Slot) float64 { return s.PeakRate }), faded(ink, 0.3))
 	load.line("mean", means(t, func(s evidence.Slot) float64 { return float64(s.Arrivals) / t.Step.Seconds() }), ink, nil)
@@ -34,13 +34,13 @@ func (r Report) overview() chart {
 }
 
 func (r Report) worstMinute() section {
-	c := r.found().CloseUp
+	c := r.Found.CloseUp
 	late := 0
 	for _, s := range c.Slots {
 		late += s.Late
 	}
 	summary := fmt.Sprintf("Late tasks were thickest in the minute from %s, which had %s.", elapsed(c.From), count(late))
-	if r.found().Adaptive.Best.WithinTarget == 1 {
+	if r.Found.Adaptive.Best.WithinTarget == 1 {
 		summary = fmt.Sprintf("No scored task started late, so this is the busiest minute, from %s.", elapsed(c.From))
 	}
 
@@ -65,9 +65,9 @@ func (r Report) worstMinute() section {
 }
 
 func (r Report) waitPanel(t *evidence.Timeline, axis string) *panel {
-	p, target := timePanel(t, "Wait for a worker", 120), r.found().Goal.TargetWait
+	p, target := timePanel(t, "Wait for a worker", 120), r.Found.Goal.TargetWait
 	p.area("longest", series(t, func(s evidence.Slot) float64 { return s.LongestWait.Seconds() }), faded(red, 0.25))
-	p.area("p"+strings.TrimSuffix(exactPercent(r.found().Goal.TargetShare), "%"), series(t, func(s evidence.Slot) float64 { return s.GoalWait.Seconds() }), faded(red, 0.8))
+	p.area("p"+strings.TrimSuffix(exactPercent(r.Found.Goal.TargetShare), "%"), series(t, func(s evidence.Slot) float64 { return s.GoalWait.Seconds() }), faded(red, 0.8))
 	p.level("target ("+length(target)+")", target.Seconds(), ink, dashed)
 	p.X.Label.Text, p.Y.Tick.Marker = axis, timeTicks(4)
 	return p

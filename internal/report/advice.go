@@ -9,33 +9,32 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/tune"
 )
 
 // Verdict returns the answer in a sentence.
 func (r Report) Verdict() string {
-	res := r.found()
-	switch best := res.Recommended; r.Result.Verdict {
-	case tune.UseTidepool:
+	res := r.Found
+	switch best := res.Recommended; r.Found.Verdict {
+	case evidence.UseTidepool:
 		return fmt.Sprintf("Use Tidepool: %s, %s%s.", r.outcome(best), r.gain(), r.proviso())
-	case tune.NothingToSave:
+	case evidence.NothingToSave:
 		limit := "Any limit of %d or more meets"
 		if r.contended() {
 			limit = "Tasks slow each other, and a limit of %d meets"
 		}
 		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.proviso())
-	case tune.HiddenQueue:
+	case evidence.HiddenQueue:
 		return fmt.Sprintf("The recorded durations hide a queue: only about %s ran at once, while up to %s were in flight.",
 			plural(res.Queue.Served, "task"), count(res.Queue.InFlight))
-	case tune.UseFixed:
+	case evidence.UseFixed:
 		verdict := fmt.Sprintf("A fixed size is as good: with %s, %s", plural(res.FixedSize, "worker"), r.outcome(best))
 		if res.Current != nil {
 			verdict += ", " + r.gain()
 		}
 		return verdict + r.proviso() + "."
-	case tune.KeepCurrent:
+	case evidence.KeepCurrent:
 		return fmt.Sprintf("Keep what you have: %s, and no change would clearly save %s or more.", r.outcome(best), percent(evidence.WorthChanging))
-	case tune.Unreachable:
+	case evidence.Unreachable:
 		return fmt.Sprintf("The goal cannot be met, because %s.", res.Because)
 	default:
 		return fmt.Sprintf("Not enough data: %s.", res.Because)
@@ -44,22 +43,22 @@ func (r Report) Verdict() string {
 
 // proviso ends a verdict that runs far more tasks at once than a recording ever did.
 func (r Report) proviso() string {
-	res := r.found()
+	res := r.Found
 	if res.Recording == nil || res.FixedSize <= evidence.FarBeyond*res.Recording.Peak {
 		return ""
 	}
 	return fmt.Sprintf(", but only if the downstream can take that many at once: it was never seen with more than %d", res.Recording.Peak)
 }
 
-func (r Report) contended() bool { return baseline.Problem{Model: r.found().Model}.Contended() }
+func (r Report) contended() bool { return baseline.Problem{Model: r.Found.Model}.Contended() }
 
 func (r Report) outcome(s *evidence.Score) string {
-	return fmt.Sprintf("%s of tasks start within %s", r.share(s.WithinTarget), length(r.found().Goal.TargetWait))
+	return fmt.Sprintf("%s of tasks start within %s", r.share(s.WithinTarget), length(r.Found.Goal.TargetWait))
 }
 
 // gain says how the recommendation beats the reference.
 func (r Report) gain() string {
-	res := r.found()
+	res := r.Found
 	switch reference := res.Reference(); {
 	case res.IdleIsFree():
 		return "which no fixed limit achieves"
@@ -73,7 +72,7 @@ func (r Report) gain() string {
 }
 
 func (r Report) referenceName() string {
-	if r.found().Current != nil {
+	if r.Found.Current != nil {
 		return "today"
 	}
 	return "the best fixed size"
@@ -96,7 +95,7 @@ func costAgainst(s, reference *evidence.Score) string {
 // setting follows the verdict: what to set and for what, and how that does over time.
 func (r Report) setting() section {
 	code := r.Config()
-	if r.found().For != evidence.Scaler {
+	if r.Found.For != evidence.Scaler {
 		code = "cfg := " + code
 	}
 	return section{First: true, Parts: []part{
@@ -107,7 +106,7 @@ func (r Report) setting() section {
 
 // aboutKind says what the figures hold for.
 func (r Report) aboutKind() string {
-	switch r.found().For {
+	switch r.Found.For {
 	case evidence.Pool:
 		return "The figures are for pool.NewResourcePool, or pool.New with WithWorkerStart, which start workers ahead of need. " +
 			"Wrapped ants or pond, a gate and the HTTP wrappers do not: for those, tune with --for gate."
@@ -131,15 +130,15 @@ func (r Report) advice() section {
 }
 
 func (r Report) schedule() section {
-	found := r.found().Adaptive.Best.Schedule
+	found := r.Found.Adaptive.Best.Schedule
 	if found == "" {
 		return section{}
 	}
 	parts := []part{{Text: "Tidepool found load that follows the clock, and has workers ready before it:"}, {List: strings.Split(found, "\n")}}
-	if r.found().For != evidence.Scaler { // that reads its history again from Prometheus
+	if r.Found.For != evidence.Scaler { // that reads its history again from Prometheus
 		parts = append(parts, part{Text: "It must see each of these recur before it acts. Set Config.Store so that a restart does not forget them; simulate learn fills that from this trace."})
 	}
-	if r.found().Model.Start.IsZero() {
+	if r.Found.Model.Start.IsZero() {
 		parts = append(parts, part{Aside: "The trace has no dates, so its first task is put at midnight on a Monday. --start gives the true time."})
 	}
 	return section{Title: "The schedule", Parts: parts}
@@ -147,7 +146,7 @@ func (r Report) schedule() section {
 
 // Warnings returns the reasons to doubt the verdict.
 func (r Report) Warnings() []string {
-	res := r.found()
+	res := r.Found
 	var warnings []string
 	if res.Recommended != nil && res.Extrapolated(res.Recommended) {
 		warnings = append(warnings, fmt.Sprintf(
@@ -183,17 +182,17 @@ func (r Report) Warnings() []string {
 		warnings = append(warnings, fmt.Sprintf(
 			"Tasks run on for %s after the last one arrives. The table's worker time includes that; the verdict and the savings leave it out.", length(s.End-res.Span)))
 	}
-	if res.Model.StartDelay == 0 && !res.IdleIsFree() && r.Result.Verdict == tune.UseTidepool {
+	if res.Model.StartDelay == 0 && !res.IdleIsFree() && r.Found.Verdict == evidence.UseTidepool {
 		warnings = append(warnings, "This assumes that a new worker is ready at once. If yours take time to start, the saving is smaller: tune again with --start-delay.")
 	}
 	return warnings
 }
 
 func (r Report) aboutConfig() string {
-	res := r.found()
+	res := r.Found
 	adaptive := res.Adaptive.Best
 	switch {
-	case r.Result.Verdict == tune.UseTidepool:
+	case r.Found.Verdict == evidence.UseTidepool:
 		return "Set this:"
 	case !adaptive.Meets:
 		return fmt.Sprintf("Tidepool misses the goal here: at best %s, with these settings:", r.outcome(adaptive))
@@ -207,19 +206,19 @@ func (r Report) aboutConfig() string {
 }
 
 func (r Report) aboutFixed() string {
-	fixed, workers := r.found().Fixed.Best, plural(r.found().FixedSize, "worker")
+	fixed, workers := r.Found.Fixed.Best, plural(r.Found.FixedSize, "worker")
 	switch {
-	case r.Result.Verdict == tune.UseFixed || r.Result.Verdict == tune.NothingToSave:
+	case r.Found.Verdict == evidence.UseFixed || r.Found.Verdict == evidence.NothingToSave:
 		return "" // the verdict has said it
 	case fixed.Meets:
 		return fmt.Sprintf("Without a controller, the best fixed size is %s.", workers)
 	default:
-		return fmt.Sprintf("No fixed size up to %d meets the goal. The best is %s, with which %s.", r.found().Goal.Max, workers, r.outcome(fixed))
+		return fmt.Sprintf("No fixed size up to %d meets the goal. The best is %s, with which %s.", r.Found.Goal.Max, workers, r.outcome(fixed))
 	}
 }
 
 func (r Report) aboutMoney() string {
-	res := r.found()
+	res := r.Found
 	if r.Price == 0 || res.Saving == nil {
 		return ""
 	}
@@ -232,9 +231,9 @@ func (r Report) aboutMoney() string {
 }
 
 func (r Report) aboutCertainty() string {
-	res := r.found()
+	res := r.Found
 	best, goal := res.Recommended, res.Goal.TargetShare
-	if r.Result.Verdict == tune.Unreachable || r.Result.Verdict == tune.NothingToSave {
+	if r.Found.Verdict == evidence.Unreachable || r.Found.Verdict == evidence.NothingToSave {
 		return ""
 	}
 	within, where := best.HeldOut, "on the held-out half of the trace"
@@ -256,13 +255,13 @@ func (r Report) aboutCertainty() string {
 
 // aboutGrowth warns if the recommendation does worse than Tidepool at double the traffic.
 func (r Report) aboutGrowth() string {
-	res := r.found()
+	res := r.Found
 	doubled := res.Stresses[slices.IndexFunc(res.Stresses, func(s evidence.Stress) bool { return s.Trouble == evidence.Traffic })].Scores
 	adaptive, recommended := doubled[0], doubled[1]
-	if r.Result.Verdict == tune.KeepCurrent {
+	if r.Found.Verdict == evidence.KeepCurrent {
 		recommended = doubled[2]
 	}
-	if r.Result.Verdict != tune.UseFixed && r.Result.Verdict != tune.KeepCurrent || recommended.Meets || adaptive.WithinTarget <= recommended.WithinTarget {
+	if r.Found.Verdict != evidence.UseFixed && r.Found.Verdict != evidence.KeepCurrent || recommended.Meets || adaptive.WithinTarget <= recommended.WithinTarget {
 		return ""
 	}
 	return fmt.Sprintf("The recommendation does not carry growth: at double the traffic %s of tasks start in time, against %s with Tidepool.",
@@ -272,15 +271,15 @@ func (r Report) aboutGrowth() string {
 // tooLittleData replaces the other sections when there is not enough data.
 func (r Report) tooLittleData() section {
 	parts := []part{{Text: "Nothing is recommended. Tune a longer trace, one that covers the busiest time and some quiet."}}
-	if fixed := r.found().Fixed.Best; fixed != nil && fixed.Meets {
-		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.found().FixedSize, "worker"))})
+	if fixed := r.Found.Fixed.Best; fixed != nil && fixed.Meets {
+		parts = append(parts, part{Text: fmt.Sprintf("For these very tasks, the smallest fixed size that meets the goal is %s.", plural(r.Found.FixedSize, "worker"))})
 	}
 	return section{Parts: parts}
 }
 
 // hiddenQueue replaces the other sections when the durations include waiting.
 func (r Report) hiddenQueue() section {
-	res := r.found()
+	res := r.Found
 	without := fmt.Sprintf("With that waiting taken out, about %s would meet the goal", plural(res.FixedSize, "worker"))
 	if !res.Fixed.Best.Meets {
 		without = fmt.Sprintf("Even with that waiting taken out, no size up to %d would meet the goal", res.Goal.Max)

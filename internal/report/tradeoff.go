@@ -34,7 +34,7 @@ func (p polygon) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
 }
 
 func (r Report) tradeOff() section {
-	res := r.found()
+	res := r.Found
 	top := math.Round(nines(res.Goal.TargetShare)) + 2
 	points := func(scores ...*evidence.Score) plotter.XYs {
 		xys := make(plotter.XYs, len(scores))

@@ -1,4 +1,5 @@
-package record
+// Package recorder writes the recordings of package record, which gives their format.
+package recorder
 
 import (
 	"cmp"
@@ -32,7 +33,7 @@ type Recorder struct {
 	dropped atomic.Int64
 
 	mu      sync.Mutex // never held during I/O
-	pending []Task
+	pending []row.Task
 	lost    row.Gap // the dropped tasks that the output has not been told of
 	closed  bool
 }
@@ -54,12 +55,12 @@ func start(out output, rows int, finish func() error) *Recorder {
 	return r
 }
 
-// Add records a task. If the writer has fallen 65,536 tasks behind or is failing,
-// or the Recorder is closed, it drops the task and counts it. The recording says how many were dropped, and when.
-func (r *Recorder) Add(t Task) {
+// Add records a task whose Arrival counts from origin. If the writer is too far behind, it drops the task and counts it.
+func (r *Recorder) Add(origin time.Time, t row.Task) {
 	if r == nil {
 		return
 	}
+	t.Arrival += time.Duration(r.origin.UnixNano()) + origin.Sub(r.origin)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.closed || len(r.pending) == maxPending {
@@ -100,16 +101,12 @@ func (r *Recorder) signal() {
 	}
 }
 
-func (r *Recorder) dropLocked(tasks ...Task) {
+func (r *Recorder) dropLocked(tasks ...row.Task) {
 	r.dropped.Add(int64(len(tasks)))
 	for _, t := range tasks {
-		ended := r.sinceEpoch(t.Arrival) + t.Wait + t.Duration
+		ended := t.Arrival + t.Wait + t.Duration
 		r.lost = r.lost.Join(row.Gap{Tasks: 1, From: ended, To: ended})
 	}
-}
-
-func (r *Recorder) sinceEpoch(t time.Time) time.Duration {
-	return time.Duration(r.origin.Add(t.Sub(r.origin)).UnixNano())
 }
 
 // run writes batches until the Recorder is closed, and returns the first error.
@@ -117,7 +114,7 @@ func (r *Recorder) run(out output, rows int) error {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
 	_, first := out.write(nil)
-	var batch []Task
+	var batch []row.Task
 	var text []byte
 	for closed := false; !closed; {
 		select {
@@ -130,7 +127,7 @@ func (r *Recorder) run(out output, rows int) error {
 		for part := range slices.Chunk(batch, rows) {
 			text = text[:0]
 			for _, t := range part {
-				text = row.Append(text, r.sinceEpoch(t.Arrival), t.Duration, t.Wait, t.Outcome.String(), t.Concurrency)
+				text = t.Append(text)
 			}
 			if n, err := out.write(text); err != nil {
 				first = cmp.Or(first, err)

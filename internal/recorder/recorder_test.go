@@ -1,4 +1,4 @@
-package record_test
+package recorder_test
 
 import (
 	"bytes"
@@ -18,21 +18,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/record"
+	"github.com/tidepool/tidepool/internal/recorder"
+	"github.com/tidepool/tidepool/internal/row"
 )
 
 // The fixture is the format's contract: sim/trace tests that it reads, and it must never be edited.
 func TestRecordingMatchesTheFixture(t *testing.T) {
-	want, err := os.ReadFile("testdata/v1.csv")
+	want, err := os.ReadFile("../../record/testdata/v1.csv")
 	require.NoError(t, err)
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
 		now := time.Now()
-		rec := record.New(&out)
-		rec.Add(record.Task{Arrival: now.Add(time.Second / 2), Wait: 3 * time.Microsecond, Duration: 12500 * time.Microsecond, Concurrency: 1})
-		rec.Add(record.Task{Arrival: now, Duration: 2 * time.Second, Outcome: record.Error, Concurrency: 2})
-		rec.Add(record.Task{Arrival: now.Add(time.Second + 1), Wait: 1500 * time.Millisecond, Duration: time.Second / 10, Outcome: record.Overload, Concurrency: 8})
-		rec.Add(record.Task{Arrival: now.Add(2 * time.Second), Wait: time.Second / 4, Outcome: record.Rejected})
+		rec := recorder.New(&out)
+		rec.Add(now.Add(time.Second/2), row.Task{Wait: 3 * time.Microsecond, Duration: 12500 * time.Microsecond, Concurrency: 1})
+		rec.Add(now, row.Task{Duration: 2 * time.Second, Outcome: row.Error, Concurrency: 2})
+		rec.Add(now.Add(time.Second+1), row.Task{Wait: 1500 * time.Millisecond, Duration: time.Second / 10, Outcome: row.Overload, Concurrency: 8})
+		rec.Add(now.Add(2*time.Second), row.Task{Wait: time.Second / 4, Outcome: row.Rejected})
 		require.NoError(t, rec.Close())
 		assert.Equal(t, string(want), out.String())
 	})
@@ -42,13 +43,13 @@ func TestStalledWriterBlocksNoTaskAndEveryDropIsCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const goroutines, each = 8, 10_000
 		pr, pw := io.Pipe()
-		rec := record.New(pw)
+		rec := recorder.New(pw)
 		synctest.Wait() // it stalls on the header
 		var wg sync.WaitGroup
 		for range goroutines {
 			wg.Go(func() {
 				for range each {
-					rec.Add(record.Task{Arrival: time.Now()})
+					rec.Add(time.Now(), row.Task{})
 				}
 			})
 		}
@@ -65,10 +66,10 @@ func TestStalledWriterBlocksNoTaskAndEveryDropIsCounted(t *testing.T) {
 func TestUnclosedGzipFileIsCompleteAfterASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "live.csv.gz")
-		rec, err := record.Create(path)
+		rec, err := recorder.Create(path, 1<<30)
 		require.NoError(t, err)
 		for range 3 {
-			rec.Add(record.Task{Arrival: time.Now()})
+			rec.Add(time.Now(), row.Task{})
 			time.Sleep(time.Second)
 			synctest.Wait()
 		}
@@ -86,10 +87,10 @@ func TestUnclosedGzipFileIsCompleteAfterASecond(t *testing.T) {
 func TestFailedWritesAreReportedAndCounted(t *testing.T) {
 	pr, pw := io.Pipe()
 	require.NoError(t, pr.Close())
-	rec := record.New(pw)
-	rec.Add(record.Task{Arrival: time.Now()})
+	rec := recorder.New(pw)
+	rec.Add(time.Now(), row.Task{})
 	require.ErrorIs(t, rec.Close(), io.ErrClosedPipe)
-	rec.Add(record.Task{Arrival: time.Now()})
+	rec.Add(time.Now(), row.Task{})
 	require.ErrorIs(t, rec.Close(), io.ErrClosedPipe)
 	assert.EqualValues(t, 2, rec.Dropped())
 }
@@ -116,10 +117,10 @@ func TestEveryTaskIsWrittenWholeOrCountedWhereverAWriteFails(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				var out disk
 				out.room.Store(room)
-				rec := record.New(&out)
+				rec := recorder.New(&out)
 				for range 2 {
 					for range 5 {
-						rec.Add(record.Task{Arrival: time.Now()})
+						rec.Add(time.Now(), row.Task{})
 					}
 					time.Sleep(time.Second)
 					synctest.Wait()
@@ -138,17 +139,17 @@ func TestEveryTaskIsWrittenWholeOrCountedWhereverAWriteFails(t *testing.T) {
 }
 
 func TestNilRecorderDoesNothing(t *testing.T) {
-	var rec *record.Recorder
-	rec.Add(record.Task{})
+	var rec *recorder.Recorder
+	rec.Add(time.Now(), row.Task{})
 	assert.Zero(t, rec.Dropped())
 	assert.NoError(t, rec.Close())
 }
 
 func BenchmarkAdd(b *testing.B) {
-	rec := record.New(io.Discard)
-	task := record.Task{Arrival: time.Now(), Duration: time.Millisecond}
+	rec := recorder.New(io.Discard)
+	now, task := time.Now(), row.Task{Duration: time.Millisecond}
 	for b.Loop() {
-		rec.Add(task)
+		rec.Add(now, task)
 	}
 	require.NoError(b, rec.Close())
 	b.ReportMetric(float64(rec.Dropped())/float64(b.N), "dropped/op")

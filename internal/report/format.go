@@ -45,7 +45,7 @@ func (r Report) share(within float64) string {
 	if within == 1 {
 		return "100%"
 	}
-	return format.Share(within, max(1, int(math.Round(nines(r.found().Goal.TargetShare)))))
+	return format.Share(within, max(1, int(math.Round(nines(r.Found.Goal.TargetShare)))))
 }
 
 func withInterval(e evidence.Estimate, text func(float64) string) string {
@@ -94,7 +94,7 @@ func (r Report) describe(s evidence.Setting) (name, knobs string) {
 	switch rival := s.Rival.(type) {
 	case nil:
 		knobs = fmt.Sprintf("Min %d, Max %d", s.Config.Min, s.Config.Max)
-		if s.Config.TargetShare != r.found().Goal.TargetShare {
+		if s.Config.TargetShare != r.Found.Goal.TargetShare {
 			knobs += ", aiming at " + exactPercent(s.Config.TargetShare)
 		}
 		return "Tidepool", knobs

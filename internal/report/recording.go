@@ -13,7 +13,7 @@ import (
 )
 
 func (r Report) contention() section {
-	rec := r.found().Recording
+	rec := r.Found.Recording
 	if rec == nil {
 		return section{}
 	}
@@ -69,10 +69,10 @@ func curve(c *evidence.Contention, peak int) chart {
 }
 
 func (r Report) check() section {
-	if r.found().Recording == nil || r.found().Recording.Check == nil {
+	if r.Found.Recording == nil || r.Found.Recording.Check == nil {
 		return section{}
 	}
-	c := r.found().Recording.Check
+	c := r.Found.Recording.Check
 	name, knobs := r.describe(c.Simulated.Setting)
 	cells := func(s sim.Result) []string {
 		return []string{r.share(s.WithinTarget), length(s.WaitMean), length(s.WaitP99)}
@@ -86,7 +86,7 @@ func (r Report) check() section {
 		conclusion = part{Warning: "They differ by more than two points. Either the pool was sized otherwise (say how with --current), or its tasks waited for something that the model lacks, such as slow starts (--start-delay) or a busy processor."}
 	}
 	var assumed string
-	if r.found().Current == nil {
+	if r.Found.Current == nil {
 		assumed = "With no --current given, the recorded pool is taken to have been fixed at the most tasks that ran at once."
 	}
 	return section{Title: "Simulated against observed", Parts: []part{{Table: t}, conclusion, {Aside: assumed}}}

@@ -15,10 +15,12 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/report"
+	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/internal/tracetest"
+	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
-	"github.com/tidepool/tidepool/sim/report"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/sim/tune"
 )
@@ -31,12 +33,12 @@ func tuned(t *testing.T, tr *trace.Trace, most int, current baseline.Rival) repo
 		Current: current,
 	})
 	require.NoError(t, err)
-	return report.Report{Result: result}
+	return report.Report{Found: result.Evidence}
 }
 
 func day(t *testing.T) *trace.Trace {
 	t.Helper()
-	return tracetest.Generate(t, trace.Daily(1, 30, 8*time.Minute), time.Second, 1)
+	return tracetest.Generate(t, workload.Daily(1, 30, 8*time.Minute), time.Second, 1)
 }
 
 // render returns the text, with each paragraph on one line, and the page.
@@ -111,7 +113,7 @@ func TestAFixedSizeComesWithWhatItGivesUp(t *testing.T) {
 func TestGoroutinesGetNoPercentage(t *testing.T) {
 	result, err := tune.Tune(t.Context(), tracetest.Metronome(), tune.Options{Config: controller.Config{Interval: time.Second}, Current: &baseline.Fixed{Size: 20}})
 	require.NoError(t, err)
-	text, _ := render(t, report.Report{Result: result})
+	text, _ := render(t, report.Report{Found: result.Evidence})
 	assert.Regexp(t, `^Resizing saves nothing here, .* Any limit of 10 or more meets the goal\.`, text)
 	assert.NotContains(t, text, "worker time")
 }
@@ -126,13 +128,13 @@ func TestWhatTheEvidenceLacksIsSaid(t *testing.T) {
 	assert.NotContains(t, text, "Config")
 
 	small := tracetest.Record(t, tracetest.Metronome(), 4, sim.Conditions{})
-	small.Dropped = 7
+	small.Source.Dropped = 7
 	r := tuned(t, small, 0, nil)
 	assert.Contains(t, r.Verdict(), "only if the downstream can take that many at once: it was never seen with more than 4.")
 	assert.Contains(t, r.Config(), " 10,\n\tTargetWait", "Max has no room on top")
 	assert.Contains(t, strings.Join(r.Warnings(), ""), "dropped 7 rows")
 
-	r.Result.Evidence.Adaptive.Best.Schedule = "every hour at :00"
+	r.Found.Adaptive.Best.Schedule = "every hour at :00"
 	text, _ = render(t, r)
 	assert.Contains(t, text, "ready before it: - every hour at :00")
 }
@@ -156,10 +158,11 @@ func TestOddTracesGiveASoundReport(t *testing.T) {
 			gap, duration := scales.Filter(func(d time.Duration) bool { return d > time.Millisecond }).Draw(t, "gap"), scales.Draw(t, "duration")
 			recorded, at := rapid.Bool().Draw(t, "recorded"), time.Duration(0)
 			for range 150 {
-				c.trace.Tasks = append(c.trace.Tasks, trace.Task{Arrival: at, Duration: duration * time.Duration(rapid.IntRange(0, 3).Draw(t, "times"))})
+				task := trace.Task{Arrival: at, Duration: duration * time.Duration(rapid.IntRange(0, 3).Draw(t, "times"))}
+				c.trace.Tasks = append(c.trace.Tasks, task)
 				at += gap * time.Duration(rapid.IntRange(0, 50).Draw(t, "gaps"))
 				if recorded {
-					c.trace.Recorded = append(c.trace.Recorded, trace.Recorded{Wait: scales.Draw(t, "wait"), Concurrency: rapid.Int32Range(0, 9).Draw(t, "among")})
+					c.trace.Source.Recorded = append(c.trace.Source.Recorded, row.Task{Arrival: task.Arrival, Duration: task.Duration, Wait: scales.Draw(t, "wait"), Concurrency: rapid.Int32Range(0, 9).Draw(t, "among")})
 				}
 			}
 			c.opts.Config = controller.Config{Max: rapid.IntRange(0, 2).Draw(t, "max"), TargetShare: 0.9, Interval: gap * 10}
@@ -168,7 +171,7 @@ func TestOddTracesGiveASoundReport(t *testing.T) {
 		}).Example(seed)
 		result, err := tune.Tune(t.Context(), &c.trace, c.opts)
 		require.NoError(t, err, "seed %d", seed)
-		render(t, report.Report{Result: result, Price: 1})
+		render(t, report.Report{Found: result.Evidence, Price: 1})
 	}
 }
 

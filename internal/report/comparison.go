@@ -12,7 +12,7 @@ import (
 const extrapolated = " †"
 
 func (r Report) comparison() section {
-	res := r.found()
+	res := r.Found
 	t := &table{Head: []string{"Policy", "Within target", "p99 wait", "Mean workers", "Worker-seconds", "Starts", "Peak"}}
 	if r.Price > 0 {
 		t.Head = append(t.Head, "Cost")
@@ -47,12 +47,12 @@ func (r Report) comparison() section {
 func (r Report) Cost(workerSeconds float64) float64 { return r.Price * workerSeconds / 3600 }
 
 func (r Report) meanWorkers(s *evidence.Score) float64 {
-	return s.WorkerSeconds / (s.End - r.found().Model.Warmup).Seconds()
+	return s.WorkerSeconds / (s.End - r.Found.Model.Warmup).Seconds()
 }
 
 // row begins with a run's name and its share within target.
 func (r Report) row(s *evidence.Score, cells ...string) row {
-	res := r.found()
+	res := r.Found
 	name, knobs := r.describe(s.Setting)
 	switch {
 	case res.Current != nil && s.Rival == res.Current.Rival:
@@ -75,14 +75,14 @@ func (r Report) footnotes(scores []*evidence.Score) string {
 	if slices.ContainsFunc(scores, func(s *evidence.Score) bool { return !s.Meets }) {
 		notes += missMark + " misses the goal. "
 	}
-	if slices.ContainsFunc(scores, r.found().Extrapolated) {
-		notes += fmt.Sprintf("† is extrapolated: it runs more at once than the %d that were ever observed.", r.found().Recording.Peak)
+	if slices.ContainsFunc(scores, r.Found.Extrapolated) {
+		notes += fmt.Sprintf("† is extrapolated: it runs more at once than the %d that were ever observed.", r.Found.Recording.Peak)
 	}
 	return notes
 }
 
 func (r Report) holdOut() section {
-	res := r.found()
+	res := r.Found
 	t := &table{Head: []string{"Within target", "Choosing half", "Held-out half"}}
 	add := func(s *evidence.Score, name string) {
 		_, knobs := r.describe(s.Setting)
@@ -114,7 +114,7 @@ func (r Report) holdOut() section {
 func (r Report) stress() section {
 	t := &table{Head: []string{"", "Within target", "Longest wait", "Peak workers"}}
 	var all []*evidence.Score
-	for _, stress := range r.found().Stresses {
+	for _, stress := range r.Found.Stresses {
 		t.Rows = append(t.Rows, row{Name: describeTrouble(stress)})
 		for _, s := range stress.Scores {
 			row := r.row(s, length(s.WaitMax), count(s.PeakWorkers))

@@ -1,4 +1,4 @@
-package record
+package recorder
 
 import (
 	"bytes"
@@ -12,36 +12,19 @@ import (
 	"github.com/tidepool/tidepool/internal/row"
 )
 
-const (
-	defaultMaxSize = 1 << 30 // about 25 million rows, or 100 million gzipped
-	leastMaxSize   = 4 << 10
-)
+const leastMaxSize = 4 << 10
 
-// An Option changes how [Create] keeps its file.
-type Option func(*file)
-
-// WithMaxSize bounds the bytes that a recording takes on disk. The default is 1 GiB, and the least is 4 KiB.
-// When the file reaches half of that, it is renamed to end in ".old", in place of any earlier one, and a new file begins.
-func WithMaxSize(size int64) Option { return func(f *file) { f.maxSize = size } }
-
-// Create returns a Recorder that writes to a file, gzipped if its name ends in .gz, and closes it on Close.
-// Like [os.Create], it empties a file that exists.
-//
-// The file can be read at any time: if the process is killed, it lacks only the last second. It may be rotated,
-// by renaming or by truncating. While the disk is full, tasks are dropped; the recording goes on when there is room.
-func Create(path string, opts ...Option) (*Recorder, error) {
-	f := &file{path: path, maxSize: defaultMaxSize, pack: plain}
-	for _, opt := range opts {
-		opt(f)
+// Create returns a Recorder that keeps at most maxSize bytes, in the file and one whose name ends in ".old".
+func Create(path string, maxSize int64) (*Recorder, error) {
+	if maxSize < leastMaxSize {
+		return nil, fmt.Errorf("the maximum size is %d bytes, and must be at least %d", maxSize, leastMaxSize)
 	}
-	if f.maxSize < leastMaxSize {
-		return nil, fmt.Errorf("record: the maximum size is %d bytes, and must be at least %d", f.maxSize, leastMaxSize)
-	}
+	f := &file{path: path, maxSize: maxSize, pack: plain}
 	if strings.HasSuffix(path, ".gz") {
 		f.pack = gzipMembers()
 	}
 	if err := f.open(os.O_TRUNC); err != nil {
-		return nil, fmt.Errorf("record: %w", err)
+		return nil, err
 	}
 	if f.path = resolve(path); f.path == "" || !f.info.Mode().IsRegular() {
 		return start(newStream(&pipe{out: f.out, pack: f.pack}), batchSize, f.out.Close), nil

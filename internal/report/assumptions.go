@@ -9,22 +9,22 @@ import (
 
 // subject says what was tuned, and for what.
 func (r Report) subject() string {
-	res := r.found()
+	res := r.Found
 	return fmt.Sprintf("%s over %s. Goal: %s start within %s.",
 		plural(res.Tasks, "task"), length(res.Span), exactPercent(res.Goal.TargetShare), length(res.Goal.TargetWait))
 }
 
 // Assumptions returns what the figures rest on, a sentence or two each.
 func (r Report) Assumptions() []string {
-	seed := fmt.Sprintf("Whatever is random comes from seed %d.", r.found().Model.Seed)
-	if r.found().Recommended == nil {
+	seed := fmt.Sprintf("Whatever is random comes from seed %d.", r.Found.Model.Seed)
+	if r.Found.Recommended == nil {
 		return slices.Concat(r.Notes, []string{seed})
 	}
 	return slices.Concat(r.aboutModel(), r.Notes, []string{seed})
 }
 
 func (r Report) aboutModel() []string {
-	res := r.found()
+	res := r.Found
 	list := []string{"Future load looks like this trace, and callers do not retry or slow down when they wait.", r.aboutStarts(), r.aboutDownstream()}
 	add := func(applies bool, format string, args ...any) {
 		if applies {
@@ -62,14 +62,14 @@ func (r Report) assumptions() section {
 }
 
 func (r Report) aboutStarts() string {
-	if delay := r.found().Model.StartDelay; delay > 0 {
+	if delay := r.Found.Model.StartDelay; delay > 0 {
 		return fmt.Sprintf("A new worker takes %s to start, and costs from the moment it is asked for.", length(delay))
 	}
 	return "A new worker is ready at once."
 }
 
 func (r Report) aboutDownstream() string {
-	res := r.found()
+	res := r.Found
 	c := res.Model.Downstream.Conditions
 	switch {
 	case res.Recording != nil && (c.Alpha > 0 || c.Beta > 0):

@@ -11,11 +11,11 @@ import (
 // Config returns Tidepool's best settings as a Go expression or, if the model
 // has Slots, as the scaler's file. It returns "" if there was not enough data.
 func (r Report) Config() string {
-	best := r.found().Adaptive.Best
+	best := r.Found.Adaptive.Best
 	if best == nil {
 		return ""
 	}
-	if model := r.found().Model; model.Slots > 0 {
+	if model := r.Found.Model; model.Slots > 0 {
 		return scaling.FromConfig(best.Config, model.Slots, model.StartDelay).YAML()
 	}
 	var b strings.Builder
