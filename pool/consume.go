@@ -38,6 +38,9 @@ type Broker[J any] struct {
 // When ctx ends or p is closed it stops fetching, waits for the jobs that it has, and returns ctx's error or
 // [ErrClosed]. Their context has ctx's values but does not end with it. An error from handle is counted
 // like any task's and goes no further, so handle must acknowledge or requeue its job itself.
+//
+// Several consumers may share a pool. They take turns, and submitted tasks go before them.
+// Pause and a lower limit stop further fetches, but one that has begun still runs its job.
 func Consume[J any](ctx context.Context, p *Pool, b Broker[J], handle func(context.Context, J) error) error {
 	if b.Fetch == nil || handle == nil {
 		return core.Invalid("Consume needs both Broker.Fetch and a function to handle a job")

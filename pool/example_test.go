@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/tidepool/tidepool/pool"
 )
 
@@ -68,6 +70,63 @@ func ExamplePool_Group() {
 	}
 	fmt.Println(g.Wait())
 	// Output: strconv.Atoi: parsing "two": invalid syntax
+}
+
+// A batch job is a group on a pool of its own.
+func Example_batch() {
+	ctx := context.Background()
+	urls := []string{"https://example.com/a", "https://example.com/b"}
+	download := func(ctx context.Context, _ string) error { return ctx.Err() }
+
+	p, err := pool.New(pool.Config{Max: 200})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer p.Close(ctx)
+
+	g := p.Group(ctx)
+	for _, url := range urls {
+		g.Go(func(ctx context.Context) error { return download(ctx, url) })
+	}
+	err = g.Wait()
+	fmt.Println(err)
+	// Output: <nil>
+}
+
+func ExampleConfig() {
+	errThrottled := errors.New("too many requests")
+
+	cfg := pool.Config{Name: "render", Min: 2, Max: 200, TargetWait: 50 * time.Millisecond}
+	cfg.IsOverload = func(err error) bool { return errors.Is(err, errThrottled) }
+	p, err := pool.New(cfg)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+	err = p.Do(ctx, func(context.Context) error { return errThrottled })
+	fmt.Println(errors.Join(err, p.Close(ctx)), p.Stats().Overloaded)
+	// Output: too many requests 1
+}
+
+// Settings are read over those that only the program can give, and applied to the running pool.
+func ExampleConfig_reload() {
+	base := pool.Config{Name: "render", Max: 8}
+	p, err := pool.New(base)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer p.Close(context.Background())
+
+	reload := func(data []byte) error {
+		cfg := base
+		if err := yaml.Unmarshal(data, &cfg); err != nil {
+			return err
+		}
+		return p.Reconfigure(cfg)
+	}
+	err = reload([]byte("max: 100\ntarget_wait: 20ms\nobserve_only: false"))
+	fmt.Println(err, p.Config().Max, p.Config().TargetWait)
+	// Output: <nil> 100 20ms
 }
 
 func ExampleNest() {

@@ -39,6 +39,7 @@ func WithLazyStart() Option { return func(o *options) { o.lazy = true } }
 
 // WithPinnedThreads gives each worker an operating system thread of its own,
 // which ends with it. A Max that the process cannot have threads for is refused.
+// That counts all pinned pools together, against Go's limit and, on Linux, the system's.
 func WithPinnedThreads() Option { return func(o *options) { o.pinned = true } }
 
 // WithWorkerStart runs start on each new worker before its first task. The pool

@@ -21,7 +21,8 @@ const mostYields = 4
 // only a [Pool.Close] that runs out of time drops it, and says so.
 //
 // If the queue is full, the pool's [FullPolicy] applies: by default Submit waits
-// for room until ctx ends. A task that submits to its own pool does not wait.
+// for room until ctx ends. A task that submits to its own pool does not wait. If the queue is then
+// 65,536 over its size, that task runs fn itself, unless workers own a resource or a thread.
 func (p *Pool) Submit(ctx context.Context, fn func()) error {
 	ctx = core.OrBackground(ctx)
 	if err := ctx.Err(); err != nil {

@@ -17,6 +17,7 @@ type antsPool interface {
 
 // Ants sizes a *Pool or *MultiPool from github.com/panjf2000/ants/v2. One made with PreAlloc
 // ignores resizes, so it is refused with [ErrNotResized] unless it holds at least Max workers.
+// Each part of a MultiPool is sized to the whole limit, since a task may be sent to any of them.
 func Ants(p antsPool, cfg Config, opts ...Option) (*Pool, error) {
 	if isNil(p) {
 		return nil, core.Invalid("the ants pool is nil")

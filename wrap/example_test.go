@@ -37,11 +37,7 @@ func Example_observeOnly() {
 	}
 	defer rec.Close()
 
-	cfg := wrap.Config{Max: 200, ObserveOnly: true}
-	cfg.OnDecision = func(d wrap.Decision) {
-		log.Printf("limit %d: %v", d.Ceiling, d.Reason)
-	}
-	gate, err := wrap.NewGate(cfg, wrap.WithRecorder(rec))
+	gate, err := wrap.NewGate(wrap.Config{Max: 200, ObserveOnly: true}, wrap.WithRecorder(rec))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -117,12 +113,14 @@ func ExampleNewHandler() {
 }
 
 func ExampleNewTransport() {
-	transport, err := wrap.NewTransport(http.DefaultTransport, wrap.Config{Max: 100})
+	inner := http.DefaultTransport.(*http.Transport).Clone()
+	inner.MaxIdleConnsPerHost = 100 // Go keeps only 2 by default
+	transport, err := wrap.NewTransport(inner, wrap.Config{Max: 100})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer transport.Close()
-	client := &http.Client{Transport: transport}
+	client := &http.Client{Transport: transport, Timeout: 10 * time.Second}
 
 	if resp, err := client.Get("http://localhost:8080"); err == nil {
 		resp.Body.Close() // frees the slot

@@ -35,6 +35,10 @@ const (
 // and one whose client has gone as a timeout. A request gives its slot back early if it
 // hijacks the connection or begins an event stream, since those last as long as the client likes.
 //
+// The [http.ResponseWriter] has the same optional methods as the server's. An HTTP/1 body of known
+// length, up to 64 KB, is read before its request waits, so that a client who leaves is noticed.
+// If the handler stops in the middle of an HTTP/1 body, the connection may be closed after the response.
+//
 // [WithKey] gives each route or tenant a limit of its own.
 type Handler struct {
 	*controller.Controls

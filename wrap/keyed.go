@@ -48,6 +48,7 @@ func WithKey(key func(*http.Request) string) Option {
 
 // WithMaxKeys lets at most n keys have a limit of their own, each at the cost of a goroutine. The default
 // is 256. A further key takes the place of an idle one, or else shares the limit of the empty key.
+// A key is dropped after 30 to 60 s without a task, unless it has learnt a lower limit.
 func WithMaxKeys(n int) Option {
 	return func(o *core.Options) { o.MaxKeys = n }
 }

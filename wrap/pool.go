@@ -29,6 +29,9 @@ type Hooks struct {
 
 // A Pool queues tasks in front of a pool of goroutines, and resizes that pool
 // to carry the limit. It is safe for concurrent use.
+//
+// If the wrapped pool cannot give that many workers, Stats.Limit is the number that really run.
+// If it is closed first, the tasks that were accepted run on goroutines of their own.
 type Pool struct {
 	*controller.Controls
 	hooks  Hooks

@@ -1,6 +1,6 @@
 # Scales a Deployment of examples/server with a plain HorizontalPodAutoscaler.
 # Use this or keda.yaml, not both. It needs the custom metrics API, which
-# prometheus-adapter serves with the rule in adapter-values.yaml. See docs/metrics.md.
+# prometheus-adapter serves with the rule in adapter-values.yaml. See docs/kubernetes.md.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:

@@ -1,5 +1,5 @@
 # Scales a Deployment of examples/server with KEDA: replicas = ceil(query / threshold).
-# Prometheus must scrape /metrics on every pod, and add the label namespace. See docs/metrics.md.
+# Prometheus must scrape /metrics on every pod, and add the label namespace. See docs/kubernetes.md.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

@@ -4,7 +4,9 @@
 // ends with ResourceExhausted. That code and Unavailable count as overloads, and a caller's own
 // mistakes, such as InvalidArgument or NotFound, do not count as failures.
 //
-// Health checks pass straight through. So do streams, until their method's are known to end within a second.
+// Health checks pass straight through. So do a method's streams, until ten of them have each succeeded
+// within a second. A stream then holds a slot until it ends, or for a second at most. One that lasts longer
+// counts as a success, and the method's streams pass straight through again.
 //
 // The options are those of package wrap, and [WithKey].
 package grpcwrap
