@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/sim/loads"
+	"github.com/tidepool/tidepool/internal/loads"
 )
 
 var (

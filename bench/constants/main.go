@@ -20,7 +20,7 @@ import (
 const root = ".."
 
 // tests are run in this order, the quickest first, until one fails.
-var tests = []string{"./estimator/internal/ceiling", "./estimator/internal/scenarios", "./sim/loads"}
+var tests = []string{"./estimator/internal/ceiling", "./estimator/internal/scenarios", "./internal/loads"}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {

@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tidepool/tidepool/sim/loads"
+	"github.com/tidepool/tidepool/internal/loads"
 )
 
 // These are a small part of the scoreboard in bench/ceiling.
