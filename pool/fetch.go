@@ -179,7 +179,7 @@ func (c *consumer) foundNoneLocked(took time.Duration, err error) {
 	if err == nil {
 		c.backoff = core.Backoff{}
 	} else {
-		c.backoff.NextByAge()
+		c.backoff.Next()
 		pause = time.Until(c.backoff.Until)
 	}
 	if pause > 0 && !c.resting {

@@ -120,7 +120,7 @@ func (p *Pool) makeReadyLocked(w *worker, took time.Duration) {
 
 // backOffLocked begins the next pause between attempts to start a worker, unless one is going on.
 func (p *Pool) backOffLocked() bool {
-	if !p.backoff.NextByAge() {
+	if !p.backoff.Next() {
 		return false
 	}
 	time.AfterFunc(p.backoff.Pause, p.core.Dispatch)

@@ -65,11 +65,7 @@ func (s spread) successes(do Do, timeout time.Duration) float64 {
 
 func (s spread) test(timeout time.Duration) func(trial) {
 	return func(t trial) {
-		rival := s.successes(rejecting(downstreamSlots), timeout)
-		told := s.successes(t.ordered(exactly(downstreamSlots)).Do, timeout) / rival
-		untold := s.successes(t.ordered(exactly(downstreamSlots)).Do.asServer, timeout) / rival
-		t.Logf("of a rejecting limit's goodput: %.3f with a deadline, %.3f without", told, untold)
-		assert.GreaterOrEqual(t, min(told, untold), 0.95)
+		t.matches(rejecting, downstreamSlots, 0.95, func(do Do) float64 { return s.successes(do, timeout) })
 	}
 }
 
@@ -107,11 +103,13 @@ func (h hang) successes(do Do) float64 {
 	return float64(n.Load())
 }
 
-func (h hang) test(t trial) {
-	const slots = 8
-	rival := h.successes(semaphore(slots))
-	told := h.successes(t.ordered(exactly(slots)).Do) / rival
-	untold := h.successes(t.ordered(exactly(slots)).Do.asServer) / rival
-	t.Logf("of a semaphore's successes: %.3f with a deadline, %.3f without", told, untold)
-	assert.GreaterOrEqual(t, min(told, untold), 0.97)
+func (h hang) test(t trial) { t.matches(semaphore, 8, 0.97, h.successes) }
+
+// matches checks that the subject has at least a share of a rival's successes, whether or not it is told of deadlines.
+func (t trial) matches(rival func(limit int) Do, limit int, share float64, successes func(Do) float64) {
+	theirs := successes(rival(limit))
+	told := successes(t.ordered(exactly(limit)).Do) / theirs
+	untold := successes(t.ordered(exactly(limit)).Do.asServer) / theirs
+	t.Logf("of the rival's successes: %.3f with a deadline, %.3f without", told, untold)
+	assert.GreaterOrEqual(t, min(told, untold), share)
 }
