@@ -27,7 +27,7 @@ type Controller struct {
 	window     *window.Window
 	estimator  *estimator.Estimator
 	sample     window.Sample // the latest, even if it was kept out of the window
-	slowStarts bool          // some worker has taken time to start
+	startDelay time.Duration // see Size
 	unread     bool          // Config.Store failed to load
 	suspension suspension
 	totals     Stats // only its sums are set
@@ -105,7 +105,7 @@ func (c *Controller) step(now time.Time) (d Decision, changed bool) {
 }
 
 func (c *Controller) decideLocked() (d Decision, changed bool) {
-	c.slowStarts = c.slowStarts || c.sample.Starts.Max > 0
+	c.startDelay = max(c.startDelay, c.sample.Starts.Mean())
 	c.totals.add(&c.sample)
 	if c.suspension.spannedBy(&c.sample, c.cfg.Interval) {
 		c.sampler.Distrust()
@@ -126,6 +126,7 @@ func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
 		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
 		Absorbed: c.estimator.Absorbed(),
 		Spare:    c.estimator.Spare(), Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
+		PeakDemand: c.sample.PeakDemand, StartDelay: c.startDelay, TargetWait: c.cfg.TargetWait,
 	}
 }
 

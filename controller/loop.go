@@ -69,7 +69,7 @@ func (c *Controller) rest(wake chan<- struct{}) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	suggestion := c.estimator.Suggestion()
-	retiring := c.slowStarts && suggestion.SuggestedNumberOfWorkerThreads > c.cfg.Min
+	retiring := c.startDelay > 0 && suggestion.SuggestedNumberOfWorkerThreads > c.cfg.Min
 	preparing := !suggestion.Prepare.IsZero() && time.Until(suggestion.Prepare) < restFor+c.cfg.Interval
 	if retiring || preparing || !idle(&c.sample) { // spares a working pool the sum, at every tick
 		return false

@@ -1,6 +1,10 @@
 package controller
 
-import "github.com/tidepool/tidepool/window"
+import (
+	"time"
+
+	"github.com/tidepool/tidepool/window"
+)
 
 // A Target is the thing being sized: a pool, a wrapper or a model.
 //
@@ -30,6 +34,10 @@ type Size struct {
 	Tentative bool
 	// RunTimes are those of recent tasks that succeeded.
 	RunTimes window.Timings
+	// PeakDemand is the most tasks that ran or waited at once in the last interval.
+	PeakDemand int
+	// StartDelay is how long workers took to start in the worst interval so far. TargetWait is the Config's.
+	StartDelay, TargetWait time.Duration
 }
 
 // Workers returns how many workers, ready or starting, there should be when
