@@ -57,8 +57,8 @@ type Config struct {
 
 	// Name tells this pool from others in logs, metrics and profiles.
 	Name string
-	// Logger receives each change of decision at debug level, and a failure to
-	// resize as an error. Nil means [slog.Default].
+	// Logger receives a warning when trouble begins, such as a lowered limit or refused tasks, and a line at info
+	// level when it ends; each at most seven times an hour. Each change of decision is at debug level. Nil means [slog.Default].
 	Logger *slog.Logger
 	// OnDecision, if set, is called with each change of decision. Calls come in order,
 	// on another goroutine. If they fall 64 behind, the oldest are left out. A panic is logged.

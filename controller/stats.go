@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/waits"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -18,6 +19,9 @@ type Stats struct {
 	Busy     int  `json:"busy"`
 	Queued   int  `json:"queued"` // blocked submitters included
 	Paused   bool `json:"paused"`
+
+	// TargetShare is that of the Config in force.
+	TargetShare float64 `json:"target_share"`
 
 	// The decision in force.
 	Min       int              `json:"min"`
@@ -44,12 +48,18 @@ type Stats struct {
 	Lent       uint64 `json:"lent"`     // tasks run for other pools
 	Borrowed   uint64 `json:"borrowed"` // tasks that other pools ran
 
-	// The same, up to the last tick. Above 100,000 tasks a second, Late and the
-	// times are estimates. They are seconds because a time.Duration would overflow.
+	// FailedStarts counts the attempts to start a worker, or to open a connection, that failed.
+	FailedStarts uint64 `json:"failed_starts"`
+
+	// The same, up to the last tick. Above 100,000 tasks a second, Late, Waits and the
+	// times are estimates. The times are seconds because a time.Duration would overflow.
 	Late         uint64  `json:"late"` // tasks that started after the target wait
 	WorkerStarts uint64  `json:"worker_starts"`
 	BusySeconds  float64 `json:"busy_seconds"`
 	WaitSeconds  float64 `json:"wait_seconds"`
+
+	// Waits counts the started tasks by how long they waited. Waits.Quantile(0.99) estimates the 99th percentile.
+	Waits waits.Histogram `json:"-"`
 }
 
 // MarshalJSON gives the reason as text, and times in seconds.
@@ -76,6 +86,7 @@ func (c *Controller) Stats() Stats {
 	defer c.mu.Unlock()
 	s := c.totals
 	s.Name, s.Min, s.Max, s.Paused = c.cfg.Name, c.cfg.Min, c.cfg.Max, c.suspension.paused
+	s.TargetShare, s.Waits = c.cfg.TargetShare, c.sampler.Waits()
 
 	now := c.target.Read()
 	s.Workers, s.Starting, s.Busy, s.Queued = now.Workers, now.Starting, now.Busy, now.Queued

@@ -177,8 +177,8 @@ func (p *Pool) prepared(w *worker, err error) bool {
 		p.startFailedLocked(err)
 	}
 	c.DispatchAndUnlock()
-	if err != nil && affectsBackoff && p.opening.Err() == nil {
-		c.Log(slog.LevelWarn, "cannot start a worker; will try again", "error", err)
+	if err != nil && p.opening.Err() == nil {
+		c.StartFailed(err)
 	}
 	return err == nil
 }

@@ -149,14 +149,19 @@ func TestAnOpenThatHangs(t *testing.T) {
 
 func TestOpensThatAreMerelySlow(t *testing.T) {
 	inBubble(t, "have few tried beside them, and none once their length is known", func(t *testing.T) {
-		p, log := opening(t, pool.Config{Min: 20, Max: 100}, func(ctx context.Context, _ int64) error { return sleepIn(ctx, 10*time.Second) })
+		var attempts atomic.Int64
+		p, log := opening(t, pool.Config{Min: 20, Max: 100}, func(ctx context.Context, _ int64) error {
+			attempts.Add(1)
+			return sleepIn(ctx, 10*time.Second)
+		})
 		began := time.Now()
 		require.NoError(t, p.WaitReady(t.Context()))
 		assert.Equal(t, 10*time.Second, time.Since(began))
 		require.NoError(t, p.SetBounds(50, 100))
 		require.NoError(t, p.WaitReady(t.Context()))
 		synctest.Wait()
-		assert.Equal(t, 3, strings.Count(log.String(), "slow to start"), "after 2, 4 and 8 s")
+		assert.LessOrEqual(t, attempts.Load(), int64(50+3), "one more after 2, 4 and 8 s")
+		assert.Equal(t, 1, strings.Count(log.String(), "slow to start"))
 	})
 	inBubble(t, "succeed in the end, however long they need", func(t *testing.T) {
 		p, _ := opening(t, upTo(1), func(ctx context.Context, _ int64) error { return sleepIn(ctx, 6*time.Minute) })

@@ -1,6 +1,10 @@
 package window
 
-import "time"
+import (
+	"time"
+
+	"github.com/tidepool/tidepool/internal/waits"
+)
 
 // Collect ends the current interval at now, given the pool's reading at that
 // time, and writes it to sample. Readings that cannot be true are left out.
@@ -25,9 +29,17 @@ func (s *Sampler) Collect(now time.Time, r Reading, sample *Sample) {
 	s.interval.Add(1)
 	s.began, s.previous, s.demand = end, r, int64(r.Demand())
 	s.sample, s.busy = Sample{}, busyMeter{carried: r.Busy}
+	s.collectedWaits = s.waits
 	deferFailures(sample, &s.sample)
 	s.arrivals.resetLocked(end)
 	s.starts.resetLocked(end)
+}
+
+// Waits returns the waits of all samples so far.
+func (s *Sampler) Waits() waits.Histogram {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.collectedWaits
 }
 
 // deferFailures moves failures that outnumber the completions to the next

@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidepool/tidepool/internal/waits"
 )
 
 // An Outcome is how a task ended.
@@ -51,6 +53,8 @@ type Sampler struct {
 	demand     int64 // as the timed events have it since the last reading
 	previous   Reading
 	rest       rest
+
+	waits, collectedWaits waits.Histogram // since the sampler was made
 }
 
 // NewSampler returns a sampler whose first interval begins at the clock's origin.
@@ -132,6 +136,7 @@ func (s *Sampler) startLocked(now time.Duration, arrival Ticket, timed bool) Tic
 	if arrival.weight > 0 {
 		wait := s.sinceLocked(arrival.at, now)
 		s.sample.Waits.add(wait, arrival.weight)
+		s.waits.Observe(wait, arrival.weight)
 		if wait > s.targetWait {
 			s.sample.Late += int64(arrival.weight)
 		}

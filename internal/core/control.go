@@ -13,7 +13,7 @@ func (c *Core) Stats() controller.Stats {
 	counts := c.counts // first, so that no more have failed than completed
 	c.Unlock()
 	s := c.controller.Stats()
-	s.Failed, s.Overloaded = counts.failed, counts.overloaded
+	s.Failed, s.Overloaded, s.FailedStarts = counts.failed, counts.overloaded, c.failedStarts.Load()
 	s.Completed += counts.endedAway
 	return s
 }

@@ -7,8 +7,6 @@
 package core
 
 import (
-	"cmp"
-	"context"
 	"log/slog"
 	"math"
 	"sync"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/list"
+	"github.com/tidepool/tidepool/internal/monitor"
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/internal/stack"
 	"github.com/tidepool/tidepool/record"
@@ -76,6 +75,7 @@ func (o Options) Validate() error {
 // A Target is a core together with whatever is sized to carry its limit.
 type Target interface {
 	controller.Target
+	Stats() controller.Stats
 	// Release stops applying decisions, and gives back the settings that Resize took over.
 	Release(controller.Config)
 }
@@ -104,18 +104,21 @@ type Share interface {
 type Core struct {
 	// Share may be set before Start, for a gate.
 	Share Share
+	// Monitor may be set before Start, by an owner of several cores, who then starts and stops it.
+	Monitor *monitor.Monitor
 
 	// Set by Start.
 	Options
-	Sampler    *window.Sampler
-	Mark       *stack.Mark // is on the stack of each running task
-	clock      window.Clock
-	controller *controller.Controller
-	target     Target
-	driver     Driver // nil for a gate
-	stop       func()
-	callers    sync.Pool     // of *caller
-	done       chan struct{} // closed when the core has closed and stopped
+	Sampler      *window.Sampler
+	Mark         *stack.Mark // is on the stack of each running task
+	clock        window.Clock
+	controller   *controller.Controller
+	target       Target
+	driver       Driver // nil for a gate
+	stop         func()
+	failedStarts atomic.Uint64
+	callers      sync.Pool     // of *caller
+	done         chan struct{} // closed when the core has closed and stopped
 
 	// settingsMu orders changes of settings. It comes before the controller's lock, and that before the core's.
 	settingsMu sync.Mutex
@@ -180,6 +183,10 @@ func (c *Core) Start(cfg controller.Config, o Options, target Target, driver Dri
 	c.cfg.Store(&cfg)
 	c.Sampler, c.Mark, c.done = c.controller.Sampler(), stack.NewMark(), make(chan struct{})
 	c.callers.New = func() any { return &caller{verdict: make(chan error, 1)} }
+	alone := c.Monitor == nil
+	if alone {
+		c.Monitor = monitor.New(c.Config)
+	}
 	c.SetSizeLocked(Fixed(Unlimited))
 	if cfg.ObserveOnly {
 		target.Release(cfg)
@@ -187,9 +194,16 @@ func (c *Core) Start(cfg controller.Config, o Options, target Target, driver Dri
 		target.Release(cfg)
 		return err
 	}
-	c.stop = c.controller.Start()
+	stop := c.controller.Start()
+	if c.stop = stop; alone {
+		c.Monitor.Start(func() (controller.Stats, map[string]controller.Stats) { return target.Stats(), nil })
+		c.stop = func() { stop(); c.Monitor.Stop() }
+	}
 	return nil
 }
+
+// Config returns the one in force, which must not be changed. It takes no lock.
+func (c *Core) Config() *controller.Config { return c.cfg.Load() }
 
 // Fixed returns the size at which limit tasks run at once.
 func Fixed(limit int) controller.Size { return controller.Size{Max: limit, Limit: limit} }
@@ -306,8 +320,13 @@ func (c *Core) Dispatch() {
 	c.DispatchAndUnlock()
 }
 
-// Log reports a problem that no caller can be told of.
+// Log reports a problem that no caller can be told of. Below the level of an error, repeats are left out.
 func (c *Core) Log(level slog.Level, message string, args ...any) {
-	cfg := c.cfg.Load()
-	cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name).Log(context.Background(), level, "tidepool: "+message, args...)
+	c.Monitor.Log(level, message, args...)
+}
+
+// StartFailed counts and logs a failed attempt to start a worker or to open a connection. No lock may be held.
+func (c *Core) StartFailed(err error) {
+	c.failedStarts.Add(1)
+	c.Monitor.StartFailed(err)
 }

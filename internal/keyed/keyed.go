@@ -16,6 +16,7 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/list"
+	"github.com/tidepool/tidepool/internal/monitor"
 )
 
 const (
@@ -43,6 +44,7 @@ type Gates struct {
 	options core.Options
 	maxKeys int
 	whole   whole
+	monitor *monitor.Monitor
 	turn    chan struct{} // to call OnDecision; held for too long to be a mutex
 	rest    *gate         // for the empty key, and for keys that find no gate free
 
@@ -64,8 +66,8 @@ type gate struct {
 	key atomic.Pointer[string]
 
 	// The lock of the Gates guards these.
-	used   bool             // since the last sweep
-	before controller.Stats // the totals of the keys that had it earlier
+	used   bool              // since the last sweep
+	before *controller.Stats // the totals of the keys that had it earlier; nil if none did
 	place  list.Link[*gate]
 }
 
@@ -82,9 +84,11 @@ func New(mode Mode, cfg controller.Config, o core.Options) (g *Gates, err error)
 		g.options.MaxKeys = 0
 	}
 	g.describeWholeLocked()
+	g.monitor = monitor.New(func() *controller.Config { return g.rest.Config() })
 	if g.rest, err = g.startLocked(); err != nil {
 		return nil, err
 	}
+	g.monitor.Start(g.snapshot)
 	return g, nil
 }
 
@@ -139,7 +143,7 @@ func (g *Gates) vacantLocked() *gate {
 		return nil
 	}
 	delete(g.byKey, *k.key.Load())
-	k.before = s
+	k.before = &s
 	return k
 }
 
@@ -164,6 +168,7 @@ func (g *Gates) addLocked() *gate {
 func (g *Gates) startLocked() (*gate, error) {
 	k := &gate{whole: &g.whole}
 	k.key.Store(new(string))
+	k.Monitor = g.monitor
 	if g.mode != None {
 		k.Share = k
 	}
@@ -260,6 +265,7 @@ func (g *Gates) stop() []*gate {
 
 // Detach stops the controllers for good, and lets all tasks through.
 func (g *Gates) Detach() {
+	defer g.monitor.Stop()
 	all := g.stop()
 	g.whole.set(core.Unlimited, 0, g.mode)
 	var detaching sync.WaitGroup
@@ -271,6 +277,7 @@ func (g *Gates) Detach() {
 
 // Close is [core.Core.Close] for all gates.
 func (g *Gates) Close(ctx context.Context) error {
+	defer g.monitor.Stop()
 	var sum *core.CloseError
 	for _, k := range g.stop() {
 		switch e, failed := errors.AsType[*core.CloseError](k.Close(ctx, nil)); {

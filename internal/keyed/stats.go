@@ -11,20 +11,33 @@ import (
 
 // StatsByKey returns a snapshot of each key's gate. The empty key is there once it has had a task, or if no other is.
 func (g *Gates) StatsByKey() map[string]controller.Stats {
-	byKey, _ := g.snapshot()
+	byKey, _ := g.readKeys()
 	return byKey
 }
 
-// snapshot also returns the totals of the keys that have gone.
-func (g *Gates) snapshot() (byKey map[string]controller.Stats, gone controller.Stats) {
+// readKeys also returns the totals of the keys that have gone. Every task needs the
+// lock, so it is held only to list the gates, and not while thousands of them are read.
+func (g *Gates) readKeys() (byKey map[string]controller.Stats, gone controller.Stats) {
+	type listed struct {
+		key    string
+		gate   *gate
+		before *controller.Stats
+	}
 	g.mu.Lock()
-	defer g.mu.Unlock()
-	byKey, gone = make(map[string]controller.Stats, len(g.byKey)+1), g.dropped
+	all, gone := make([]listed, 0, len(g.byKey)), g.dropped
 	for key, k := range g.byKey {
-		s := k.Stats()
-		addTotals(&s, &k.before, -1)
-		addTotals(&gone, &k.before, 1)
-		byKey[key] = s
+		all = append(all, listed{key, k, k.before})
+	}
+	g.mu.Unlock()
+
+	byKey = make(map[string]controller.Stats, len(all)+1)
+	for _, k := range all {
+		s := k.gate.Stats()
+		if k.before != nil {
+			addTotals(&s, k.before, -1)
+			addTotals(&gone, k.before, 1)
+		}
+		byKey[k.key] = s
 	}
 	if s := g.rest.Stats(); s.Submitted > 0 || len(byKey) == 0 {
 		byKey[""] = s
@@ -34,10 +47,16 @@ func (g *Gates) snapshot() (byKey map[string]controller.Stats, gone controller.S
 
 // Stats returns the sums over the keys, with the reason of the busiest. Totals include the keys that were dropped.
 func (g *Gates) Stats() controller.Stats {
+	sum, _ := g.snapshot()
+	return sum
+}
+
+// snapshot is a [monitor.Source].
+func (g *Gates) snapshot() (sum controller.Stats, byKey map[string]controller.Stats) {
 	if g.mode == None {
-		return g.rest.Stats()
+		return g.rest.Stats(), nil
 	}
-	byKey, sum := g.snapshot()
+	byKey, sum = g.readKeys()
 	var busiest controller.Stats
 	var waited, meanBusy float64
 	for i, key := range slices.Sorted(maps.Keys(byKey)) {
@@ -61,10 +80,11 @@ func (g *Gates) Stats() controller.Stats {
 		}
 	}
 	sum.Name, sum.Min, sum.Max, sum.Paused, sum.Reason = busiest.Name, busiest.Min, busiest.Max, busiest.Paused, busiest.Reason
+	sum.TargetShare = busiest.TargetShare
 	if meanBusy > 0 {
 		sum.MeanWait, sum.WorkerThroughput = time.Duration(waited/sum.Throughput), sum.Throughput/meanBusy
 	}
-	return sum
+	return sum, byKey
 }
 
 // addTotals adds those of s to sum, or takes them away if sign is -1.
@@ -77,4 +97,5 @@ func addTotals(sum, s *controller.Stats, sign int) {
 	sum.Late += uint64(sign) * s.Late
 	sum.BusySeconds += float64(sign) * s.BusySeconds
 	sum.WaitSeconds += float64(sign) * s.WaitSeconds
+	sum.Waits.Add(&s.Waits, sign)
 }

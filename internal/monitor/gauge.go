@@ -1,0 +1,88 @@
+package monitor
+
+import (
+	"time"
+
+	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/estimator"
+)
+
+// A gauge follows the snapshots of a pool, or of one of its keys.
+type gauge struct {
+	key   string
+	keyed bool // it is a key's, or the sum of several
+	at    time.Time
+	stats controller.Stats
+	cfg   *controller.Config
+
+	// Since the snapshot before.
+	span                                            time.Duration
+	submitted, rejected, workerStarts, failedStarts uint64
+	figures                                         Figures
+
+	lateShare  float64       // in the last period in which a task started
+	taskLength time.Duration // the mean, as of the last period in which one ended
+	stalledFor time.Duration // tasks have been running and waiting, and none has ended
+	decided    decision      // the last that was worth telling
+}
+
+// Figures describe one period. Rates are per second, and waits in seconds.
+type Figures struct {
+	Time       time.Time `json:"time"`
+	Arrived    float32   `json:"arrival_rate"`
+	Completed  float32   `json:"throughput"`
+	Failed     float32   `json:"failure_rate"`
+	Rejected   float32   `json:"rejection_rate"`
+	Workers    float32   `json:"workers"`
+	Busy       float32   `json:"mean_busy"`
+	Queued     float32   `json:"queued"`
+	Suggested  float32   `json:"suggested"`
+	Limit      float32   `json:"limit"` // in the history of a wrapper with keys, the lowest
+	Max        float32   `json:"max"`
+	MeanWait   float32   `json:"mean_wait_seconds"`
+	P99Wait    float32   `json:"p99_wait_seconds"`
+	TargetWait float32   `json:"target_wait_seconds"`
+}
+
+func (g *gauge) read(now time.Time, s *controller.Stats, cfg *controller.Config) {
+	before := &g.stats
+	if g.at.IsZero() {
+		g.at = now
+	}
+	g.span = now.Sub(g.at)
+	g.submitted, g.rejected = rise(before.Submitted, s.Submitted), rise(before.Rejected, s.Rejected)
+	g.workerStarts, g.failedStarts = rise(before.WorkerStarts, s.WorkerStarts), rise(before.FailedStarts, s.FailedStarts)
+	completed := rise(before.Completed, s.Completed)
+
+	rate := func(n float64) float32 { return float32(n / max(g.span, time.Millisecond).Seconds()) }
+	g.figures = Figures{
+		Time: now, Arrived: rate(float64(g.submitted)), Completed: rate(float64(completed)),
+		Failed: rate(float64(rise(before.Failed, s.Failed))), Rejected: rate(float64(g.rejected)),
+		Workers: float32(s.Workers), Busy: rate(rise(before.BusySeconds, s.BusySeconds)), Queued: float32(s.Queued),
+		Suggested: float32(s.Suggested), Limit: float32(s.Limit), Max: float32(s.Max), TargetWait: float32(cfg.TargetWait.Seconds()),
+	}
+	waits := s.Waits
+	for i, n := range before.Waits {
+		waits[i] = rise(n, waits[i])
+	}
+	if started := float64(waits.Count()); started > 0 {
+		g.lateShare = float64(rise(before.Late, s.Late)) / started
+		g.figures.MeanWait = float32(rise(before.WaitSeconds, s.WaitSeconds) / started)
+		g.figures.P99Wait = float32(waits.Quantile(0.99).Seconds())
+	}
+
+	if completed > 0 {
+		g.taskLength = time.Duration(s.BusySeconds / float64(s.Completed) * float64(time.Second))
+	}
+	if completed > 0 || s.Busy == 0 || s.Paused {
+		g.stalledFor = 0
+	} else if s.Queued > 0 || g.rejected > 0 {
+		g.stalledFor += g.span
+	}
+	g.at, g.stats, g.cfg = now, *s, cfg
+}
+
+// rise is 0 for a total that fell, as that of a consumer does when its broker's jobs go to another.
+func rise[T uint64 | float64](from, to T) T { return to - min(from, to) }
+
+func (g *gauge) is(c estimator.Constraint) bool { return g.stats.Reason.Constraint == c }

@@ -1,0 +1,83 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"time"
+)
+
+// The pause after a message doubles from the first to the longest, so it is logged at most seven times in an hour.
+// After an hour without it, the pauses start afresh.
+const (
+	firstPause   = time.Minute
+	longestPause = 15 * time.Minute
+	forgetAfter  = time.Hour
+)
+
+type line struct {
+	level   slog.Level
+	message string
+	args    []any
+	at      time.Time // is set only in a history
+}
+
+// A pace is how often one message has been logged.
+type pace struct {
+	last    time.Time
+	pause   time.Duration
+	skipped int
+	open    bool // no line has said since that the trouble is over
+}
+
+func (p *pace) allows(now time.Time) bool { return now.Sub(p.last) >= p.pause }
+
+func (m *Monitor) paceLocked(message string) *pace {
+	if m.paces[message] == nil {
+		m.paces[message] = new(pace)
+	}
+	return m.paces[message]
+}
+
+// Log writes a line, unless the message, which must be a constant, was logged too recently.
+// An error is always written, since it may be the only trace of a panic or of a lost job.
+func (m *Monitor) Log(level slog.Level, message string, args ...any) {
+	l := line{level: level, message: message, args: args}
+	m.mu.Lock()
+	admitted := m.admitLocked(time.Now(), &l)
+	m.mu.Unlock()
+	if admitted {
+		m.write(l)
+	}
+}
+
+// StartFailed logs why a worker could not start.
+func (m *Monitor) StartFailed(err error) {
+	m.mu.Lock()
+	m.startErr = err
+	m.mu.Unlock()
+	m.Log(slog.LevelWarn, cannotStart, "error", err)
+}
+
+// admitLocked reports whether to write l, to which it adds how many like it were not written.
+func (m *Monitor) admitLocked(now time.Time, l *line) bool {
+	m.noteLineLocked(now, *l)
+	p := m.paceLocked(l.message)
+	if l.level < slog.LevelError && !p.allows(now) {
+		p.skipped++
+		return false
+	}
+	if p.skipped > 0 {
+		l.args = append(l.args, "skipped", p.skipped)
+	}
+	if now.Sub(p.last) >= forgetAfter {
+		p.pause = 0
+	}
+	*p = pace{last: now, pause: min(max(firstPause, 2*p.pause), longestPause), open: true}
+	return true
+}
+
+func (m *Monitor) write(l line) {
+	cfg := m.config()
+	cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name).Log(context.Background(), l.level, "tidepool: "+l.message, l.args...)
+}
