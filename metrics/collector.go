@@ -1,23 +1,22 @@
-// Package metrics exports a pool or a wrapper to Prometheus.
+// Package metrics exports a pool or a wrapper to Prometheus. Below it, otelmetrics
+// does the same for OpenTelemetry, and debugpage shows every pool in a browser.
 //
 // It is a package apart so that only programs that want it compile the
 // Prometheus client. docs/metrics.md lists the series.
 package metrics
 
 import (
-	"cmp"
-	"strings"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/waits"
+	"github.com/tidepool/tidepool/metrics/internal/series"
 )
 
 type collector struct {
-	stats      func() controller.Stats
-	descs      []*prometheus.Desc // one for each of allSeries
-	constraint *prometheus.Desc
+	stats             func() controller.Stats
+	descs             []*prometheus.Desc // one for each of series.All
+	constraint, waits *prometheus.Desc
 }
 
 // NewCollector returns a collector that takes one snapshot of source, which is any
@@ -26,14 +25,13 @@ type collector struct {
 // Its series have the label pool, which is [controller.Config.Name] or else
 // "default". Register a collector for each source; their names must differ.
 func NewCollector(source interface{ Stats() controller.Stats }) prometheus.Collector {
-	pool := prometheus.Labels{"pool": strings.ToValidUTF8(cmp.Or(source.Stats().Name, "default"), "\uFFFD")}
-	c := &collector{
-		stats: source.Stats,
-		constraint: prometheus.NewDesc("tidepool_constraint",
-			"1 for what decides the size at the moment, 0 for the others.", []string{"constraint"}, pool),
+	pool := prometheus.Labels{"pool": series.Pool(source.Stats().Name)}
+	describe := func(name series.Name, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(name.Prometheus, name.Help, labels, pool)
 	}
-	for _, s := range allSeries {
-		c.descs = append(c.descs, prometheus.NewDesc(s.name, s.help, nil, pool))
+	c := &collector{stats: source.Stats, constraint: describe(series.Constraint, "constraint"), waits: describe(series.Waits)}
+	for _, s := range series.All {
+		c.descs = append(c.descs, describe(s.Name))
 	}
 	return c
 }
@@ -43,14 +41,25 @@ func (c *collector) Describe(out chan<- *prometheus.Desc) {
 		out <- desc
 	}
 	out <- c.constraint
+	out <- c.waits
 }
 
 func (c *collector) Collect(out chan<- prometheus.Metric) {
 	stats := c.stats()
-	for i, s := range allSeries {
-		out <- prometheus.MustNewConstMetric(c.descs[i], s.kind(), s.value(&stats))
+	for i, s := range series.All {
+		kind := prometheus.GaugeValue
+		if s.Kind == series.Counter {
+			kind = prometheus.CounterValue
+		}
+		out <- prometheus.MustNewConstMetric(c.descs[i], kind, s.Value(&stats))
 	}
-	for constraint := range estimator.Trial + 1 {
-		out <- prometheus.MustNewConstMetric(c.constraint, prometheus.GaugeValue, oneIf(constraint == stats.Reason.Constraint), constraint.String())
+	for constraint, value := range series.Constraints(&stats) {
+		out <- prometheus.MustNewConstMetric(c.constraint, prometheus.GaugeValue, value, constraint)
 	}
+	buckets, within := make(map[float64]uint64, len(waits.Bounds)), uint64(0)
+	for i, bound := range waits.Bounds {
+		within += stats.Waits[i]
+		buckets[bound.Seconds()] = within
+	}
+	out <- prometheus.MustNewConstHistogram(c.waits, stats.Waits.Count(), stats.WaitSeconds, buckets)
 }

@@ -2,8 +2,11 @@ package metrics_test
 
 import (
 	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -13,6 +16,8 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
 	"github.com/tidepool/tidepool/metrics"
+	"github.com/tidepool/tidepool/metrics/internal/series"
+	"github.com/tidepool/tidepool/wrap"
 )
 
 type snapshot controller.Stats
@@ -48,13 +53,44 @@ func TestEachSeriesHasItsOwnFigure(t *testing.T) {
 		"tasks_submitted_total p": 11, "tasks_completed_total p": 12, "tasks_rejected_total p": 13,
 		"tasks_lent_total p": 14, "tasks_borrowed_total p": 15, "tasks_failed_total p": 16, "tasks_overloaded_total p": 17,
 		"tasks_late_total p": 18, "worker_starts_total p": 19, "busy_seconds_total p": 20.5, "wait_seconds_total p": 21.5,
+		"worker_failed_starts_total p": 22, "target_ratio p": 0.9, "task_wait_seconds p": 0,
 		"stalled p": 1, "paused p": 0, "constraint max p": 1, "constraint min p": 0, "constraint demand p": 0, "constraint downstream p": 0, "constraint trial p": 0,
 	}, scrape(t, &snapshot{
 		Name: "p", Workers: 2, Starting: 3, Busy: 4, Queued: 5, Min: 6, Max: 7, Suggested: 8, Limit: 9, Wanted: 10,
 		Submitted: 11, Completed: 12, Rejected: 13, Lent: 14, Borrowed: 15, Stalled: true,
-		Failed: 16, Overloaded: 17, Late: 18, WorkerStarts: 19, BusySeconds: 20.5, WaitSeconds: 21.5,
+		Failed: 16, Overloaded: 17, Late: 18, WorkerStarts: 19, BusySeconds: 20.5, WaitSeconds: 21.5, FailedStarts: 22, TargetShare: 0.9,
 		Reason: estimator.Reason{Constraint: estimator.Max},
 	}))
+}
+
+func TestTheHistogramHasEveryWaitOfEveryKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, err := wrap.NewKeyedGate(wrap.Config{Max: 1}, wrap.WithMaxKeys(2))
+		require.NoError(t, err)
+		for _, key := range []string{"a", "b", "c", "d"} {
+			for range 2 { // the second waits for the first
+				go func() { _ = gate.Do(t.Context(), key, func() error { time.Sleep(250 * time.Millisecond); return nil }) }()
+			}
+			time.Sleep(time.Second)
+		}
+		time.Sleep(2 * time.Minute) // the keys are dropped
+		require.NoError(t, gate.Close(t.Context()))
+
+		registry := prometheus.NewRegistry()
+		registry.MustRegister(metrics.NewCollector(gate))
+		families, err := registry.Gather()
+		require.NoError(t, err)
+		within := map[float64]uint64{}
+		for _, family := range families {
+			if h := family.GetMetric()[0].GetHistogram(); h != nil {
+				assert.Equal(t, []any{uint64(8), 1.0}, []any{h.GetSampleCount(), h.GetSampleSum()})
+				for _, bucket := range h.GetBucket() {
+					within[bucket.GetUpperBound()] = bucket.GetCumulativeCount()
+				}
+			}
+		}
+		assert.Subset(t, within, map[float64]uint64{0.0001: 4, 0.1: 4, 0.25: 8, 300: 8})
+	})
 }
 
 func TestAnyNameMakesALabel(t *testing.T) {
@@ -79,7 +115,12 @@ func TestNamesFollowPrometheusConventions(t *testing.T) {
 func TestManualListsEverySeries(t *testing.T) {
 	manual, err := os.ReadFile("../docs/metrics.md")
 	require.NoError(t, err)
-	for key := range scrape(t, &snapshot{}) {
-		assert.Contains(t, string(manual), "`tidepool_"+strings.Fields(key)[0]+"`")
+	names := []series.Name{series.Constraint, series.Waits}
+	for _, s := range series.All {
+		names = append(names, s.Name)
+	}
+	for _, name := range names {
+		row := "`" + strings.TrimPrefix(name.Prometheus, "tidepool_") + "`.*`" + strings.TrimPrefix(name.OTel, "tidepool.") + "`"
+		assert.NotEmpty(t, regexp.MustCompile(row).Find(manual), row)
 	}
 }

@@ -1,9 +1,10 @@
 // Server is an HTTP service behind Tidepool's middleware, with Prometheus
-// metrics. It is the service that the manifests in examples/kubernetes scale.
+// metrics and the debug page. It is the service that the manifests in examples/kubernetes scale.
 //
 //	go run ./examples/server &
 //	curl localhost:8080/work
 //	curl -s localhost:8080/metrics | grep ^tidepool
+//	curl -s 'localhost:8080/debug/tidepool/?format=json'
 package main
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/tidepool/tidepool/metrics"
+	_ "github.com/tidepool/tidepool/metrics/debugpage" // serves /debug/tidepool/
 	"github.com/tidepool/tidepool/wrap"
 )
 

@@ -74,7 +74,7 @@ type Report struct {
 	Keys        []Summary        `json:"keys,omitempty"` // those in trouble, and then the busiest
 }
 
-// Summary, like [Monitor.Report], does not call the pool, so it works even if that is stuck.
+// Summary returns the latest snapshot. Like [Monitor.Report] it does not call the pool, so it works even if that is stuck.
 func (m *Monitor) Summary() Summary {
 	m.mu.Lock()
 	defer m.mu.Unlock()
