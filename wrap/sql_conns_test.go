@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/window"
 	"github.com/tidepool/tidepool/wrap"
 )
 
@@ -119,6 +120,49 @@ func TestBurstsDoNotReconnect(t *testing.T) {
 			pass(2 * time.Second)
 		}
 		assert.Equal(t, 32, fake.conns.Total())
+	})
+}
+
+// burst makes n calls at once, each with 100 ms for a query of 10.
+func burst(db *sql.DB, n int) (failed int) {
+	ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+	defer cancel()
+	return together(n, func() error { return second(db.ExecContext(ctx, "10ms")) })()
+}
+
+func TestUsersIdleConnectionsAreKeptIfCallersCannotWaitForNewOnes(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		fake.openTime = 150 * time.Millisecond
+		db, _ := fake.open(t, exactly(50))
+		db.SetMaxIdleConns(50)
+		require.Zero(t, queries(db, 40, "1s")())
+		pass(time.Hour)
+		assert.Equal(t, 40, fake.conns.Now())
+		assert.Zero(t, burst(db, 40))
+	})
+}
+
+func TestLongQueriesThatFillALoweredLimitCostNoCallerItsDeadline(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, observing(100))
+		usual := window.Timings{Count: 100, Total: time.Second, Max: 20 * time.Millisecond}
+		require.NoError(t, wrap.Target(database).Resize(controller.Size{Max: 100, Limit: 4, Tentative: true, RunTimes: usual}))
+		wait := queries(db, 20, "30s")
+		synctest.Wait()
+		assert.Equal(t, 4, fake.running.Now())
+		assert.Zero(t, burst(db, 5))
+		assert.Zero(t, wait())
+	})
+}
+
+func TestBoundsCanChangeWhileTheServerIsFull(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		fake.refuseAbove.Store(5)
+		db, database := fake.open(t, exactly(32))
+		wait := queries(db, 32, "200ms")
+		pass(2 * tick)
+		require.NoError(t, database.SetBounds(0, 8))
+		assert.Zero(t, wait())
 	})
 }
 

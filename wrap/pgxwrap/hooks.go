@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 // A link is what is known of one connection. Apart from the pulse, only its holder touches it.
 type link struct {
 	began    time.Time // to connect
-	pulse    nesting.Pulse
+	pulse    stall.Pulse
 	lease    *lease
 	borrowed bool // by an errand, so the pool has forgotten how long it has been idle
 }
@@ -37,7 +37,7 @@ func linkOf(conn *pgx.Conn) *link {
 // A wire shows when a connection is waiting for the server. A tracer cannot: to it, a query lasts until its rows are closed.
 type wire struct {
 	net.Conn
-	pulse *nesting.Pulse
+	pulse *stall.Pulse
 }
 
 func (w *wire) Read(b []byte) (int, error) {

@@ -17,7 +17,8 @@ import (
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/list"
 	"github.com/tidepool/tidepool/wrap"
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
+	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 // A Sizer sizes one pool. The workers in its Stats are open connections. It is safe for concurrent use.
@@ -27,17 +28,19 @@ type Sizer struct {
 	pool    *pgxpool.Pool
 	own     *pgxpool.Config // the program's, before the hooks went in
 	most    int             // the pool's MaxConns, which cannot change
-	guard   nesting.Guard
+	guard   stall.Guard
 	started atomic.Bool // the core may be used; a pool with MinConns connects before that
 
 	// borrowing is set while an errand is out, and closed when that is back. A caller would find no idle connection meanwhile.
 	borrowing atomic.Pointer[chan struct{}]
 
-	leasesMu sync.Mutex
+	leasesMu sync.Mutex        // comes after the guard's lock
 	leases   list.List[*lease] // the oldest first
 
-	mu sync.Mutex // comes before the guard's lock, and that before leasesMu
-	steering
+	// Only the controller touches these two.
+	stock     stock.Stock
+	backoff   core.Backoff // paces opening ahead of need, until that succeeds
+	connected atomic.Bool  // since the last tick
 }
 
 // New is [pgxpool.New] for a pool that sizes itself. Close the sizer, and then the pool.
@@ -68,7 +71,8 @@ func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config,
 	}
 	s.most = int(config.MaxConns)
 	s.Controls = controller.NewControls(cfg, bounded{&s.core, s.most})
-	s.guard.Look, s.guard.Raise = s.look, s.refresh
+	s.guard.Look = s.look
+	s.guard.Apply = func(size controller.Size) { _ = s.core.Resize(size) } // a bare gate cannot fail
 	s.addHooks(config)
 
 	var err error

@@ -83,6 +83,18 @@ func TestSurplusConnectionsAreClosed(t *testing.T) {
 	})
 }
 
+func TestIdleConnectionsAreLeftToThePoolIfConnectsAreSlow(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeServer) {
+		fake.openTime = 11 * time.Millisecond
+		pool, _ := open(t, fake.config(t, ""), exactly(50))
+		require.NoError(t, queries(pool, 40, "1s"))
+		pass(25 * time.Minute)
+		assert.Equal(t, 40, fake.conns.Now())
+		pass(10 * time.Minute)
+		assert.LessOrEqual(t, fake.conns.Now(), 1, "MaxConnIdleTime is half an hour")
+	})
+}
+
 func current(t *testing.T, pool *pgxpool.Pool) (conn *pgx.Conn) {
 	t.Helper()
 	require.NoError(t, pool.AcquireFunc(t.Context(), func(c *pgxpool.Conn) error { conn = c.Conn(); return nil }))
@@ -216,7 +228,9 @@ func TestHijackedConnectionFreesItsSlot(t *testing.T) {
 		conn, err := pool.Acquire(t.Context())
 		require.NoError(t, err)
 		hijacked := conn.Hijack()
+		began := time.Now()
 		require.NoError(t, exec(pool, "1s"))
+		assert.Equal(t, time.Second, time.Since(began))
 		assert.Equal(t, 1, sizer.Stats().Busy)
 		pinned.Release()
 		assert.Zero(t, sizer.Stats().Busy)

@@ -3,7 +3,6 @@ package pgxwrap
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -11,8 +10,7 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/window"
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
-	"github.com/tidepool/tidepool/wrap/internal/stock"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
 )
 
 const (
@@ -24,17 +22,6 @@ const (
 
 // A target is a sizer as its controller sees it.
 type target Sizer
-
-// steering is the state behind Resize.
-type steering struct {
-	active bool
-	size   controller.Size
-
-	stock   stock.Stock
-	backoff core.Backoff // paces opening ahead of need, until that succeeds
-
-	connected atomic.Bool // since the last tick; needs no lock
-}
 
 func (t *target) Read() window.Reading {
 	(*Sizer)(t).endHijacked()
@@ -48,54 +35,31 @@ func (t *target) Read() window.Reading {
 }
 
 func (t *target) Resize(size controller.Size) error {
-	s := (*Sizer)(t)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.active, s.size = true, size
-	s.setLimitLocked()
-
+	t.guard.Resize(size)
 	r := t.Read()
-	wanted, total := s.stock.Wanted(size, r.Demand()), r.Workers+r.Starting
-	keep := max(1, wanted+size.Spare, int(s.own.MinConns), r.Busy+int(s.own.MinIdleConns))
-	if s.connected.Swap(false) {
-		s.backoff = core.Backoff{}
+	ahead, keep := t.stock.Plan(size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
+	keep = max(keep, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
+	if t.connected.Swap(false) {
+		t.backoff = core.Backoff{}
 	}
-	switch n := s.stock.ToClose(total - keep); {
-	case n > 0:
-		s.sendErrand(n, 0)
-	case total < wanted && r.Queued == 0 && s.backoff.Next(): // those who wait open their own
-		s.sendErrand(0, wanted-total)
+	switch total := r.Workers + r.Starting; {
+	case r.Workers > max(keep, r.Busy):
+		(*Sizer)(t).sendErrand(r.Workers-keep, 0)
+	case total < ahead && r.Queued == 0 && t.backoff.Next(): // those who wait open their own
+		(*Sizer)(t).sendErrand(0, ahead-total)
 	}
 	return nil
 }
 
 func (t *target) Release(cfg controller.Config) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.active = false
-	t.guard.Limit(controller.Size{})
+	t.guard.Stop()
 	t.core.Release(cfg)
 }
 
-// refresh applies the last size again.
-func (s *Sizer) refresh() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.active {
-		s.setLimitLocked()
-	}
-}
-
-func (s *Sizer) setLimitLocked() {
-	size := s.size
-	size.Limit = s.guard.Limit(size)
-	_ = s.core.Resize(size) // a bare gate cannot fail
-}
-
-func (s *Sizer) look() nesting.View {
+func (s *Sizer) look() stall.View {
 	s.leasesMu.Lock()
 	defer s.leasesMu.Unlock()
-	v := nesting.View{Held: s.leases.Len(), Waiting: s.core.Read().Queued}
+	v := stall.View{Held: s.leases.Len(), Waiting: s.core.Read().Queued}
 	for l := s.leases.Front(); l != nil; l = l.place.Next() {
 		v.Add(&l.link.pulse)
 	}

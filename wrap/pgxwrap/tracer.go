@@ -43,6 +43,12 @@ func (t *tracer) TraceAcquireStart(ctx context.Context, pool *pgxpool.Pool, _ pg
 	if pool != t.pool || errandOf(ctx) != nil { // another pool may have been made from this one's Config
 		return ctx
 	}
+	t.core.Lock()
+	firstToWait := t.core.FreeLocked() == 0 && t.core.BacklogLocked() == 0
+	t.core.Unlock()
+	if firstToWait {
+		(*Sizer)(t).endHijacked()
+	}
 	l := &lease{Context: ctx}
 	if err := t.core.Reserve(ctx, &l.pass); err != nil {
 		return refuse(ctx, err)
@@ -72,7 +78,6 @@ func (t *tracer) TraceAcquireEnd(ctx context.Context, pool *pgxpool.Pool, data p
 	l.link.lease = l
 	t.leasesMu.Lock()
 	t.leases.Push(&l.place, l)
-	t.stock.InUse(t.leases.Len())
 	t.leasesMu.Unlock()
 	t.guard.Wake()
 }

@@ -3,7 +3,10 @@ package sqlpool
 import (
 	"context"
 	"database/sql/driver"
+	"log/slog"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/core"
@@ -12,7 +15,7 @@ import (
 
 const (
 	// outliveBy is how long a dial goes on once no caller needs it. One that hangs must not keep its place for good.
-	outliveBy = 5 * time.Second
+	outliveBy, leastOutliveBy = 5 * time.Second, 500 * time.Millisecond
 	// retryAfter is the pause between two dials while the server has too many connections, and callers wait.
 	retryAfter = 50 * time.Millisecond
 	// starvedAfter is how long refused callers wait while no connection comes free.
@@ -28,13 +31,13 @@ type dialer struct {
 	dialing     int
 	dialingHere int                   // those of them that are on their caller's goroutine
 	awaited     []*context.CancelFunc // of those that requests count on, the oldest first
-	dialTime    time.Duration
+	dialTime    atomic.Int64          // of the last; needs no lock
 
 	backoff   core.Backoff // paces dials that no caller is waiting for
-	refusal   error        // set if the server said that it has too many connections
-	allowed   int          // how many there were then
-	refusedAt time.Time
-	servedAt  time.Time // when a request was last answered, or the refusals began
+	refusedAt time.Time    // when the server said that it has too many connections
+	allowed   int          // how many there were then; 0 once it has given more
+	servedAt  time.Time    // when a request was last answered, or the refusals began
+	warn      sync.Once
 }
 
 // dialAheadLocked opens the connections that the plan lacks, and successors to the old ones.
@@ -47,9 +50,9 @@ func (s *supply) dialAheadLocked() {
 // dialLocked starts n dials, or as many as there is room for.
 func (s *supply) dialLocked(values context.Context, n int) {
 	most := s.plan.most
-	switch {
-	case s.refusalLocked() == nil:
-	case time.Since(s.refusedAt) >= retryAfter:
+	switch since := time.Since(s.refusedAt); {
+	case s.allowed == 0, since >= starvedAfter:
+	case since >= retryAfter:
 		most = min(most, s.allowed+1)
 	default:
 		most = min(most, s.allowed)
@@ -78,12 +81,15 @@ func (s *supply) startDialLocked(values context.Context) {
 		if err == nil {
 			s.addLocked(l)
 			s.shelveLocked(l)
-		} else if ctx.Err() == nil {
+		} else if s.backoff.Next(); ctx.Err() == nil {
 			s.dialFailedLocked(err, refused)
 		}
 		s.settleLocked(context.Background())
 		s.mu.Unlock()
 		if refused {
+			s.warn.Do(func() {
+				s.core.Log(slog.LevelWarn, "the server has too many connections, so callers share those that are open; lower Max", "cause", err)
+			})
 			s.countRefusal(ctx, err)
 		}
 	})
@@ -91,8 +97,12 @@ func (s *supply) startDialLocked(values context.Context) {
 
 // abandonDialsLocked gives a deadline to those that no request needs. Later ones do not count on them, as they may be hanging.
 func (s *supply) abandonDialsLocked() {
+	grace := outliveBy
+	if usual := time.Duration(s.dialTime.Load()); usual > 0 && 2*s.dialing > s.plan.most { // they are crowding out new ones
+		grace = leastOutliveBy + 2*usual
+	}
 	for len(s.awaited) > s.requests.Len() {
-		time.AfterFunc(outliveBy, *s.awaited[0])
+		time.AfterFunc(grace, *s.awaited[0])
 		s.awaited = slices.Delete(s.awaited, 0, 1)
 	}
 }
@@ -127,17 +137,16 @@ func (s *supply) connect(ctx context.Context) (l *link, err error) {
 	if conn, err = s.connector.Connect(ctx); err != nil {
 		return nil, err
 	}
-	l = &link{driver: conn, supply: s, born: time.Now()}
-	l.took = l.born.Sub(began)
-	s.core.Sampler.WorkerStarted(l.took)
-	return l, nil
+	took := time.Since(began)
+	s.core.Sampler.WorkerStarted(took)
+	s.dialTime.Store(int64(took))
+	return &link{driver: conn, supply: s, born: time.Now()}, nil
 }
 
 func (s *supply) addLocked(l *link) {
 	s.links[l] = struct{}{}
-	s.dialTime = l.took
-	if s.refusal == nil || len(s.links) > s.allowed {
-		s.refusal, s.backoff = nil, core.Backoff{}
+	if len(s.links) > s.allowed {
+		s.allowed, s.backoff = 0, core.Backoff{}
 	}
 }
 
@@ -149,25 +158,15 @@ func (s *supply) dialFailedLocked(err error, refused bool) {
 		}
 		s.refusedAt = time.Now()
 	}
-	s.backoff.Next()
-	others := len(s.links) + s.dialing
-	switch {
+	switch others := len(s.links) + s.dialing; {
 	case others == 0, refused && time.Since(s.servedAt) >= starvedAfter:
-		s.refusal = nil
+		s.allowed = 0 // so that each later caller hears from the server at once
 		s.failLocked(s.requests.Len(), err)
 	case refused:
-		s.refusal, s.allowed = err, others
+		s.allowed = others
 	case s.unmetLocked() > 0:
 		s.failLocked(1, err)
 	}
-}
-
-// refusalLocked returns the server's refusal, unless nobody has needed more connections for a while.
-func (s *supply) refusalLocked() error {
-	if s.refusal != nil && time.Since(s.refusedAt) >= starvedAfter {
-		s.refusal = nil
-	}
-	return s.refusal
 }
 
 func (s *supply) isRefusal(err error) bool {

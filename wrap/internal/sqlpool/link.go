@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
 )
 
 // trustedFor is how long a connection may lie in reserve and be handed out without a ping.
@@ -18,8 +18,7 @@ type link struct {
 	driver driver.Conn
 	supply *supply
 	born   time.Time
-	took   time.Duration // to open
-	pulse  nesting.Pulse
+	pulse  stall.Pulse
 	old    atomic.Bool // it is near its lifetime
 
 	// Set as it goes into the reserve.

@@ -8,7 +8,7 @@
 //   - supply.go and dial.go open connections ahead of need, and keep those that an experiment spares.
 //   - steer.go applies the controller's size, within the user's own settings, and haste.go within callers' deadlines.
 //
-// Locks are taken in this order: the controller's, the pool's, the guard's or that of the
+// Locks are taken in this order: the controller's, the guard's, the pool's or that of the
 // waits, the database's, a connection's, the supply's. database/sql calls ResetSession and
 // IsValid only on a connection that is out, so these two may lock the database.
 package sqlpool
@@ -27,9 +27,9 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/window"
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
 	"github.com/tidepool/tidepool/wrap/internal/overload"
 	"github.com/tidepool/tidepool/wrap/internal/sqlpeek"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
 )
 
 // A Pool is a database under a controller. Its core only counts and pauses: it sets no limit.
@@ -42,7 +42,7 @@ type Pool struct {
 	supply supply
 	waits  waits
 	haste  haste
-	guard  nesting.Guard
+	guard  stall.Guard
 	// overLimit says that database/sql has more connections than its limit, so it will close the next that come back.
 	overLimit atomic.Bool
 
@@ -61,7 +61,7 @@ func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, err
 	p.peek, p.blind = peek, peekErr != nil
 	p.supply.init(c, &p.Core)
 	p.waits.pool = p
-	p.guard.Look, p.guard.Raise = p.look, p.refresh
+	p.guard.Look, p.guard.Apply = p.look, p.apply
 	p.opened, p.lastUsed = time.Now(), time.Now()
 	if err := p.Start(cfg, o, p, nil); err != nil {
 		return nil, err
@@ -69,7 +69,7 @@ func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, err
 	if p.blind {
 		p.Log(slog.LevelError, "this release of Go needs a newer Tidepool; until then the database is a plain pool of Max", "cause", peekErr)
 	}
-	time.AfterFunc(setUpTime, p.refresh)
+	time.AfterFunc(setUpTime, p.guard.Refresh)
 	return p, nil
 }
 
@@ -78,20 +78,20 @@ func (p *Pool) Read() window.Reading {
 	r := p.Core.Read() // first: to wait for the database's lock is to wait until callers have piled up unseen behind it
 	hidden, rejected := p.waits.count()
 	r.Arrivals, r.Rejections = r.Arrivals+rejected, r.Rejections+rejected
-	state := p.supply.state()
-	r.Workers, r.Starting = state.open, state.dialing
-	if hidden > 0 && state.waiting > 0 {
-		state.waiting-- // database/sql's own goroutine, connecting for one of the hidden
+	var asking int
+	r.Workers, r.Starting, asking = p.supply.count()
+	waiting := hidden + asking
+	if hidden > 0 && asking > 0 {
+		waiting-- // database/sql's own goroutine, connecting for one of the hidden
 	}
-	r.Queued += hidden + state.waiting
-	r.Arrivals += uint64(hidden + state.waiting)
+	r.Queued, r.Arrivals = r.Queued+waiting, r.Arrivals+uint64(waiting)
 	if r.Limit = p.guard.Reported(); r.Limit == 0 {
 		r.Limit = p.peek.Read().Open
 	}
 	return r
 }
 
-func (p *Pool) look() nesting.View {
+func (p *Pool) look() stall.View {
 	db := p.peek.Read()
 	v := p.supply.view()
 	v.Held, v.Waiting = v.Held-db.IdleConns, v.Waiting+db.Waiting
@@ -109,7 +109,7 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 		return nil, errNoneIdle
 	}
 	p, began := c.pool, time.Now()
-	p.refresh() // the user may have changed a limit since the last tick
+	p.guard.Refresh() // the user may have changed a limit since the last tick
 	l, err := p.supply.get(ctx)
 	switch {
 	case err == nil:

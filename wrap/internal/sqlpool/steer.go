@@ -1,16 +1,13 @@
 package sqlpool
 
 import (
-	"context"
-	"database/sql"
-	"database/sql/driver"
-	"errors"
-	"fmt"
+	"cmp"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/wrap/internal/sqlpeek"
+	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 const (
@@ -18,92 +15,72 @@ const (
 	setUpTime = 50 * time.Millisecond
 	// defaultIdle is how many idle connections database/sql keeps unless it is told.
 	defaultIdle = 2
-	// errandTime ends an errand that has found the connections taken after all.
-	errandTime = 10 * time.Millisecond
 )
 
 // steering is the state behind [Pool.Resize].
 type steering struct {
-	active bool
-	size   controller.Size
-	demand int // tasks running or waiting at the last tick
+	stock               stock.Stock
+	ahead, keep, demand int // at the last tick
 
 	own     sqlpeek.Limits // what the user has set
 	last    sqlpeek.Limits // what the database had when last seen, so any change is the user's
 	written bool           // the database has our limits, not the user's
 
 	opened, lastUsed time.Time
-	arrivals         uint64 // at lastUsed
 }
 
 // Resize implements [controller.Target].
 func (p *Pool) Resize(size controller.Size) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.blind {
 		p.DB.SetMaxOpenConns(min(size.Max, orUnlimited(p.DB.Stats().MaxOpenConnections)))
 		return nil
 	}
 	r := p.Read()
-	if r.Arrivals != p.arrivals {
-		p.arrivals, p.lastUsed = r.Arrivals, time.Now()
+	p.mu.Lock()
+	if p.demand = r.Demand(); size.PeakDemand > 0 {
+		p.lastUsed = time.Now()
 	}
-	p.active, p.size, p.demand = true, p.haste.tick(size, r, p.MaxWait), r.Demand()
-	p.steerLocked()
+	p.ahead, p.keep = p.stock.Plan(size, r, cmp.Or(p.own.Idle, defaultIdle))
+	p.mu.Unlock()
+
+	p.guard.Resize(p.haste.tick(size, r, p.MaxWait))
 	// The most recently used connection stays, since a program may count on its session.
 	if n := min(p.supply.trim(), p.peek.Read().IdleConns-1); n > 0 {
 		go p.closeIdle(n)
 	}
-	if refusal := p.supply.state().refusal; refusal != nil {
-		return fmt.Errorf("the server refuses more connections: %w (%w)", refusal, core.ErrNotResized)
-	}
 	return nil
 }
 
-// refresh applies the last size again.
-func (p *Pool) refresh() {
+// apply puts size in force, within what the user has set on the database by now.
+func (p *Pool) apply(size controller.Size) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.active {
-		p.steerLocked()
-	}
-}
-
-func (p *Pool) steerLocked() {
 	db := p.peek.Read()
 	p.noteUserLocked(db.Limits)
-	size := p.size
-	size.Max = min(size.Max, orUnlimited(p.own.Open))
-	size.Limit = min(size.Limit, size.Max)
-	limit := p.guard.Limit(size)
-	size.Limit = limit
-	p.supply.setPlan(p.planLocked(size, db))
+	most, idle := min(size.Max, orUnlimited(p.own.Open)), orUnlimited(p.own.Idle)
+	limit := min(size.Limit, most)
+
+	plan := plan{
+		active: true, limit: limit, most: most, ahead: min(p.ahead, most), keep: p.keep, idle: max(0, idle),
+		lifetime: db.Lifetime, idleTime: db.IdleTime, runTimes: size.RunTimes, tentative: size.Tentative,
+	}
+	if db.Waiting > 0 { // connections that callers wait for will not be idle
+		plan.idle = max(plan.idle, min(limit, p.demand))
+	}
+	if time.Since(p.opened) < setUpTime || db.IdleTime > 0 && time.Since(p.lastUsed) >= db.IdleTime {
+		plan.ahead = 0
+	}
+	p.supply.setPlan(plan)
 
 	// The user's limits are plain to see until ours are written, so that is left for when it matters.
 	if p.written = p.written || db.Conns >= min(limit, defaultIdle+1); !p.written {
 		return
 	}
-	limits := sqlpeek.Limits{Open: limit, Idle: min(limit, orUnlimited(p.own.Idle))}
+	limits := sqlpeek.Limits{Open: limit, Idle: min(limit, idle)}
 	if p.supply.boundsWaits() {
 		limits.Open = p.own.Open // callers must reach the supply's queue, since database/sql's has no bounds
 	}
 	p.writeLocked(limits)
-}
-
-func (p *Pool) planLocked(size controller.Size, db sqlpeek.State) plan {
-	wanted := p.supply.stock.Wanted(size, p.demand)
-	plan := plan{
-		active: true, limit: size.Limit, most: size.Max,
-		ahead: wanted, keep: max(1, wanted+size.Spare), idle: max(0, orUnlimited(p.own.Idle)),
-		lifetime: db.Lifetime, idleTime: db.IdleTime, runTimes: size.RunTimes, tentative: size.Tentative,
-	}
-	if db.Waiting > 0 { // connections that callers wait for will not be idle
-		plan.idle = max(plan.idle, min(size.Limit, p.demand))
-	}
-	if time.Since(p.opened) < setUpTime || db.IdleTime > 0 && time.Since(p.lastUsed) >= db.IdleTime {
-		plan.ahead = 0
-	}
-	return plan
 }
 
 // noteUserLocked takes any limit that has changed for the user's own.
@@ -125,31 +102,24 @@ func (p *Pool) writeLocked(limits sqlpeek.Limits) {
 		p.last = limits
 	}
 	db := p.peek.Read()
-	p.overLimit.Store(p.active && db.Conns > orUnlimited(db.Open))
-	if db.Waiting > 0 && db.Conns < orUnlimited(db.Open) {
+	p.overLimit.Store(db.Conns > orUnlimited(db.Open))
+	if db.Waiting > 0 && db.Conns < orUnlimited(db.Open) || db.IdleConns > 0 && p.supply.wantsBack.Load() {
 		go p.wakeWaiters()
 	}
 }
 
 // Release implements [core.Target].
 func (p *Pool) Release(controller.Config) {
+	p.guard.Stop()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.active {
-		return
-	}
-	p.active = false
-	p.noteUserLocked(p.peek.Read().Limits)
-	p.guard.Limit(controller.Size{})
 	p.supply.setPlan(noPlan)
 	if p.written {
-		limits := p.own
-		if limits.Idle == 0 { // the default cannot be set again, only its value
-			limits.Idle = defaultIdle
-		}
-		limits.Idle = min(limits.Idle, orUnlimited(limits.Open))
-		p.writeLocked(limits)
+		p.noteUserLocked(p.peek.Read().Limits)
+		idle := cmp.Or(p.own.Idle, defaultIdle) // the default cannot be set again, only its value
+		p.writeLocked(sqlpeek.Limits{Open: p.own.Open, Idle: min(idle, orUnlimited(p.own.Open))})
 		p.written = false
+		p.overLimit.Store(false)
 	}
 }
 
@@ -179,53 +149,4 @@ func (p *Pool) configureLocked(cfg controller.Config) error {
 	return p.Core.Reconfigure(core.AtMost(cfg, most))
 }
 
-func orUnlimited(limit int) int {
-	if limit == 0 {
-		return core.Unlimited
-	}
-	return limit
-}
-
-// An errand is the pool's own call of [sql.DB.Conn]. It neither opens nor resets a connection.
-type errandKey struct{}
-
-var errNoneIdle = errors.New("no connection is idle")
-
-func isErrand(ctx context.Context) bool { return ctx.Value(errandKey{}) != nil }
-
-// takeIdle returns up to n idle connections, the most recently used first.
-func (p *Pool) takeIdle(n int) (taken []*sql.Conn) {
-	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), errandKey{}, true), errandTime)
-	defer cancel()
-	for range n {
-		c, err := p.DB.Conn(ctx)
-		if err != nil {
-			if errors.Is(err, context.DeadlineExceeded) {
-				p.waits.claim() // it was no caller who gave up
-				p.waits.release()
-			}
-			break
-		}
-		taken = append(taken, c)
-	}
-	return taken
-}
-
-// wakeWaiters follows a raise of the limit, which wakes nobody. A failure to connect
-// does: database/sql then opens a connection for each waiter that there is room for.
-func (p *Pool) wakeWaiters() {
-	for _, c := range p.takeIdle(1) {
-		_ = c.Close() // only puts it back
-	}
-}
-
-// closeIdle closes n idle connections, but not the most recently used, as SetMaxIdleConns would.
-func (p *Pool) closeIdle(n int) {
-	for i, c := range p.takeIdle(n + 1) {
-		if i == 0 {
-			_ = c.Close() // only puts it back
-		} else {
-			_ = c.Raw(func(any) error { return driver.ErrBadConn }) // this closes c
-		}
-	}
-}
+func orUnlimited(limit int) int { return cmp.Or(limit, core.Unlimited) }

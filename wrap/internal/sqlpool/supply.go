@@ -13,8 +13,7 @@ import (
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/queue"
 	"github.com/tidepool/tidepool/window"
-	"github.com/tidepool/tidepool/wrap/internal/nesting"
-	"github.com/tidepool/tidepool/wrap/internal/stock"
+	"github.com/tidepool/tidepool/wrap/internal/stall"
 )
 
 const (
@@ -53,7 +52,6 @@ type supply struct {
 	connector driver.Connector
 	core      *core.Core
 	clock     window.Clock
-	stock     stock.Stock    // InUse needs no lock; the rest is under the pool's
 	busy      sync.WaitGroup // dials and closes
 
 	losses atomic.Uint64 // connections that the driver has found dead
@@ -123,7 +121,6 @@ func (s *supply) awaitAndUnlock(ctx context.Context) (*link, error) {
 		r.Timeout = max(1, time.Until(deadline))
 	}
 	s.requests.Push(r)
-	s.stock.InUse(int(s.out.Load()) + s.requests.Len())
 	s.settleLocked(ctx)
 	s.mu.Unlock()
 
@@ -221,14 +218,14 @@ func (s *supply) trim() (surplus int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p, now := &s.plan, time.Now()
-	notice := min(p.lifetime/2, min(p.lifetime/10, mostNotice)+2*s.dialTime)
+	notice := min(p.lifetime/2, min(p.lifetime/10, mostNotice)+2*time.Duration(s.dialTime.Load()))
 	s.old = 0
 	for l := range s.links {
 		if l.old.Store(p.lifetime > 0 && now.Sub(l.born) > p.lifetime-notice); l.old.Load() {
 			s.old++
 		}
 	}
-	surplus = s.stock.ToClose(len(s.links) - s.old - p.keep)
+	surplus = len(s.links) - s.old - p.keep
 	s.closeReserveLocked(func(l *link) bool {
 		switch {
 		case l.expired(), p.idleTime > 0 && now.Sub(l.shelved) > p.idleTime:
@@ -350,23 +347,18 @@ func (s *supply) failLocked(n int, err error) {
 	}
 }
 
-type supplyState struct {
-	open, dialing, waiting int
-	refusal                error
-}
-
-func (s *supply) state() supplyState {
+// count leaves successors out of the dials. They add nothing to the size, so the controller is not to plan around them.
+func (s *supply) count() (open, dialing, asking int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// Successors add nothing to the size, so the controller is not to plan around them.
-	return supplyState{len(s.links), max(0, s.dialing-s.old), s.requests.Len() + s.dialingHere, s.refusalLocked()}
+	return len(s.links), max(0, s.dialing-s.old), s.requests.Len() + s.dialingHere
 }
 
 // view counts the links that are idle inside database/sql as held.
-func (s *supply) view() nesting.View {
+func (s *supply) view() stall.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	v := nesting.View{Held: int(s.out.Load()), Waiting: s.requests.Len()}
+	v := stall.View{Held: int(s.out.Load()), Waiting: s.requests.Len()}
 	for l := range s.links {
 		v.Add(&l.pulse)
 	}

@@ -1,51 +1,73 @@
 // Package stock says how many database connections to have, given the controller's size.
-// A connection is more than a worker: it has a session, and the server pays to open it.
+//
+// To close an idle connection is to bet that it can be opened again in time. So one
+// that the plain pool would have kept is closed only while connects are quick enough
+// for callers, or when the limit leaves it no use.
 package stock
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/window"
 )
 
-// surplusFor is how long a connection must be surplus to be closed, so that a size that flickers opens none twice.
-const surplusFor = 400 * time.Millisecond
+const (
+	// A connection that was needed is kept for idlePerConnect times as long as a connect
+	// takes, within these bounds, so that a load which comes and goes seldom pays twice.
+	idlePerConnect      = 2000
+	leastIdle, mostIdle = 10 * time.Second, 15 * time.Minute
+	// settleTime outlasts the flicker of the limit and of the suggested size.
+	settleTime = 2 * time.Second
+)
 
-// A Stock follows one pool. Only [Stock.InUse] is safe for concurrent use.
+// A Stock follows one pool. It is not safe for concurrent use.
 type Stock struct {
-	shared atomic.Bool // two connections have been needed at once
-
-	surplus      int // the least since surplusSince
-	surplusSince time.Time
+	most         int // ever needed at once, which is what the plain pool would have opened
+	owed         int // to be open again once the limit allows
+	needed, kept peak
 }
 
-// InUse notes how many connections are needed at this moment.
-func (s *Stock) InUse(n int) {
-	if n > 1 && !s.shared.Load() {
-		s.shared.Store(true)
+// Plan comes at each tick, and returns how many connections to open ahead
+// of need and how many to keep. The plain pool would keep plainIdle.
+func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahead, keep int) {
+	if s.most == 0 { // the pool may have been plain until now
+		s.most = max(1, r.Workers)
 	}
+	if s.most = max(s.most, size.PeakDemand); s.most == 1 {
+		size.Suggested = min(size.Suggested, 1) // a program that does one thing at a time may count on its session
+	}
+	size.Limit = min(size.Max, max(size.Limit, r.Limit)) // a stall may have lifted it
+	ahead = size.Workers(r.Demand())
+
+	plain := 0
+	if size.StartDelay > size.TargetWait || r.Rejections > 0 { // the second shows callers with still less patience
+		plain = min(plainIdle, s.most)
+	}
+	idleFor := min(max(leastIdle, idlePerConnect*size.StartDelay), mostIdle)
+	keep = max(ahead, plain, s.needed.add(size.PeakDemand, idleFor))
+	keep = max(1, s.kept.add(min(keep, size.Limit+size.Spare), settleTime))
+
+	if r.Workers > keep {
+		s.owed = max(s.owed, min(plain, r.Workers))
+	}
+	if min(r.Workers, size.Limit) >= min(s.owed, size.Max) {
+		s.owed = 0
+	}
+	return max(ahead, min(s.owed, size.Limit)), min(keep, size.Max)
 }
 
-// Wanted returns how many to have open. A program that does one thing at a time
-// gets no more than Min, or one: it may count on having the same session each time.
-func (s *Stock) Wanted(size controller.Size, demand int) int {
-	if s.InUse(demand); !s.shared.Load() {
-		size.Suggested = min(size.Suggested, 1)
-	}
-	return min(size.Max, size.Workers(demand))
+// A peak is the highest of recent values. Its zero value has seen only 0.
+type peak struct {
+	current, previous int
+	since             time.Time
 }
 
-// ToClose is given the surplus at each tick, and returns how much of it to close now.
-func (s *Stock) ToClose(surplus int) int {
-	now := time.Now()
-	if s.surplus = min(s.surplus, surplus); s.surplus <= 0 {
-		s.surplus, s.surplusSince = surplus, now
+// add takes in a value, and returns the highest. Each counts for between one and two spans.
+func (p *peak) add(value int, span time.Duration) int {
+	if now := time.Now(); now.Sub(p.since) >= span {
+		p.current, p.previous, p.since = 0, p.current, now
 	}
-	if s.surplus <= 0 || now.Sub(s.surplusSince) < surplusFor {
-		return 0
-	}
-	n := s.surplus
-	s.surplus, s.surplusSince = surplus-n, now
-	return n
+	p.current = max(p.current, value)
+	return max(p.current, p.previous)
 }
