@@ -297,13 +297,14 @@ func TestRefusalIsAnErrorWhenNoConnectionComesFree(t *testing.T) {
 func TestServerThatIsDownFailsCallersAtOnceAndIsNotHammered(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		fake.onOpen = func(context.Context, int64) error { return errDown }
-		db, _ := fake.open(t, controller.Config{Min: 2, Max: 8})
+		db, database := fake.open(t, controller.Config{Min: 2, Max: 8})
 		began := time.Now()
 		require.ErrorIs(t, db.Ping(), errDown)
 		assert.Equal(t, 20, queries(db, 20, "0s")())
 		assert.Zero(t, time.Since(began))
 		pass(time.Minute)
 		assert.Less(t, fake.attempts.Load(), int64(100))
+		assert.EqualValues(t, fake.attempts.Load(), database.Stats().FailedStarts)
 	})
 }
 

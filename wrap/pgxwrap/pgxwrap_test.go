@@ -4,6 +4,7 @@ package pgxwrap_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -127,12 +128,14 @@ func TestConnectionUsedLastIsKept(t *testing.T) {
 func TestConnectsAheadOfNeedThatHangAreGivenUp(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeServer) {
 		fake.unreachable.Store(true)
-		pool, _ := open(t, fake.config(t, ""), wrap.Config{Min: 5, Max: 5})
+		pool, sizer := open(t, fake.config(t, ""), wrap.Config{Min: 5, Max: 5, Logger: slog.New(slog.DiscardHandler)})
 		pass(3 * time.Second)
 		fake.unreachable.Store(false)
 		began := time.Now()
 		require.NoError(t, exec(pool, "0s"))
 		assert.Less(t, time.Since(began), 3*time.Second)
+		synctest.Wait()
+		assert.EqualValues(t, 5, sizer.Stats().FailedStarts)
 	})
 }
 

@@ -124,6 +124,16 @@ func note(ctx context.Context, conn *pgx.Conn, err error) {
 	}
 }
 
+func (*tracer) TraceConnectStart(ctx context.Context, _ pgx.TraceConnectStartData) context.Context {
+	return ctx
+}
+
+func (t *tracer) TraceConnectEnd(ctx context.Context, data pgx.TraceConnectEndData) {
+	if data.Err != nil && ctx.Err() == nil && t.started.Load() {
+		t.core.StartFailed(data.Err)
+	}
+}
+
 func (*tracer) TraceQueryStart(ctx context.Context, _ *pgx.Conn, _ pgx.TraceQueryStartData) context.Context {
 	return ctx
 }

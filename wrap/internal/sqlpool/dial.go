@@ -3,9 +3,7 @@ package sqlpool
 import (
 	"context"
 	"database/sql/driver"
-	"log/slog"
 	"slices"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -37,7 +35,6 @@ type dialer struct {
 	refusedAt time.Time    // when the server said that it has too many connections
 	allowed   int          // how many there were then; 0 once it has given more
 	servedAt  time.Time    // when a request was last answered, or the refusals began
-	warn      sync.Once
 }
 
 // dialAheadLocked opens the connections that the plan lacks, and successors to the old ones.
@@ -87,9 +84,6 @@ func (s *supply) startDialLocked(values context.Context) {
 		s.settleLocked(context.Background())
 		s.mu.Unlock()
 		if refused {
-			s.warn.Do(func() {
-				s.core.Log(slog.LevelWarn, "the server has too many connections, so callers share those that are open; lower Max", "cause", err)
-			})
 			s.countRefusal(ctx, err)
 		}
 	})
@@ -135,6 +129,9 @@ func (s *supply) connect(ctx context.Context) (l *link, err error) {
 	began := time.Now()
 	var conn driver.Conn
 	if conn, err = s.connector.Connect(ctx); err != nil {
+		if ctx.Err() == nil {
+			s.core.StartFailed(err)
+		}
 		return nil, err
 	}
 	took := time.Since(began)
