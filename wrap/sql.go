@@ -19,7 +19,15 @@ import (
 // caps those, and open connections never exceed Max.
 //
 // Whatever is set on the sql.DB itself still holds: its limits on open and
-// idle connections, their lifetime and their idle time.
+// idle connections, their lifetime and their idle time. The lower of Max and
+// SetMaxOpenConns is the Max in Stats. Once the database has been unused for
+// its idle time, not even Min is kept open.
+//
+// With [WithQueueSize] or [WithMaxWait], callers wait in order and the time to connect counts.
+// A statement from [sql.DB.Prepare] is then prepared again for each caller who has waited.
+//
+// Rows are the driver's own, so an error that comes only while they are read is not counted as a
+// failure. [sql.DB.Stats] leaves out the connections that were opened ahead of need.
 type Database struct {
 	*controller.Controls
 	pool *sqlpool.Pool

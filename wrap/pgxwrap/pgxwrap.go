@@ -2,6 +2,9 @@
 //
 // [New] returns a real [pgxpool.Pool], so it goes wherever one does. Tidepool works through the
 // pool's hooks, beside the program's own. A task is the time for which a connection is acquired.
+//
+// Callers wait for their turn before they reach the pool, so [pgxpool.Pool.Stat] leaves that wait out.
+// It counts the sizer's own calls of Acquire, by which connections are opened ahead of need and closed.
 package pgxwrap
 
 import (
@@ -55,7 +58,8 @@ func New(ctx context.Context, connString string, cfg wrap.Config, opts ...wrap.O
 // NewWithConfig is [pgxpool.NewWithConfig] for a pool that sizes itself. It does not change config.
 //
 // A MaxConns that the program has chosen is a bound, like Max. Otherwise it becomes
-// Max, unless cfg says to observe only. Max can never be raised above it.
+// Max, unless cfg says to observe only. Max can never be raised above it. To choose the
+// very number that is pgxpool's default, put pool_max_conns in the connection string.
 func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config, opts ...wrap.Option) (*pgxpool.Pool, *Sizer, error) {
 	if config == nil || config.ConnConfig == nil {
 		return nil, nil, core.Invalid("the pool's config must come from pgxpool.ParseConfig")
