@@ -79,7 +79,7 @@ func (tab *tab) hear(event any) {
 	defer tab.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != tab.url {
+		if e.Request.URL != tab.url && e.Request.URL != "data:," { // that is an empty icon
 			tab.faults = append(tab.faults, "request: "+e.Request.URL)
 		}
 	case *log.EventEntryAdded:
@@ -89,18 +89,18 @@ func (tab *tab) hear(event any) {
 	}
 }
 
-// show loads a file in a view, and returns its faults.
-func (tab *tab) show(path string, v view) []string {
+// show loads a page in a view, and returns its faults.
+func (tab *tab) show(url string, v view) []string {
 	tab.t.Helper()
 	tab.mu.Lock()
-	tab.url, tab.faults = "file://"+path, nil
+	tab.url, tab.faults = url, nil
 	tab.mu.Unlock()
 
 	_, err := chromedp.Call(tab.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: v.scheme}},
 	})
 	require.NoError(tab.t, err)
-	require.NoError(tab.t, chromedp.Do(tab.ctx, chromedp.EmulateViewport(v.width, 800), chromedp.Navigate("file://"+path)))
+	require.NoError(tab.t, chromedp.Do(tab.ctx, chromedp.EmulateViewport(v.width, 800), chromedp.Navigate(url)))
 	layout := run(tab, chromedp.Evaluate[[]string](layoutFaults))
 
 	tab.mu.Lock()

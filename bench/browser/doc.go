@@ -1,4 +1,4 @@
-// Package browser tests the tuning report in headless Chromium, which must be on PATH.
+// Package browser tests the tuning report and the debug page in headless Chromium, which must be on PATH.
 //
 // The flag -pages checks reports of your own as well, and -shots keeps a picture of each view and a PDF:
 //

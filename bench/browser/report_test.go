@@ -49,7 +49,7 @@ func TestReportsLoadCleanlyAtEveryWidth(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			tab := newTab(browser, t)
 			for _, v := range views {
-				assert.Empty(t, tab.show(path, v), v.name)
+				assert.Empty(t, tab.show("file://"+path, v), v.name)
 				keep(tab, name+"-"+v.name+".png", chromedp.FullScreenshot(100))
 			}
 			keep(tab, name+".pdf", chromedp.PrintToPDF())
@@ -62,7 +62,7 @@ func TestTheChecksCatchAFaultyPage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "faulty.html")
 	page := `<img src="missing.png"><script>console.log(1)</script><p style="width:2000px"><svg width="9"><text y="20">label</text></svg>`
 	require.NoError(t, os.WriteFile(path, []byte(page), 0o600))
-	faults := strings.Join(newTab(startChromium(t), t).show(path, views[0]), "\n")
+	faults := strings.Join(newTab(startChromium(t), t).show("file://"+path, views[0]), "\n")
 	for _, fault := range []string{"request:", "console:", "script:", "scrolls sideways", "cut off: label"} {
 		assert.Contains(t, faults, fault)
 	}

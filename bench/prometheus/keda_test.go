@@ -1,5 +1,4 @@
-// Package prometheus_test checks the path from a pool to a number of replicas,
-// as far as a real Prometheus.
+// Package prometheus_test checks the alert rules, the dashboard and the query for KEDA with a real Prometheus.
 package prometheus_test
 
 import (

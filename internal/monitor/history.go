@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Span is how far back a history goes.
-	Span = 5 * time.Minute
+	// span is how far back a history goes.
+	span = 5 * time.Minute
 	// mostEvents is how many decisions are kept, and how many lines.
 	mostEvents = 20
 	// notable is the ratio by which a limit or a size must change to be told. Two limits that take turns are closer.
@@ -58,20 +58,23 @@ func (m *Monitor) recordLocked() {
 		figures.Limit = min(figures.Limit, g.figures.Limit)
 		m.decideLocked(g)
 	}
-	if m.whole.span >= Period/4 { // the first may be too short for its rates to mean anything
-		m.figures = keep(m.figures, figures, int(Span/Period))
-	}
+	m.figures = keep(m.figures, figures, int(span/Period))
 }
 
-// noteLineLocked keeps a line whether or not it is logged, but only the latest of a run.
-func (m *Monitor) noteLineLocked(now time.Time, l line) {
+// noteLineLocked keeps a line whether or not it is logged, unless it comes soon after its like, and no trouble has ended since.
+func (m *Monitor) noteLineLocked(now time.Time, l line, soon bool) {
 	if !recording.Load() {
 		return
 	}
-	l.at = now
-	if last := len(m.lines) - 1; last >= 0 && m.lines[last].message == l.message {
-		m.lines = m.lines[:last]
+	for _, earlier := range slices.Backward(m.lines) {
+		if !soon || earlier.level == slog.LevelInfo {
+			break
+		}
+		if earlier.message == l.message {
+			return
+		}
 	}
+	l.at = now
 	m.lines = keep(m.lines, l, mostEvents)
 }
 
@@ -111,7 +114,7 @@ func (m *Monitor) decideLocked(g *gauge) {
 	if constraint == estimator.Min {
 		constraint = estimator.Demand
 	}
-	if len(said) == 0 && constraint == was.constraint {
+	if len(said) == 0 && (constraint == was.constraint || constraint == estimator.Demand && s.Limit < s.Max) {
 		return
 	}
 	was.constraint = constraint
@@ -129,19 +132,25 @@ func change(what string, from, to int) string {
 	return fmt.Sprintf("%s %s from %d to %d.", verb, what, from, to)
 }
 
-// explain says what decides the size.
+// explain says what matters most at the moment.
 func (g *gauge) explain() string {
 	switch s := &g.stats; {
 	case s.Paused:
 		return "Paused: no task starts."
+	case g.stalled():
+		return "No task is ending."
+	case g.startsFail && (s.Queued > 0 || s.Workers < s.Min):
+		return "Workers fail to start."
 	case g.is(estimator.Downstream):
-		return "The downstream gets no more done with more tasks at once."
+		return "The limit follows what the downstream can take."
 	case g.is(estimator.Trial):
-		return "Trying whether fewer tasks at once get as much done."
+		return "Trying a limit below Max, to see what the downstream can take."
 	case g.is(estimator.Max):
 		return fmt.Sprintf("The load could use %d workers, but Max is %d.", s.Wanted, s.Max)
-	case s.Queued > 0 && g.lateShare > 1-g.cfg.TargetShare || s.Queued > 0 && s.Busy == 0:
-		return "Tasks are waiting for workers."
+	case g.late() && g.full():
+		return "Tasks start late, because of Max."
+	case g.late():
+		return "Tasks start late."
 	case g.submitted == 0 && s.Busy+s.Queued == 0:
 		return "No tasks are coming."
 	}

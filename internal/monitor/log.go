@@ -61,8 +61,8 @@ func (m *Monitor) StartFailed(err error) {
 
 // admitLocked reports whether to write l, to which it adds how many like it were not written.
 func (m *Monitor) admitLocked(now time.Time, l *line) bool {
-	m.noteLineLocked(now, *l)
 	p := m.paceLocked(l.message)
+	m.noteLineLocked(now, *l, !p.allows(now))
 	if l.level < slog.LevelError && !p.allows(now) {
 		p.skipped++
 		return false

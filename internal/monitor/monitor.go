@@ -14,6 +14,8 @@ import (
 const (
 	// Period is the time between snapshots. An idle pool's controller wakes about as often.
 	Period = 2 * time.Second
+	// offset puts a snapshot between two ticks of the controller, so that each period has as many.
+	offset = 50 * time.Millisecond
 	// loggerGrace is how long a stopped monitor waits for a logger to return.
 	loggerGrace = time.Second
 )
@@ -56,7 +58,11 @@ func (m *Monitor) Start(source Source) {
 }
 
 // untilLook follows the wall clock, so that a process wakes once for all of its pools.
-func untilLook() time.Duration { return Period - time.Duration(time.Now().UnixNano())%Period }
+// It skips a look that would come too soon for its rates to mean anything.
+func untilLook() time.Duration {
+	const least = Period / 4
+	return least + Period - time.Duration(time.Now().Add(least-offset).UnixNano())%Period
+}
 
 // Stop takes the pool off the debug page, and waits briefly for lines that are being logged. It may be called again.
 func (m *Monitor) Stop() {
@@ -102,7 +108,6 @@ func (m *Monitor) look() {
 func (m *Monitor) readLocked(whole *controller.Stats, byKey map[string]controller.Stats) {
 	now, cfg := time.Now(), m.config().WithDefaults()
 	m.whole.read(now, whole, &cfg)
-	m.whole.keyed = byKey != nil
 	if byKey != nil && m.keys == nil {
 		m.keys = map[string]*gauge{}
 	}

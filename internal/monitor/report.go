@@ -135,7 +135,8 @@ func (l *listing) madeBy() string {
 	for {
 		frame, more := frames.Next()
 		inside, ours := strings.CutPrefix(frame.Function, module)
-		if !ours || !more || strings.HasSuffix(frame.File, "_test.go") {
+		folder, _, _ := strings.Cut(strings.ReplaceAll(inside, ".", "/"), "/")
+		if !ours || !more || !slices.Contains([]string{"pool", "wrap", "internal"}, folder) {
 			return fmt.Sprintf("%s at %s:%d", constructor, path.Base(frame.File), frame.Line)
 		}
 		constructor = path.Base(strings.ReplaceAll(inside, "[...]", ""))

@@ -19,6 +19,8 @@ const (
 	remindAfter = time.Hour
 	// stallLengths is how many mean task lengths must pass with none ending. By chance, that happens once in 22,000 tasks on one worker.
 	stallLengths = 10
+	// deepCut times the limit are running after a collapse. An ordinary experiment, which is nothing to log, only halves it.
+	deepCut = 3
 	// longestKey is how much of a key is shown, in characters, since a client may have chosen it.
 	longestKey = 100
 
@@ -30,6 +32,7 @@ type trouble struct {
 	label        string // for the debug page
 	begins, ends string
 	after        time.Duration // it begins once it has been present for this much longer than absent
+	inSums       bool          // it is looked for in the sums of the keys too, which count those that have gone
 	// weigh returns how bad it is, and 0 if it is absent. When that has doubled, it is logged again.
 	weigh    func(g *gauge, begun bool) float64
 	describe func(g *gauge) []any
@@ -38,31 +41,30 @@ type trouble struct {
 // The worst come first.
 var troubles = [...]trouble{{
 	label: "stalled", begins: "tasks wait, and none has ended for a long time", ends: "no longer stalled",
-	weigh: func(g *gauge, _ bool) float64 {
-		return oneIf(g.stalledFor >= max(lasting, stallLengths*g.taskLength))
-	},
+	weigh: func(g *gauge, _ bool) float64 { return oneIf(g.stalled()) },
 	describe: func(g *gauge) []any {
 		return []any{"for", g.stalledFor.Round(time.Second), "running", g.stats.Busy, "queued", g.stats.Queued}
 	},
 }, {
 	label: "workers cannot start", begins: cannotStart, ends: "workers no longer fail to start",
 	weigh: func(g *gauge, begun bool) float64 {
-		return oneIf(g.failedStarts > 0 || begun && g.stats.Starting > 0 && g.workerStarts == 0)
+		return oneIf(g.failedStarts > 0 || begun && g.startsFail && g.stats.Starting > 0)
 	},
 	describe: func(g *gauge) []any { return []any{"workers", g.stats.Workers} },
 }, {
 	label: "refusing tasks", begins: "tasks are refused, or give up waiting", ends: "tasks are no longer refused",
+	inSums: true,
 	weigh: func(g *gauge, _ bool) float64 {
 		return oneIf(float64(g.rejected) > (1-g.cfg.TargetShare)*float64(g.submitted))
 	},
 	describe: func(g *gauge) []any {
-		return []any{"rejected", g.rejected, "submitted", g.submitted, "in", g.span.Round(time.Millisecond), "queued", g.stats.Queued, "limit", g.stats.Limit}
+		return []any{"rejected", g.rejected, "submitted", g.submitted, "in", g.span.Round(time.Second), "queued", g.stats.Queued, "limit", g.stats.Limit}
 	},
 }, {
-	label: "limit lowered", begins: "the limit is down to what the downstream can take", ends: "the downstream no longer keeps the limit down",
+	label: "limit lowered", begins: "the limit is down, to protect the downstream", ends: "the downstream no longer keeps the limit down",
 	after: Period + Period/2,
 	weigh: func(g *gauge, begun bool) float64 {
-		if g.is(estimator.Downstream) || begun && g.is(estimator.Trial) {
+		if g.is(estimator.Downstream) || g.is(estimator.Trial) && (begun || g.stats.Busy >= deepCut*g.stats.Limit) {
 			return float64(g.stats.Max) / float64(max(1, g.stats.Limit))
 		}
 		return 0
@@ -73,11 +75,7 @@ var troubles = [...]trouble{{
 }, {
 	label: "late at Max", begins: "the pool is at Max, and misses its goal", ends: "the pool no longer misses its goal at Max",
 	after: lasting,
-	weigh: func(g *gauge, _ bool) float64 {
-		// A key that waits below its own limit has all that it may have of Max.
-		full := g.is(estimator.Max) || g.keyed && g.stats.Queued > 0 && g.stats.Limit == g.stats.Max && !g.is(estimator.Downstream)
-		return oneIf(full && !g.stats.Paused && g.lateShare > 1-g.cfg.TargetShare)
-	},
+	weigh: func(g *gauge, _ bool) float64 { return oneIf(g.full() && g.late()) },
 	describe: func(g *gauge) []any {
 		return []any{
 			"max", g.stats.Max, "wanted", g.stats.Wanted, "queued", g.stats.Queued,
@@ -143,7 +141,7 @@ func (m *Monitor) endLocked(t *trouble, e *episode) []line {
 	lasted := m.whole.at.Sub(e.began) - e.absent + Period
 	l := line{level: slog.LevelInfo, message: t.ends, args: []any{"lasted", lasted.Round(time.Second), "limit", m.whole.stats.Limit}}
 	*e = episode{}
-	m.noteLineLocked(m.whole.at, l)
+	m.noteLineLocked(m.whole.at, l, false)
 	p := m.paceLocked(t.begins)
 	if !p.open {
 		return nil
@@ -152,7 +150,7 @@ func (m *Monitor) endLocked(t *trouble, e *episode) []line {
 	return []line{l}
 }
 
-// worstLocked returns the key that has the trouble worst, and how many have it. If none has, it returns the whole pool.
+// worstLocked returns the key that has the trouble worst, and how many have it. Without keys, it returns the whole pool.
 func (m *Monitor) worstLocked(t *trouble, begun bool) (worst *gauge, weight float64, keys int) {
 	for _, g := range m.keys {
 		w := t.weigh(g, begun)
@@ -163,14 +161,14 @@ func (m *Monitor) worstLocked(t *trouble, begun bool) (worst *gauge, weight floa
 			worst, weight = g, w
 		}
 	}
-	if keys == 0 {
+	if m.keys == nil || keys == 0 && t.inSums {
 		return &m.whole, t.weigh(&m.whole, begun), 0
 	}
 	return worst, weight, keys
 }
 
 func busierFirst(a, b *gauge) int {
-	return cmp.Or(cmp.Compare(b.stats.Queued, a.stats.Queued), cmp.Compare(b.submitted, a.submitted), cmp.Compare(a.key, b.key))
+	return cmp.Or(cmp.Compare(b.stats.Queued, a.stats.Queued), cmp.Compare(b.submitted+b.rejected, a.submitted+a.rejected), cmp.Compare(a.key, b.key))
 }
 
 // shorten cuts a key to a length that can be read.

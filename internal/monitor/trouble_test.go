@@ -31,6 +31,7 @@ func TestAHealthyPoolIsSilent(t *testing.T) {
 		"full, and within its goal":  {controller.Config{Max: 2, TargetWait: time.Minute}, 6, time.Second, 0},
 		"tasks that take minutes":    {controller.Config{Max: 8}, 3, 2 * time.Minute, 0},
 		"a burst to Max each minute": {controller.Config{Max: 2}, 10, time.Second, time.Minute},
+		"experiments on long tasks":  {controller.Config{Max: 64}, 16, 5 * time.Second, 0},
 		"starting with care":         {controller.Config{Max: 64, InitialLimit: 4}, 3, time.Second, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package debugpage
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -25,21 +26,22 @@ type chart struct {
 type line struct {
 	Name, Class string // the class gives its look in page.css
 	Now         string
-	Points      string
+	Path        string
 }
 
 type plot struct {
 	name, class string
-	value       func(*figures) float32
+	value       func(*figures) float32 // NaN leaves a gap
 }
 
-func charts(r monitor.Report) []chart {
-	busy := plot{"running", "second", func(f *figures) float32 { return f.Busy }}
+// charts leaves out the last two unless all are asked for.
+func charts(r monitor.Report, all bool) []chart {
+	busy := plot{"mean busy", "second", func(f *figures) float32 { return f.Busy }}
 	limit := plot{"limit", "first", func(f *figures) float32 { return f.Limit }}
 	if r.KeyCount > 1 {
 		limit.name = "lowest of a key"
 	}
-	return []chart{
+	drawn := []chart{
 		draw(&r, "Tasks a second", amount,
 			plot{"arrived", "first", func(f *figures) float32 { return f.Arrived }},
 			plot{"ended", "second", func(f *figures) float32 { return f.Completed }},
@@ -51,11 +53,27 @@ func charts(r monitor.Report) []chart {
 		draw(&r, "Limit", amount, limit, busy,
 			plot{"Max", "guide", func(f *figures) float32 { return f.Max }}),
 		draw(&r, "Waits", seconds,
-			plot{"p99", "first", func(f *figures) float32 { return f.P99Wait }},
-			plot{"mean", "second", func(f *figures) float32 { return f.MeanWait }},
+			plot{"p99", "first", func(f *figures) float32 { return ifAny(f.Started, f.P99Wait) }},
+			plot{"mean", "second", func(f *figures) float32 { return ifAny(f.Started, f.MeanWait) }},
 			plot{"target", "guide", func(f *figures) float32 { return f.TargetWait }}),
 	}
+	if !all {
+		return drawn
+	}
+	return append(drawn,
+		draw(&r, "Queue", amount, plot{"waiting", "first", func(f *figures) float32 { return f.Queued }}),
+		draw(&r, "Task length", seconds, plot{"mean", "first", func(f *figures) float32 { return ifAny(f.Completed, f.TaskLength) }}))
 }
+
+// ifAny is NaN for a figure of no tasks, since 0 would say that all is well.
+func ifAny(tasks, figure float32) float32 {
+	if tasks == 0 {
+		return float32(math.NaN())
+	}
+	return figure
+}
+
+func missing(x float32) bool { return math.IsNaN(float64(x)) }
 
 func draw(r *monitor.Report, title string, format func(float32) string, plots ...plot) chart {
 	history := r.History
@@ -64,28 +82,45 @@ func draw(r *monitor.Report, title string, format func(float32) string, plots ..
 	}
 	latest := &history[len(history)-1]
 	span := latest.Time.Sub(history[0].Time).Truncate(time.Minute) + time.Minute
-	var highest float32
-	for _, p := range plots {
-		for i := range history {
-			highest = max(highest, p.value(&history[i]))
+	highest := make([]float32, len(plots))
+	for i, p := range plots {
+		for j := range history {
+			if y := p.value(&history[j]); y > highest[i] {
+				highest[i] = y
+			}
 		}
 	}
-	top := roundUp(highest)
+	top := roundUp(slices.Max(highest))
 	c := chart{Title: title, Top: format(top), Middle: format(top / 2), From: latest.Time.Add(-span), To: latest.Time}
-	for _, p := range plots {
-		var points []byte
-		for i := range history {
-			f := &history[i]
-			points = fmt.Appendf(points, "%d,%d ", side*f.Time.Sub(c.From)/span, int(side-side*p.value(f)/top))
+	for i, p := range plots {
+		if highest[i] > 0 || i < 2 { // no line for failures that there never were
+			c.Lines = append(c.Lines, line{p.name, p.class, format(p.value(latest)), c.path(history, p, top)})
 		}
-		c.Lines = append(c.Lines, line{p.name, p.class, format(p.value(latest)), string(points)})
 	}
 	return c
 }
 
+func (c *chart) path(history []figures, p plot, top float32) string {
+	var path []byte
+	joined := false
+	for i := range history {
+		y := p.value(&history[i])
+		if missing(y) {
+			joined = false
+			continue
+		}
+		step := "M%d %dl0 0" // a point that is alone shows as a dot
+		if joined {
+			step = " L%d %d"
+		}
+		path, joined = fmt.Appendf(path, step, side*history[i].Time.Sub(c.From)/c.To.Sub(c.From), int(side-side*y/top)), true
+	}
+	return string(path)
+}
+
 // roundUp returns a number above x whose half is round too.
 func roundUp(x float32) float32 {
-	if x <= 0 {
+	if x == 0 || x == 1 { // so that a count has no fractions on its scale
 		return 2
 	}
 	unit := float32(math.Pow10(int(math.Floor(math.Log10(float64(x))))))
@@ -111,6 +146,9 @@ func amount(x float32) string {
 }
 
 func seconds(x float32) string {
+	if missing(x) {
+		return "–"
+	}
 	if x >= 1 {
 		return amount(x) + "\u00a0s"
 	}

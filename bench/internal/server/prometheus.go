@@ -53,3 +53,13 @@ func StartPrometheus(tb testing.TB, targets ...string) *Prometheus {
 	p.Restart()
 	return p
 }
+
+// Promtool returns the path of the tool that comes with Prometheus.
+func Promtool(tb testing.TB) string {
+	tb.Helper()
+	program, err := exec.LookPath("promtool")
+	if err != nil {
+		notInstalled(tb, "promtool")
+	}
+	return program
+}
