@@ -1,4 +1,6 @@
-package monitor_test
+// Package scenarios_test checks what live pools log. It is a package apart, so that
+// a program that imports only pool does not get the modules of wrap in its go.sum.
+package scenarios_test
 
 import (
 	"context"

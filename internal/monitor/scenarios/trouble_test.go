@@ -1,4 +1,4 @@
-package monitor_test
+package scenarios_test
 
 import (
 	"context"
