@@ -43,6 +43,9 @@ type Event struct {
 
 // keep appends to the last most-1 items.
 func keep[T any](items []T, item T, most int) []T {
+	if items == nil {
+		items = make([]T, 0, most)
+	}
 	return append(slices.Delete(items, 0, max(0, len(items)+1-most)), item)
 }
 
