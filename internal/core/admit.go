@@ -63,7 +63,7 @@ func (c *Core) SubmitAndUnlock(ctx context.Context, t *Task, mayBlock bool) erro
 	if c.closed {
 		return c.refuseAndUnlock(t, ErrClosed)
 	}
-	var v visit
+	v := visit{checked: c.Unmarked}
 	owner, waits := t.Owner.(*caller)
 	full := !c.HasRoomLocked()
 	switch {

@@ -38,6 +38,8 @@ type Options struct {
 	AssumedWait time.Duration
 	// OwnWorkers says that each task uses something of its worker, such as a connection.
 	OwnWorkers bool
+	// Unmarked says that no task runs inside [Core.Mark], so callers who wait need not be checked for it.
+	Unmarked bool
 	// Key is a function that names a task's key. A wrapper that has keys takes it, and MaxKeys, out of the options.
 	Key     any
 	MaxKeys int
