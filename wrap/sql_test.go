@@ -281,6 +281,18 @@ func TestSlowQueriesAndAPinnedConnectionLeaveTheLimitAlone(t *testing.T) {
 	})
 }
 
+func TestPauseIsNotTakenForAStall(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, controller.Config{Max: 100, InitialLimit: 4})
+		require.NoError(t, database.Pause())
+		wait := queries(db, 8, "10ms")
+		pass(time.Second)
+		require.NoError(t, database.Resume())
+		assert.Zero(t, wait())
+		assert.Equal(t, 4, fake.running.Peak())
+	})
+}
+
 func TestQueueSizeAndMaxWaitRefuseCallers(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, database := fake.open(t, exactly(2), wrap.WithQueueSize(3), wrap.WithMaxWait(1500*time.Millisecond))

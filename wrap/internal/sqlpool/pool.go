@@ -95,6 +95,9 @@ func (p *Pool) look() stall.View {
 	db := p.peek.Read()
 	v := p.supply.view()
 	v.Held, v.Waiting = v.Held-db.IdleConns, v.Waiting+db.Waiting
+	if p.Full() { // paused, so those who hold connections are stopped on purpose
+		v.Waiting = 0
+	}
 	return v
 }
 
