@@ -64,7 +64,7 @@ func NewWithConfig(ctx context.Context, config *pgxpool.Config, cfg wrap.Config,
 	if config == nil || config.ConnConfig == nil {
 		return nil, nil, core.Invalid("the pool's config must come from pgxpool.ParseConfig")
 	}
-	o := core.With(core.Options{QueueSize: core.Unlimited}, opts)
+	o := core.With(core.Options{QueueSize: core.Unlimited, Unmarked: true}, opts)
 	if err := cfg.Validate(); err != nil {
 		return nil, nil, err
 	}

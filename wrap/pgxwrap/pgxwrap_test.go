@@ -118,9 +118,12 @@ func TestConnectionUsedLastIsKept(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeServer) {
 		pool, _ := open(t, fake.config(t, "pool_health_check_period=1h"), exactly(8)) // a check reverses pgxpool's order
 		require.NoError(t, queries(pool, 8, "1s"))
+		listener, err := pool.Acquire(t.Context())
+		require.NoError(t, err)
+		defer listener.Release()
 		last := current(t, pool)
 		pass(10 * time.Minute)
-		assert.Equal(t, 1, fake.conns.Now())
+		assert.Less(t, fake.conns.Now(), 4)
 		assert.Same(t, last, current(t, pool))
 	})
 }

@@ -38,12 +38,13 @@ func (t *target) Resize(size controller.Size) error {
 	t.guard.Resize(size)
 	r := t.Read()
 	ahead, keep := t.stock.Plan(size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
-	keep = max(keep, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
+	lastUsed := min(r.Busy+1, size.Limit)        // stays, beside those that are held, since a program may count on its session
+	keep = max(keep, lastUsed, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
 	if t.connected.Swap(false) {
 		t.backoff = core.Backoff{}
 	}
 	switch total := r.Workers + r.Starting; {
-	case r.Workers > max(keep, r.Busy):
+	case r.Workers > keep:
 		(*Sizer)(t).sendErrand(r.Workers-keep, 0)
 	case total < ahead && r.Queued == 0 && t.backoff.Next(): // those who wait open their own
 		(*Sizer)(t).sendErrand(0, ahead-total)

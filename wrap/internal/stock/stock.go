@@ -16,7 +16,7 @@ const (
 	// A connection that was needed is kept for idlePerConnect times as long as a connect
 	// takes, within these bounds, so that a load which comes and goes seldom pays twice.
 	idlePerConnect      = 2000
-	leastIdle, mostIdle = 10 * time.Second, 15 * time.Minute
+	leastIdle, mostIdle = 10 * time.Second, 5 * time.Minute
 	// settleTime outlasts the flicker of the limit and of the suggested size.
 	settleTime = 2 * time.Second
 )
