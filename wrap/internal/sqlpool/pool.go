@@ -59,7 +59,7 @@ func Open(c driver.Connector, cfg controller.Config, o core.Options) (*Pool, err
 	p.DB = sql.OpenDB(connector{c, p})
 	peek, peekErr := sqlpeek.New(p.DB)
 	p.peek, p.blind = peek, peekErr != nil
-	p.supply.init(c, &p.Core)
+	p.supply.init(c, &p.Core, p.guard.Refresh)
 	p.waits.pool = p
 	p.guard.Look, p.guard.Apply = p.look, p.apply
 	p.opened, p.lastUsed = time.Now(), time.Now()

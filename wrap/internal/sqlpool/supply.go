@@ -19,6 +19,8 @@ import (
 const (
 	// mostNotice of a connection's end is needed, besides the time to connect: an idle controller ticks more often.
 	mostNotice = 3 * time.Second
+	// crossingTime lets a link that was put back just before a request came reach database/sql's idle ones.
+	crossingTime = 2 * time.Millisecond
 	// closeWait is how long closing the database waits for a driver that does not heed its context.
 	closeWait = time.Second
 )
@@ -49,10 +51,11 @@ var noPlan = plan{limit: core.Unlimited, most: core.Unlimited}
 // database/sql turns to it only when it has none idle, and has closed the statements
 // of any that it gives back. So a program cannot tell these from new ones, but by their session.
 type supply struct {
-	connector driver.Connector
-	core      *core.Core
-	clock     window.Clock
-	busy      sync.WaitGroup // dials and closes
+	connector   driver.Connector
+	core        *core.Core
+	lookForIdle func()
+	clock       window.Clock
+	busy        sync.WaitGroup // dials and closes
 
 	losses atomic.Uint64 // connections that the driver has found dead
 
@@ -79,8 +82,8 @@ type answer struct {
 
 type request = queue.Waiter[chan answer]
 
-func (s *supply) init(connector driver.Connector, c *core.Core) {
-	s.connector, s.core, s.clock = connector, c, window.RealTime()
+func (s *supply) init(connector driver.Connector, c *core.Core, lookForIdle func()) {
+	s.connector, s.core, s.lookForIdle, s.clock = connector, c, lookForIdle, window.RealTime()
 	s.plan, s.links = noPlan, map[*link]struct{}{}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 }
@@ -121,7 +124,9 @@ func (s *supply) awaitAndUnlock(ctx context.Context) (*link, error) {
 		r.Timeout = max(1, time.Until(deadline))
 	}
 	s.requests.Push(r)
-	s.settleLocked(ctx)
+	if s.settleLocked(ctx); s.requests.Len() == 1 {
+		time.AfterFunc(crossingTime, s.lookForIdle)
+	}
 	s.mu.Unlock()
 
 	var tooLong <-chan time.Time
