@@ -40,10 +40,10 @@ type Sizer struct {
 	leasesMu sync.Mutex        // comes after the guard's lock
 	leases   list.List[*lease] // the oldest first
 
-	// Only the controller touches these two.
+	stockMu   sync.Mutex
 	stock     stock.Stock
 	backoff   core.Backoff // paces opening ahead of need, until that succeeds
-	connected atomic.Bool  // since the last tick
+	connected atomic.Bool  // since the last tick; needs no lock
 }
 
 // New is [pgxpool.New] for a pool that sizes itself. Close the sizer, and then the pool.

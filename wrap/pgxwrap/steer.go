@@ -36,6 +36,8 @@ func (t *target) Read() window.Reading {
 
 func (t *target) Resize(size controller.Size) error {
 	t.guard.Resize(size)
+	t.stockMu.Lock()
+	defer t.stockMu.Unlock()
 	r := t.Read()
 	ahead, keep := t.stock.Plan(size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
 	lastUsed := min(r.Busy+1, size.Limit)        // stays, beside those that are held, since a program may count on its session

@@ -90,6 +90,7 @@ func (c *conn) finish() {
 	running, err := c.running, c.err
 	c.claimed, c.running, c.waited, c.err = false, false, 0, nil
 	if running {
+		c.losses = c.supply.losses.Load()
 		c.pool.Leave(context.Background(), &c.pass, overload.Mark(err))
 	}
 }

@@ -137,7 +137,7 @@ func (s *supply) connect(ctx context.Context) (l *link, err error) {
 	took := time.Since(began)
 	s.core.Sampler.WorkerStarted(took)
 	s.dialTime.Store(int64(took))
-	return &link{driver: conn, supply: s, born: time.Now()}, nil
+	return &link{driver: conn, supply: s, born: time.Now(), losses: s.losses.Load()}, nil
 }
 
 func (s *supply) addLocked(l *link) {

@@ -20,11 +20,11 @@ type link struct {
 	born   time.Time
 	pulse  stall.Pulse
 	old    atomic.Bool // it is near its lifetime
+	losses uint64      // the supply's count when it was last known to work
 
 	// Set as it goes into the reserve.
 	used    bool
 	shelved time.Time
-	losses  uint64 // the supply's count
 }
 
 // expired is needed because database/sql counts the lifetime from when it was given the connection.

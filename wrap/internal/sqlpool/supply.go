@@ -272,7 +272,7 @@ func (s *supply) settleLocked(ctx context.Context) {
 func (s *supply) roomLocked() int { return s.plan.limit - int(s.out.Load()) }
 
 func (s *supply) shelveLocked(l *link) {
-	l.shelved, l.losses = time.Now(), s.losses.Load()
+	l.shelved = time.Now()
 	s.reserve = append(s.reserve, l)
 }
 
