@@ -146,11 +146,13 @@ func amount(x float32) string {
 }
 
 func seconds(x float32) string {
-	if missing(x) {
+	switch {
+	case missing(x):
 		return "–"
-	}
-	if x >= 1 {
+	case x >= 1:
 		return amount(x) + "\u00a0s"
+	case x >= 1e-3 || x == 0:
+		return amount(1e3*x) + "\u00a0ms"
 	}
-	return amount(1000*x) + "\u00a0ms"
+	return amount(1e6*x) + "\u00a0µs"
 }
