@@ -15,7 +15,8 @@ import (
 )
 
 // StartMariaDB starts a server with an empty database, and returns go-sql-driver's name for that.
-func StartMariaDB(tb testing.TB) (dsn string) {
+// The options, such as "--slow-query-log", are added to its command line.
+func StartMariaDB(tb testing.TB, options ...string) (dsn string) {
 	tb.Helper()
 	const program = "/usr/sbin/mariadbd"
 	if _, err := os.Stat(program); err != nil {
@@ -27,6 +28,7 @@ func StartMariaDB(tb testing.TB) (dsn string) {
 	require.NoError(tb, os.Mkdir(filepath.Join(dir, "test"), 0o700)) // a database is a folder
 	cmd := exec.Command(program, "--no-defaults", "--datadir="+dir, "--bind-address="+host, "--port="+port, "--socket=socket",
 		"--skip-grant-tables", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=8M")
+	cmd.Args = append(cmd.Args, options...)
 	if os.Geteuid() == 0 {
 		cmd.Args = append(cmd.Args, "--user=root")
 	}
