@@ -88,7 +88,7 @@ func (in *inputFlags) read(cmd *cobra.Command, paths []string) (*trace.Trace, er
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		t, err = trace.Load(bar.follow(cmd.Context()), in.opts, paths...)
+		t, err = trace.Load(source.WithMemory(bar.follow(cmd.Context()), memoryLeft()), in.opts, paths...)
 		done <- err
 	}()
 	select {

@@ -15,7 +15,7 @@ func fitMemory(tasks int, left int64) error {
 	need := int64(tasks) * queueBytes
 	if left < need {
 		return fmt.Errorf("replaying %d tasks under several policies takes about %d MB more, and the process's limit leaves %d MB: "+
-			"raise the limit, or take a part with --from and --to", tasks, need/1e6, max(0, left)/1e6)
+			"raise the limit, or take a part with --from and --to", tasks, need/1e6, left/1e6)
 	}
 	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), left/2)) // so that one run's queue is collected before the next grows
 	if runs := left / max(1, need); runs < int64(runtime.GOMAXPROCS(0)) {

@@ -7,6 +7,9 @@ import (
 	"syscall"
 )
 
+// Go asks for memory 64 MiB at a time, so it may take that much more than it needs, and has some to spare at first.
+const runtimeBytes, spareBytes = 64 << 20, 8 << 20
+
 // memoryLeft returns the bytes that the process may still take, by its own limits and its container's.
 func memoryLeft() int64 {
 	var mapped, resident, data, unused int64 // in pages
@@ -24,5 +27,5 @@ func memoryLeft() int64 {
 	if _, err := fmt.Sscan(string(container), &limit); err == nil {
 		left = min(left, limit-resident*page)
 	}
-	return left
+	return max(spareBytes, left-runtimeBytes)
 }

@@ -2,7 +2,9 @@
 package source
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/row"
@@ -17,8 +19,8 @@ type Source struct {
 	Format  string
 	Columns []Column
 	Skips   []Skip
-	// Intervals is how many counts or rates, at different times, the tasks were drawn from.
-	Intervals int
+	// Step is the length of the intervals whose counts or rates the tasks were drawn from, or 0 if they were not.
+	Step time.Duration
 
 	// Recorded is nil unless every input was a recording. It holds the tasks before any scaling, in order.
 	// A rejected one has a Duration that was drawn, so leave it out of any fit to measured durations.
@@ -58,4 +60,19 @@ func (s Skip) String() string {
 		return fmt.Sprintf("1 row: %s (%s)", s.Reason, s.First)
 	}
 	return fmt.Sprintf("%d rows: %s (the first is %s)", s.Rows, s.Reason, s.First)
+}
+
+type memoryKey struct{}
+
+// WithMemory returns a context under which a trace is refused if reading it would take more than so many bytes.
+func WithMemory(ctx context.Context, bytes int64) context.Context {
+	return context.WithValue(ctx, memoryKey{}, bytes)
+}
+
+// Memory returns the bytes that were given to [WithMemory], or else no limit.
+func Memory(ctx context.Context) int64 {
+	if bytes, ok := ctx.Value(memoryKey{}).(int64); ok {
+		return bytes
+	}
+	return math.MaxInt64
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,109 +13,109 @@ import (
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
 )
 
-// latestTime leaves room to add any span or duration without overflow.
-const latestTime = 250 * year
+const (
+	// Numbers between these are taken for times since the Unix epoch: 1990 to 2100.
+	// The range is narrow enough that a number falls in it in at most one unit.
+	earliestEpoch, latestEpoch = 631152000 * time.Second, 4102444800 * time.Second
+	// latestTime leaves room to add any span or duration without overflow.
+	latestTime = 250 * year
+)
 
-// A clock reads a column of times, as dates or as numbers.
+// A clock reads a field of times, as dates or as numbers.
 type clock struct {
-	field int
-	// dayField holds the date, if field holds only the time of day.
-	dayField int
-	dates    *cell.Dates // nil for numbers
-	mark     cell.Mark
-	unit     time.Duration
-	fine     bool // some number was not in whole seconds
+	*field
+	day     *field // holds the date, if field holds only the time of day
+	isDate  bool
+	unzoned bool // the dates name no zone
+	dates   cell.Dates
+	mark    cell.Mark
+	unit    time.Duration
+	// grain is the step to which the times were cut, or 0 if they are exact.
+	grain time.Duration
 }
 
 // newClock works out how a field gives its times.
-func (p *plan) newClock(field int) (*clock, error) {
-	in, mark, opts := p.in, p.mark, p.opts
-	c := &clock{field: field, dayField: none, mark: mark}
-	name, samples := in.Fields[field], in.samples(field)
-	otherField := in.ifAnother(field, in.holdsDates, ", or name another column with --time-column")
-	if slices.ContainsFunc(samples[:min(len(samples), 10)], cell.IsClock) {
-		if c.dayField = in.usual([]string{"date", "day"}); c.dayField == none || c.dayField == field {
-			return nil, fmt.Errorf("%q holds times of day, such as %q, and no column is called date: add one%s", name, samples[0], otherField)
-		}
-		samples = in.samples(c.dayField)
-	}
+func (p *plan) newClock(f *field) (*clock, error) {
+	c, samples := &clock{field: f, day: none, mark: p.mark}, f.samples
 	first := samples[:min(len(samples), 10)]
-	i := slices.IndexFunc(first, cell.IsDate)
-	if i < 0 && len(first) > 0 && !slices.ContainsFunc(first, func(text string) bool { return !strings.Contains(text, ":") }) {
-		return nil, fmt.Errorf("%s %.40q %w: respell it%s", name, first[0], cell.ErrNotDate, otherField)
-	}
-	if i >= 0 {
-		c.dates = &cell.Dates{Order: cmp.Or(cell.Order(opts.DateOrder), cell.FindOrder(samples)), Zone: opts.Timezone}
-		probe := *c.dates
-		if _, err := probe.Parse(samples[i]); errors.Is(err, cell.ErrOrder) {
-			return nil, fmt.Errorf("%s %q %w: pass --date-order dmy or --date-order mdy", name, samples[i], err)
+	otherField := p.in.ifAnother((*field).holdsDates, ", or name another column with --time-column", f)
+	if slices.ContainsFunc(first, cell.IsClock) {
+		if c.day = p.in.usual([]string{"date", "day"}, f); len(c.day.samples) == 0 {
+			return nil, fmt.Errorf("%q holds times of day, such as %q, and no column called date holds their dates: add one%s", f.name, first[0], otherField)
 		}
-		return c, nil
+		samples = nil
+		for i := range p.in.Sample {
+			samples = append(samples, c.text(&p.in.Sample[i]))
+		}
 	}
-	c.unit = cmp.Or(opts.TimeUnit, in.labels[field].unit, p.format.timeUnit, epochUnit(samples, mark), cell.Unit(in.labels[field].key))
-	if p.time == nil && needUnit(name, samples, c.unit, mark, "") != nil && looksLikeSeconds(samples, mark) {
-		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", name)
+	if i := slices.IndexFunc(samples[:len(first)], cell.IsDate); i >= 0 {
+		return c, c.learnDates(slices.DeleteFunc(slices.Clone(samples), func(text string) bool { return !cell.IsDate(text) }), p.opts)
+	} else if len(first) > 0 && !slices.ContainsFunc(first, func(text string) bool { return !strings.Contains(text, ":") }) {
+		return nil, fmt.Errorf("%s %.40q %w: respell it%s", f.name, samples[0], cell.ErrNotDate, otherField)
+	}
+	c.unit = cmp.Or(p.opts.TimeUnit, f.unit, p.format.timeUnit, epochUnit(samples, p.mark), cell.Unit(f.key))
+	if p.time == nil && needUnit(f, c.unit, p.mark, "") != nil && looksLikeSeconds(samples, p.mark) {
+		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", f.name)
 		c.unit, p.format.timeUnit = time.Second, time.Second // for any end time too
 	}
-	return c, needUnit(name, samples, c.unit, mark, "--time-unit")
+	// Offsets are always exact: it is calendar clocks that log in whole seconds.
+	if epochUnit(samples, p.mark) == time.Second && !slices.ContainsFunc(samples, decimals.MatchString) {
+		c.grain = time.Second
+	}
+	return c, needUnit(f, c.unit, p.mark, "--time-unit")
+}
+
+// decimals matches those that show a clock finer than seconds. A lone zero is only how a float was printed.
+var decimals = regexp.MustCompile(`[.,](\d*[1-9]|000$)`)
+
+func (c *clock) learnDates(samples []string, opts *Options) error {
+	c.isDate, c.grain = true, day
+	c.dates = cell.Dates{Order: cmp.Or(opts.DateOrder, cell.FindOrder(samples)), Zone: opts.Timezone}
+	for _, text := range samples {
+		grain, zoned := cell.Describe(text)
+		c.grain, c.unzoned = min(c.grain, grain), c.unzoned || !zoned
+	}
+	if _, err := new(c.dates).Parse(samples[0]); errors.Is(err, cell.ErrOrder) {
+		return fmt.Errorf("%s %q %w: pass --date-order dmy or --date-order mdy", c.name, samples[0], err)
+	}
+	return nil
+}
+
+func (c *clock) text(row *rows.Row) string {
+	if c.day != none {
+		return c.day.of(row) + " " + c.of(row)
+	}
+	return c.of(row)
 }
 
 // read returns the row's time, since the Unix epoch or since whatever its offsets count from.
-func (c *clock) read(row *rows.Row) (at time.Duration, bad *badCell) {
-	var err error
-	if text := row.Cell(c.field); c.dates != nil {
-		if c.dayField != none {
-			text = row.Cell(c.dayField) + " " + text
-		}
-		var t time.Time
-		t, err = c.dates.Parse(text)
-		at = time.Duration(t.UnixNano())
-	} else if at, err = c.mark.Duration(text, c.unit); at > latestTime {
+func (c *clock) read(row *rows.Row) (time.Duration, *badCell) {
+	if c.isDate {
+		date, err := c.dates.Parse(c.text(row))
+		return time.Duration(date.UnixNano()), blame(c.field, err)
+	}
+	at, err := c.mark.Duration(c.of(row), c.unit)
+	if at > latestTime {
 		err = cell.ErrRange
-	} else {
-		c.fine = c.fine || at%time.Second != 0 || strings.HasSuffix(text, ".000")
 	}
-	if err != nil {
-		return 0, &badCell{c.field, err}
-	}
-	return at, nil
+	return at, blame(c.field, err)
 }
 
-// grain returns the step to which the times read so far were cut, or 0 if they are exact.
-// Offsets are always exact: it is calendar clocks that log in whole seconds.
-func (c *clock) grain(first time.Duration) time.Duration {
-	switch {
-	case c.dates != nil && !c.dates.Fine:
-		return c.dates.Grain
-	case c.dates == nil && !c.fine && c.unit == time.Second && isEpoch(first):
-		return time.Second
-	}
-	return 0
-}
-
-// unitName describes the column's values, once they have been read.
 func (c *clock) unitName() string {
 	switch {
-	case c.dates == nil:
+	case !c.isDate:
 		return cell.UnitName(c.unit)
-	case c.dates.Unzoned:
+	case c.unzoned:
 		return "date, taken as " + c.dates.Zone.String()
 	}
 	return "date"
 }
 
-// Numbers between these are taken for times since the Unix epoch: 1990 to 2100.
-// The range is narrow enough that a number falls in it in at most one unit.
-const (
-	earliestEpoch = 631152000 * time.Second
-	latestEpoch   = 4102444800 * time.Second
-)
-
 // needUnit returns an error if the unit is not known, and some sample is a bare number.
-func needUnit(name string, samples []string, unit time.Duration, mark cell.Mark, flag string) error {
-	for _, text := range samples {
+func needUnit(f *field, unit time.Duration, mark cell.Mark, flag string) error {
+	for _, text := range f.samples {
 		if _, err := mark.Duration(text, unit); errors.Is(err, cell.ErrNoUnit) {
-			return fmt.Errorf("cannot tell the unit of %q, which holds %.40q: pass %s with s, ms, us or ns", name, text, flag)
+			return fmt.Errorf("cannot tell the unit of %q, which holds %.40q: pass %s with s, ms, us or ns", f.name, text, flag)
 		}
 	}
 	return nil
@@ -153,4 +154,19 @@ func inUnit(samples []string, mark cell.Mark, unit time.Duration) (values []time
 	}
 	slices.Sort(values)
 	return values
+}
+
+// sortedGaps returns the distances between sorted times, the shortest first.
+func sortedGaps[T time.Duration | float64](times []T) []T {
+	gaps := make([]T, max(len(times)-1, 0))
+	for i := range gaps {
+		gaps[i] = times[i+1] - times[i]
+	}
+	slices.Sort(gaps)
+	return gaps
+}
+
+// distinct returns values in order, and each once.
+func distinct[T cmp.Ordered](values []T) []T {
+	return slices.Compact(slices.Sorted(slices.Values(values)))
 }

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,10 +54,9 @@ var formats = []format{
 	{name: "azure-functions", needs: "app|func", time: "end_timestamp", marks: end, timeUnit: time.Second, duration: "duration", unit: time.Second},
 	{name: "slurm", needs: "JobID|JobIDRaw", exact: true, sieve: slurmJobs},
 	{name: "slurm", needs: "JobID JobName Elapsed", sieve: slurmJobs},
-	// Caddy can be set to write whole milliseconds or nanoseconds, which look alike.
-	{name: "caddy", log: true, needs: caddyRequest, fits: hasDecimals, sieve: only("logger", "http.log.access"), time: "ts", marks: end, duration: "duration", unit: time.Second},
+	{name: "caddy", log: true, needs: caddyRequest, fits: isCaddySeconds, sieve: only("logger", "http.log.access"), time: "ts", marks: end, duration: "duration", unit: time.Second},
 	{name: "caddy", log: true, needs: caddyRequest, sieve: only("logger", "http.log.access"), time: "ts", marks: end, duration: "duration"},
-	{name: "caddy", syntax: "caddy", fits: hasDecimals, time: "ts", marks: end, duration: "duration", unit: time.Second},
+	{name: "caddy", syntax: "caddy", fits: isCaddySeconds, time: "ts", marks: end, duration: "duration", unit: time.Second},
 	{name: "traefik", syntax: rows.JSON, log: true, time: "StartUTC|StartLocal", marks: start, duration: "Duration", unit: time.Nanosecond},
 	{name: "envoy", syntax: rows.JSON, log: true, needs: "response_flags|upstream_cluster|upstream_host", sieve: envoyRequests, time: "start_time", marks: start, duration: "duration", unit: time.Millisecond},
 	{name: "nginx", syntax: rows.JSON, log: true, fits: isMillis, time: nginxTimes, marks: end, duration: "request_time", fallback: nginxUpstream, unit: time.Second},
@@ -72,10 +72,10 @@ var formats = []format{
 	{name: "combined", syntax: "combined", time: "msec|time"},
 	{name: "istio", syntax: "envoy", needs: "RESPONSE_CODE_DETAILS", time: "START_TIME", marks: start, duration: "DURATION", unit: time.Millisecond},
 	{name: "envoy", syntax: "envoy", time: "START_TIME", marks: start, duration: "DURATION", unit: time.Millisecond},
-	{name: "haproxy", syntax: "haproxy", time: "request_date", marks: start, duration: "Ta less Tw", unit: time.Millisecond},
-	{name: "alb", syntax: "elb", time: "request_creation_time", marks: start, duration: "the three timers"},
-	{name: "alb", syntax: "elb", needs: "type", time: "time", marks: end, duration: "the three timers"},
-	{name: "elb", syntax: "elb", time: "time", marks: start, duration: "the three timers"},
+	{name: "haproxy", syntax: "haproxy", time: "request_date", marks: start, duration: "Ta_less_Tw", unit: time.Millisecond},
+	{name: "alb", syntax: "elb", time: "request_creation_time", marks: start, duration: "the_three_timers"},
+	{name: "alb", syntax: "elb", needs: "app", time: "time", marks: end, duration: "the_three_timers"},
+	{name: "elb", syntax: "elb", time: "time", marks: start, duration: "the_three_timers"},
 	{name: "w3c", syntax: "w3c", fits: hasDecimals, time: "time", marks: end, duration: "time-taken", unit: time.Second},
 	{name: "w3c", syntax: "w3c", time: "time", marks: end, duration: "time-taken", unit: time.Millisecond},
 	{name: "mariadb", syntax: "mariadb", marks: start}, // older versions stamp the end, which the order of the lines shows
@@ -89,10 +89,19 @@ var formats = []format{
 	{name: "json-log", syntax: rows.JSON, log: true, needs: "level|lvl|levelname|log.level|@level|severity|msg|logger", marks: end},
 	{name: "spans", needs: parentSpan + " traceId|trace_id|TraceId|trace.trace_id|SpanContext.TraceID", sieve: rootSpans},
 	{name: "json", syntax: rows.JSON},
-	{name: "csv", syntax: rows.Table, sieve: notSums},
+	{name: "csv", syntax: rows.Table},
 }
 
 func hasDecimals(durations []string) bool { return strings.Contains(strings.Join(durations, ""), ".") }
+
+// isCaddySeconds tells Caddy's default from the milliseconds and nanoseconds that it can be set to write. Only
+// seconds have nine decimals. With fewer, they are taken for seconds only if most requests would then be quick.
+func isCaddySeconds(durations []string) bool {
+	values := inUnit(durations, cell.Point, time.Second)
+	return hasDecimals(durations) && len(values) > 0 && (values[len(values)/2] < 5*time.Second || slices.ContainsFunc(durations, nineDecimals.MatchString))
+}
+
+var nineDecimals = regexp.MustCompile(`\.\d{9}$`)
 
 // isMillis tells nginx's seconds from the whole microseconds that Apache writes under the same names.
 func isMillis(durations []string) bool {
@@ -108,7 +117,7 @@ func identify(in input, opts *Options) format {
 		switch {
 		case f.name == apache && opts.hasService() && opts.DurationUnit == 0:
 			// With --service, a number of no stated unit is not taken for Apache's duration.
-		case f.name == native && epochUnit(in.samples(in.find(f.time)), cell.Point)%time.Second != 0:
+		case f.name == native && epochUnit(in.find(f.time).samples, cell.Point)%time.Second != 0:
 			// Epoch times in a finer unit show that some other program chose the native names, and so the duration's unit.
 		case f.describes(in):
 			f.log = f.log || in.TextLog
@@ -125,9 +134,95 @@ func (f format) describes(in input) bool {
 	for _, names := range append(strings.Fields(f.needs), f.time, f.end, f.duration, f.rate) {
 		// People respell a table's header, but in JSON a start_utc is some other program's than Traefik's StartUTC.
 		field := in.find(names)
-		if names != "" && (field == none || (f.exact || in.Syntax == rows.JSON) && !slices.Contains(strings.Split(names, "|"), in.Fields[field])) {
+		if names != "" && (field == none || (f.exact || in.Syntax == rows.JSON) && !slices.Contains(strings.Split(names, "|"), field.name)) {
 			return false
 		}
 	}
-	return f.fits == nil || f.fits(in.samples(in.find(f.duration)))
+	return f.fits == nil || f.fits(in.find(f.duration).samples)
+}
+
+// A sieve says why a row is not a task, or returns "" for one that is. It sees the rows in order.
+type sieve func(*rows.Row) (reason string)
+
+const partOfTask = "a part of another row"
+
+// skipIf returns a sieve that goes by the value of one field, and keeps every row if there is no such field.
+func skipIf(f *field, reason string, skips func(value string) bool) sieve {
+	return func(row *rows.Row) string {
+		if f != none && skips(f.of(row)) {
+			return reason
+		}
+		return ""
+	}
+}
+
+// only keeps the rows in which a field has a value, or a dotted name under it.
+func only(name, value string) func(input) sieve {
+	return func(in input) sieve {
+		return skipIf(in.find(name), rows.NotRequest, func(text string) bool { return !strings.EqualFold(text, value) && !strings.HasPrefix(text, value+".") })
+	}
+}
+
+func envoyRequests(in input) sieve {
+	return skipIf(in.find("protocol|method|path"), rows.Connection, cell.Missing)
+}
+
+// rootSpans reads a table of spans. It keeps those with no parent, unless the sample shows that all have one.
+func rootSpans(in input) sieve {
+	parent, isChild := in.find(parentSpan), func(id string) bool { return !cell.Missing(strings.Trim(id, "0")) }
+	hasRoots := slices.ContainsFunc(in.Sample, func(row rows.Row) bool { return !isChild(parent.of(&row)) })
+	return skipIf(parent, partOfTask, func(id string) bool { return hasRoots && isChild(id) })
+}
+
+// slurmJobs leaves out the steps of jobs, such as 700.batch, and the jobs that have not run to an end.
+func slurmJobs(in input) sieve {
+	id, from, to := in.find("JobID|JobIDRaw"), in.find("Start"), in.find("End")
+	return func(row *rows.Row) string {
+		if job, _, isStep := strings.Cut(id.of(row), "."); isStep && strings.Trim(job, "0123456789_+") == "" {
+			return partOfTask
+		}
+		if times := from.of(row) + to.of(row); strings.Contains(times, "Unknown") || strings.Contains(times, "None") {
+			return "a job that has not started, or not ended"
+		}
+		return ""
+	}
+}
+
+// jmeterSamples leaves out a sample's redirects and embedded resources, which follow it under its label and a
+// number, or under their address. It also leaves out the rows that sum up a transaction, if its samples are there.
+func jmeterSamples(in input) sieve {
+	type sample struct {
+		thread, label string
+		from, to      float64
+		isSum         bool
+	}
+	thread, label, stamp, elapsed, message := in.find("threadName"), in.find("label"), in.find("timeStamp"), in.find("elapsed"), in.find("responseMessage")
+	read := func(row *rows.Row) sample {
+		s := sample{thread: thread.of(row), label: label.of(row), isSum: strings.HasPrefix(message.of(row), "Number of samples in transaction")}
+		if from, err := cell.Point.Number(stamp.of(row)); err == nil { // with dates, the labels alone must tell
+			length, _ := cell.Point.Number(elapsed.of(row))
+			s.from, s.to = from, from+length
+		}
+		return s
+	}
+	const slack = 5 // milliseconds, since JMeter reads its clock separately for each
+	holds := func(a, b sample) bool { return a.thread == b.thread && a.from-slack <= b.from && b.to <= a.to+slack }
+	sumsHaveParts := slices.ContainsFunc(in.Sample, func(row rows.Row) bool {
+		sum := read(&row)
+		return sum.isSum && slices.ContainsFunc(in.Sample, func(row rows.Row) bool { return holds(sum, read(&row)) && !read(&row).isSum })
+	})
+	last := map[string]sample{}
+	return func(row *rows.Row) string {
+		s := read(row)
+		parent, found := last[s.thread]
+		number, isNamedAfter := strings.CutPrefix(s.label, parent.label+"-")
+		isAddress := strings.Contains(s.label, "://") && !strings.Contains(parent.label, "://")
+		if s.isSum && sumsHaveParts {
+			return "the sum of other rows"
+		} else if found && holds(parent, s) && (isAddress || isNamedAfter && strings.Trim(number, "0123456789-") == "") {
+			return partOfTask
+		}
+		last[s.thread] = s
+		return ""
+	}
 }

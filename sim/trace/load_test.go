@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -94,8 +95,8 @@ func TestSenselessOptionsAreRefused(t *testing.T) {
 		"--to 1s leaves":      {From: "2s", To: "1s"},
 		"must be too":         {From: "2026-03-14"},
 		"no tasks are left":   {From: "1h"},
-		"--scale: scaling":    {Scale: 1e9},
-		"--duration-column n": {DurationColumn: "took"},
+		"--scale: the trace":  {Scale: 1e9},
+		`no column "took"`:    {DurationColumn: "took"},
 		"left out by --match": {Match: regexp.MustCompile("nothing")},
 	} {
 		_, err := read("arrival,duration\n0,1\n", opts)
@@ -111,4 +112,21 @@ func TestLoadReportsProgressAndStopsWhenCancelled(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.EqualValues(t, len(text), total)
 	assert.True(t, 0 < done && done < total)
+}
+
+func TestATraceThatMemoryCannotHoldIsRefused(t *testing.T) {
+	const span = `{"resourceSpans":[{"scopeSpans":[{"spans":[{"startTimeUnixNano":0,"endTimeUnixNano":1}]}]}]}` + "\n"
+	for text, opts := range map[string]trace.Options{
+		"arrival,duration\n" + strings.Repeat("0,1\n", 3000):                  {},
+		"arrival,duration\n0,1\n":                                             {Scale: 3000},
+		"time_s,count\n0,3000\n60,1":                                          oneSecond,
+		"[" + strings.Repeat(`{"arrival":0,"duration":1},`, 500) + span + "]": {SkipBadRows: true},
+		strings.Repeat(span, 200):                                             {},
+	} {
+		path := writeFiles(t, text)[0]
+		_, err := trace.Load(source.WithMemory(t.Context(), 100_000), opts, path)
+		require.ErrorContains(t, err, "limit", text[:20])
+		_, err = trace.Load(source.WithMemory(t.Context(), 1_000_000), opts, path)
+		require.NoError(t, err, text[:20])
+	}
 }

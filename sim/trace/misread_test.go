@@ -1,8 +1,12 @@
 package trace_test
 
 import (
+	"bytes"
+	"encoding/csv"
 	"fmt"
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,7 +140,7 @@ func TestEachTaskInASeriesCountsOnce(t *testing.T) {
 		"one in a log":                {"level=INFO time=1773482400 requests_total=900\nlevel=INFO time=1773482460 requests_total=950", 50},
 		"counters":                    {prometheus(`"__name__":"http.requests_count","pod":"a" 60 120 5`, `"__name__":"http.requests_count","pod":"b" 7 7 7`), 65},
 		"a sum of counters":           {prometheus(" 5000 5010 5030 5035 5050 5060"), 60},
-		"counts that happen to rise":  {perMinute("time,count", 10, 20, 30, 40), 100},
+		"counts that happen to rise":  {perMinute("time,count", 10, 20, 30), 60},
 		"counts called a total":       {perMinute("time,total_requests", 100, 120, 110, 130), 460},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -168,7 +172,7 @@ func TestLoneWholeNumberIsADurationOnlyIfItActsLikeOne(t *testing.T) {
 		unit string // none if it is refused
 	}{
 		"microseconds": {func(i int) (int, int) { return i / 10, 1000 + i%7*9000 }, "us"},
-		"milliseconds": {func(i int) (int, int) { return 30 + i/10 - i%7*3, 1000 + i%7*3000 }, "ms"},
+		"milliseconds": {func(i int) (int, int) { return 30 + i/10 - i%7*3, 1000 + i%7*3000 }, ""},
 		"a size":       {line: func(i int) (int, int) { return i / 10, 900 + i%7*200 }},
 		"a counter":    {line: func(i int) (int, int) { return i / 10, 100_000 + i - i%7 }},
 	} {
@@ -196,7 +200,7 @@ func TestTimeSinceTheStartIsNotTakenForADuration(t *testing.T) {
 		text += fmt.Sprintf("%d,%[1]d,1\n", i)
 	}
 	_, err := read(text, trace.Options{})
-	require.ErrorContains(t, err, `"latency_s" with --duration-column`)
+	require.ErrorContains(t, err, `"latency_s" may each be the duration`)
 }
 
 func TestPrometheusWarningIsShown(t *testing.T) {
@@ -295,4 +299,102 @@ func TestLinesThatMayBePartsAreRefusedUntilTheyAreExplained(t *testing.T) {
 	got, err := read(`end=1s msg="GET /a" took=1s`+"\n"+`end=2s msg="POST /b" took=2s`, trace.Options{})
 	require.NoError(t, err)
 	assert.Len(t, got.Tasks, 2, "routes are of one kind")
+}
+
+func TestAShortRunningTotalIsRefused(t *testing.T) {
+	for _, values := range [][]any{{0, 110, 230, 330}, {50_000, 50_100}} {
+		_, err := read(perMinute("time,requests", values...), oneSecond)
+		assert.ErrorContains(t, err, "--cumulative", values)
+	}
+}
+
+func TestPrometheusValuesInWholeTasksAreRefused(t *testing.T) {
+	counts := []float64{90, 97, 91, 95, 92, 104, 93, 99, 94, 110, 96, 101}
+	answer := func(factor float64) string {
+		var values string
+		for _, n := range counts {
+			values += fmt.Sprint(" ", n*factor)
+		}
+		return prometheus(values)
+	}
+	for _, factor := range []float64{1, 60.0 / 45} { // increase() stretches what it saw to the whole range
+		_, err := read(answer(factor), oneSecond)
+		require.ErrorContains(t, err, "--count-column value")
+	}
+	counted, err := read(answer(1), trace.Options{Service: oneSecond.Service, CountColumns: []string{"value"}})
+	require.NoError(t, err)
+	rates, err := read(answer(1.0/60), oneSecond)
+	require.NoError(t, err)
+	assert.Len(t, counted.Tasks, 1162)
+	assert.Len(t, rates.Tasks, 1162)
+}
+
+func TestCaddyUnitIsAskedForUnlessItShows(t *testing.T) {
+	for duration, want := range map[string]time.Duration{"0.25": 250 * ms, "30.000000001": 30*time.Second + 1, "250.0123": 0, "250": 0} {
+		for _, line := range []string{
+			`{"ts":1773482402.5,"request":{"uri":"/"},"duration":%s}`,
+			"2026/03/14 10:00:01.850\tINFO\thttp.log.access\thandled request\t{\"duration\": %s, \"status\": 200}",
+		} {
+			got, err := read(fmt.Sprintf(line, duration), trace.Options{})
+			if want == 0 {
+				require.ErrorContains(t, err, "--duration-unit", duration)
+				continue
+			}
+			require.NoError(t, err)
+			assert.Equal(t, want, got.Tasks[0].Duration)
+		}
+	}
+}
+
+func TestPatternMustTakeTheWholeDuration(t *testing.T) {
+	for group, logged := range map[string]string{
+		`in (?P<duration>\S+)`: "1m 30.0s", `(?P<duration>\S+)$`: "1m 30.0s", `in (?P<duration_s>\d+)`: "12.5",
+		`.*(?P<duration_ms>\d+)ms`: "250ms", `(?P<duration>\d+ ms)`: "1,250 ms", `in (?P<duration_min>\d+)`: "1:30:00",
+	} {
+		_, err := read("5s job 7 done in "+logged, trace.Options{Pattern: regexp.MustCompile(`^(?P<start>\S+) .*?` + group)})
+		require.ErrorContains(t, err, fmt.Sprintf("of the duration %q", logged))
+	}
+	got, err := read("0s 200 in 2 s\n3s 200 in 1000 ms", trace.Options{Pattern: regexp.MustCompile(`^(?P<start>\S+) .* in (?P<duration_ms>\d+)`)})
+	require.NoError(t, err)
+	assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks, "a unit on the line comes first")
+}
+
+func TestTwoNamesForTheDuration(t *testing.T) {
+	const log = "end=2s duration=2s\nend=4s err=timeout elapsed_ms=1000"
+	_, err := read(log, trace.Options{})
+	require.ErrorContains(t, err, "--duration-column 'duration|elapsed_ms'")
+	for text, column := range map[string]string{
+		log: "duration|elapsed_ms",
+		"start_s,duration_s,elapsed_ms\n0,2,2000\n3,1,1001": "",
+		"start_s,service_time,latency\n0,2s,5s\n3,1s,7s":    "",
+	} {
+		got, err := read(text, trace.Options{DurationColumn: column})
+		require.NoError(t, err, text)
+		assert.Equal(t, tasks(0, 2000, 3000, 1000), got.Tasks, text)
+	}
+}
+
+func TestPostgresCSVReadsHoweverItWasSaved(t *testing.T) {
+	const path = "testdata/formats/postgres.csv"
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	records, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	require.NoError(t, err)
+	header := strings.Fields("log_time user_name database_name process_id connection_from session_id session_line_num command_tag " +
+		"session_start_time virtual_transaction_id transaction_id error_severity sql_state_code message")
+	for _, between := range []string{",", ";", "\t", `","`, `";"`} {
+		for _, saved := range [][][]string{records, slices.Insert(slices.Clone(records), 0, header)} {
+			var lines []string
+			for _, record := range saved {
+				line := strings.Join(record[:len(header)], between)
+				if between[0] == '"' {
+					line = `"` + line + `"`
+				}
+				lines = append(lines, strings.Replace(line, "00000", "0", 1)) // a spreadsheet takes the code for a number
+			}
+			got, err := read(strings.Join(lines, "\r\n"), trace.Options{})
+			require.NoError(t, err, between)
+			assert.Equal(t, load(t, path).Tasks, got.Tasks, between)
+		}
+	}
 }

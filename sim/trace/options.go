@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,6 +19,7 @@ type Options struct {
 	Pattern *regexp.Regexp
 	// TimeColumn, EndColumn and DurationColumn name fields. In a table
 	// with no header they are numbers, from 1. In JSON they are paths, such as "data.time".
+	// A DurationColumn of "a|b" reads b where a is missing.
 	TimeColumn, EndColumn, DurationColumn string
 	// TimeUnit and DurationUnit are the units of bare numbers.
 	TimeUnit, DurationUnit time.Duration
@@ -67,7 +67,7 @@ var decimalMarks = map[string]cell.Mark{"point": cell.Point, "comma": cell.Comma
 func (o *Options) validate() error {
 	for _, choice := range []struct{ flag, value, a, b string }{
 		{"--marks", o.Marks, start, end},
-		{"--date-order", o.DateOrder, string(cell.DayFirst), string(cell.MonthFirst)},
+		{"--date-order", o.DateOrder, cell.DayFirst, cell.MonthFirst},
 		{"--decimal", o.Decimal, "point", "comma"},
 		{"--cumulative", o.Cumulative, "yes", "no"},
 	} {
@@ -89,7 +89,13 @@ func (o *Options) validate() error {
 	case o.EndColumn != "" && (o.DurationColumn != "" || o.Marks == end):
 		return fmt.Errorf("--end-column %s gives the durations, from a time column that marks the start: drop --duration-column and --marks", o.EndColumn)
 	}
-	_, _, err := o.bounds()
+	if _, err := o.Service.sampler(nil); err != nil && o.hasService() {
+		return fmt.Errorf("--service: %w", err)
+	}
+	from, to, err := o.window(0, true)
+	if err == nil && from >= to && isEpoch(from) == isEpoch(to) {
+		return fmt.Errorf("--to %s leaves nothing, since it is not after --from or the first arrival", o.To)
+	}
 	return err
 }
 
@@ -97,61 +103,28 @@ func (o *Options) hasVolumes() bool { return len(o.CountColumns)+len(o.RateColum
 
 func (o *Options) hasService() bool { return o.Service != Service{} }
 
-// filter returns the function that chooses rows by their text, or nil to keep them all.
-func (o *Options) filter() func(string) bool {
-	if o.Match == nil && o.Exclude == nil {
-		return nil
-	}
-	return func(text string) bool {
-		return (o.Match == nil || o.Match.MatchString(text)) && (o.Exclude == nil || !o.Exclude.MatchString(text))
-	}
+// keeps chooses a row by its text.
+func (o *Options) keeps(text string) bool {
+	return (o.Match == nil || o.Match.MatchString(text)) && (o.Exclude == nil || !o.Exclude.MatchString(text))
 }
 
-// A bound is one end of the part of a trace to keep.
-type bound struct {
-	at    time.Duration
-	dated bool // at counts from the Unix epoch, not from the first arrival
-}
-
-func (o *Options) bounds() (from, to bound, err error) {
-	from, fromErr := o.parseBound("--from", o.From)
-	to, err = o.parseBound("--to", o.To)
-	if err = cmp.Or(fromErr, err); err == nil && o.To != "" && from.dated == to.dated && from.at >= to.at {
-		err = fmt.Errorf("--to %s leaves nothing, since it is not after --from or the first arrival", o.To)
-	}
-	return from, to, err
-}
-
-func (o *Options) parseBound(flag, text string) (bound, error) {
-	if text == "" {
-		return bound{}, nil
-	}
-	if at, err := cell.Point.Duration(text, 0); err == nil && !cell.IsClock(text) {
-		return bound{at: min(at, source.MaxSpan+1)}, nil
-	}
-	dates := cell.Dates{Order: cell.Order(o.DateOrder), Zone: o.Timezone}
-	date, err := dates.Parse(text)
-	if err != nil {
-		return bound{}, fmt.Errorf("%s is %q, and must be a time since the first arrival, such as 90m, or a date, such as 2026-01-31T09:00:00Z", flag, text)
-	}
-	return bound{time.Duration(date.UnixNano()), true}, nil
-}
-
-// window returns the bounds in the input's own time, given its first arrival and whether it has dates.
+// window returns From and To in the input's own time, given its first arrival and whether it has dates.
 func (o *Options) window(first time.Duration, dated bool) (from, to time.Duration, err error) {
-	lo, hi, err := o.bounds()
-	if !dated && (lo.dated || hi.dated) {
-		err = errors.New("the input's times are offsets, so --from and --to must be too, such as 90m")
+	bounds, flags := []time.Duration{first, math.MaxInt64}, []string{"--from", "--to"}
+	for i, text := range []string{o.From, o.To} {
+		offset, notOffset := cell.Point.Duration(text, 0)
+		date, notDate := (&cell.Dates{Order: o.DateOrder, Zone: o.Timezone}).Parse(text)
+		switch {
+		case text == "":
+		case notOffset == nil && !cell.IsClock(text):
+			bounds[i] = first + min(offset, source.MaxSpan+1)
+		case notDate != nil:
+			return 0, 0, fmt.Errorf("%s is %q, and must be a time since the first arrival, such as 90m, or a date, such as 2026-01-31T09:00:00Z", flags[i], text)
+		case !dated:
+			return 0, 0, errors.New("the input's times are offsets, so --from and --to must be too, such as 90m")
+		default:
+			bounds[i] = time.Duration(date.UnixNano())
+		}
 	}
-	if o.To == "" {
-		return lo.after(first), math.MaxInt64, err
-	}
-	return lo.after(first), hi.after(first), err
-}
-
-func (b bound) after(first time.Duration) time.Duration {
-	if b.dated {
-		return b.at
-	}
-	return first + b.at
+	return bounds[0], bounds[1], nil
 }

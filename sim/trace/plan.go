@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -27,28 +30,30 @@ type plan struct {
 	presumed bool
 
 	// A row's duration is in a field or its fallback, or runs from begin to end, or is not given.
-	duration, fallback int
+	duration, fallback *field
 	unit               time.Duration
 	begin, end         *clock
 
 	// volumes is set if rows are intervals, not tasks.
-	volumes []volume
+	volumes []*volume
 	// recorded holds the fields of a recording's wait, outcome and concurrency.
-	recorded []int
+	recorded []*field
 }
 
-func newPlan(l *loader, in input) (*plan, error) {
-	p := &plan{loader: l, in: in, format: identify(in, l.opts), duration: none, fallback: none}
-	timeField, err := p.chooseTime()
-	if err != nil {
-		return nil, err
+func newPlan(l *loader, in input) (p *plan, err error) {
+	opts := l.opts
+	for _, name := range slices.Concat([]string{opts.TimeColumn, opts.EndColumn, opts.DurationColumn}, opts.CountColumns, opts.RateColumns) {
+		if name != "" && in.find(name) == none {
+			return nil, fmt.Errorf("there is no column %q: the fields are %s", name, in.list())
+		}
 	}
-	endField, err := p.chooseDuration(timeField)
-	if err != nil {
-		return nil, err
-	}
-	if endField == timeField || p.duration == timeField {
-		return nil, fmt.Errorf("%q cannot give both the time and the duration: name the time with --time-column", in.Fields[timeField])
+	p = &plan{loader: l, in: in, format: identify(in, opts), duration: none, fallback: none}
+	timeField := p.chooseTime()
+	endField := p.chooseDuration(timeField)
+	if timeField == none {
+		return nil, errors.New(in.lacks("time", "--time-column", none))
+	} else if endField == timeField || p.duration == timeField {
+		return nil, fmt.Errorf("%q cannot give both the time and the duration: name the time with --time-column", timeField.name)
 	}
 	markKnown := p.chooseMark(timeField, endField)
 	if p.time, err = p.newClock(timeField); err != nil {
@@ -57,42 +62,38 @@ func newPlan(l *loader, in input) (*plan, error) {
 	if err := p.chooseVolumes(endField != none || p.duration != none); err != nil {
 		return nil, err
 	}
-	var amounts []int
+	var amounts []string
 	for _, v := range p.volumes {
-		amounts, p.duration, endField = append(amounts, v.field), none, none
+		amounts, p.duration, endField = append(amounts, v.samples...), none, none
 	}
-	// To assume a point might put a field in use out by a factor of a thousand.
-	if _, text := p.findMark(append(amounts, timeField, endField, p.duration)); !markKnown && (strings.Contains(text, ",") || text != "" && in.Delimiter == ';') {
-		return nil, fmt.Errorf("cannot tell whether the mark in %q is for decimals or thousands: pass --decimal point or --decimal comma", text)
+	for _, text := range slices.Concat(amounts, timeField.samples, endField.samples, p.duration.samples) {
+		// To assume a point might put a field in use out by a factor of a thousand.
+		if !markKnown && cell.IsAmbiguous(text) && (strings.Contains(text, ",") || in.Delimiter == ';') {
+			return nil, fmt.Errorf("cannot tell whether the mark in %q is for decimals or thousands: pass --decimal point or --decimal comma", text)
+		}
 	}
-	if fields := []int{in.find("wait"), in.find("outcome"), in.find("concurrency")}; p.format.name == native && p.marks == start && p.duration != none && !slices.Contains(fields, none) {
+	if fields := []*field{in.find("wait"), in.find("outcome"), in.find("concurrency")}; p.format.name == native && p.marks == start && p.duration != none && !slices.Contains(fields, none) {
 		p.recorded = fields
 	}
-	if p.duration != none || endField != none {
-		return p, p.chooseDurationSource(endField)
-	}
-	return p, p.needService()
+	return p, p.chooseSource(endField)
 }
 
-func (p *plan) chooseTime() (field int, err error) {
-	in := p.in
-	described := in.find(p.format.time)
-	field, p.marks = described, p.format.marks
-	if p.opts.TimeColumn != "" {
-		if field, err = in.named("--time-column", p.opts.TimeColumn); err != nil {
-			return none, err
-		}
-	} else if field == none {
-		field = in.usualTime(p.opts)
+// chooseTime prefers an end to a stamp that may be either, unless the two are needed together to give a duration.
+func (p *plan) chooseTime() *field {
+	in, described, duration := p.in, p.in.find(p.format.time), p.in.find(p.opts.DurationColumn)
+	others := slices.Concat(endNames, stampNames)
+	if duration == none && in.usual(durationNames) == none {
+		others = slices.Concat(stampNames, endNames)
 	}
-	if field == none {
-		return none, errors.New(in.lacks("time", "--time-column", none))
+	f := in.find(cmp.Or(p.opts.TimeColumn, p.format.time))
+	if f == none {
+		f = in.usual(slices.Concat(arrivalNames, startNames, others), duration, in.find(p.opts.EndColumn))
 	}
-	switch stem := in.labels[field].stem; {
-	case field == described:
-	case slices.Contains(startNames, stem) || in.isArrival(field):
+	switch p.marks = p.format.marks; {
+	case f == described:
+	case f.is(startNames) || f.is(arrivalNames):
 		p.marks = start
-	case slices.Contains(endNames, stem):
+	case f.is(endNames):
 		p.marks = end
 	case described != none: // the format's marks describe another field
 		p.marks = ""
@@ -100,67 +101,229 @@ func (p *plan) chooseTime() (field int, err error) {
 		p.presumed = p.marks != "" && p.opts.Marks == ""
 	}
 	p.marks = cmp.Or(p.opts.Marks, p.marks)
-	return field, nil
+	return f
+}
+
+// chooseDuration finds the field that holds a duration, and returns the one that holds an end time.
+func (p *plan) chooseDuration(timeField *field) (endField *field) {
+	in, f := p.in, p.format
+	switch {
+	case p.opts.EndColumn != "":
+		return in.find(p.opts.EndColumn)
+	case p.opts.DurationColumn != "":
+		_, second, _ := strings.Cut(p.opts.DurationColumn, "|")
+		if p.duration, p.fallback = in.find(p.opts.DurationColumn), in.find(second); p.duration == in.find(f.duration) {
+			p.unit = f.unit
+		}
+		return none
+	case f.time != "":
+		p.duration, p.fallback, p.unit = in.find(f.duration), in.find(f.fallback), f.unit
+		return in.find(f.end)
+	}
+	if p.duration = in.usual(durationNames, timeField); p.marks == end && (!p.presumed || p.duration != none) {
+		return none
+	}
+	return in.usual(endNames, timeField)
 }
 
 // chooseMark finds the decimal mark from the fields that may come to be read. Only a spreadsheet writes decimal commas.
-func (p *plan) chooseMark(times ...int) (known bool) {
-	if p.mark = decimalMarks[p.opts.Decimal]; p.mark == 0 && p.in.Syntax == rows.Table {
-		if p.duration == none { // any of the numbers may be a count
-			times = append(times, p.in.numericFields()...)
+func (p *plan) chooseMark(times ...*field) (known bool) {
+	var samples []string
+	for _, f := range p.in.fields { // without a duration, any of the numbers may be a count
+		if f == p.duration || slices.Contains(times, f) || p.duration == none && f.holdsAmounts() {
+			samples = append(samples, f.samples...)
 		}
-		p.mark, _ = p.findMark(append(times, p.duration))
+	}
+	if p.mark = decimalMarks[p.opts.Decimal]; p.mark == 0 && p.in.Syntax == rows.Table {
+		p.mark = cell.FindMark(slices.DeleteFunc(samples, func(text string) bool { return strings.Contains(text, ":") }))
 	}
 	known, p.mark = p.mark != 0 || p.in.Syntax != rows.Table, cmp.Or(p.mark, cell.Point)
 	return known
 }
 
-func (p *plan) findMark(fields []int) (mark cell.Mark, ambiguous string) {
-	isDate := func(text string) bool { return strings.Contains(text, ":") }
-	return cell.FindMark(slices.DeleteFunc(p.in.samples(fields...), isDate))
-}
-
-// name returns the name of the format, as users know it.
-func (p *plan) name() string {
+// chooseSource settles where durations come from. An end time is used if the unit of the duration is not
+// known, or if the rows say when work began after a wait, which a duration may or may not include.
+func (p *plan) chooseSource(endField *field) (err error) {
+	const advice = "give a distribution, such as --service lognormal:200ms"
+	begin := p.time.field
+	if started := p.in.usual(workNames, endField); started != none && begin.is(arrivalNames) {
+		begin = started
+	}
 	switch {
-	case p.volumes != nil && p.format.rate == "":
-		return "counts"
-	case p.format.name == "csv" && p.in.Delimiter == '\t':
-		return "tsv"
+	case p.duration != none:
+		if err = p.chooseUnit(); endField == none || err == nil && begin == p.time.field {
+			return cmp.Or(err, p.checkRival(), p.checkKinds())
+		}
+	case endField != none && begin.is(arrivalNames):
+		p.note("nothing says when work began, so any time in a queue after %q counts as work", begin.name)
+	case endField != none:
+	case p.opts.hasService():
+		return nil
+	case p.volumes != nil:
+		return fmt.Errorf("%q gives tasks per interval, but not how long they take: %s", p.volumes[0].name, advice)
+	default:
+		return fmt.Errorf("%s. To do without, %s", p.in.lacks("duration", "--duration-column or --end-column", p.time.field), advice)
 	}
-	return p.format.name
+	p.duration, p.marks, p.presumed = none, start, false
+	if p.begin, err = p.newClock(begin); err == nil {
+		p.end, err = p.newClock(endField)
+	}
+	return err
 }
 
-// describe adds the fields in use to the trace's account, once the rows have been read.
-func (p *plan) describe() {
-	add := func(field int, role, unit string) {
-		if field != none {
-			p.trace.Source.Columns = appendNew(p.trace.Source.Columns, source.Column{Name: p.in.Fields[field], Role: role, Unit: unit})
+func (p *plan) chooseUnit() error {
+	d := p.duration
+	if units := distinct(p.in.find("unit").samples); len(units) > 1 && cell.Unit(units[0]) != 0 && len(inUnit(d.samples, p.mark, 0)) < len(d.samples) {
+		return fmt.Errorf("the durations are in the units %.20q: put each unit in the same field as its number", units)
+	} else if len(d.samples) > 2 && len(inUnit(d.samples, p.mark, 1)) == 0 {
+		return fmt.Errorf("%q holds no durations, such as 12ms or 0:01:30, but values such as %.40q: respell them%s", d.name, d.samples[0],
+			p.in.ifAnother((*field).holdsValues, ", or name another field with --duration-column", d, p.time.field))
+	}
+	if p.unit = cmp.Or(p.opts.DurationUnit, d.unit, p.unit); p.unit == 0 && p.format.name == apache && p.opts.DurationColumn == "" {
+		if !p.isMicroseconds() {
+			return fmt.Errorf("the number that ends each line, such as %.40q, may be a size, a counter or a duration: "+
+				"pass --duration-unit with s, ms or us if it is the duration, or else --service", d.samples[0])
+		}
+		p.unit = time.Microsecond
+		p.note("the number that ends each line was taken for the duration, in us; if it is not, pass --duration-unit or --service")
+	}
+	return needUnit(d, p.unit, p.mark, "--duration-unit")
+}
+
+// eachFirstRow visits the consecutive rows that the sample begins with. A task's arrival is its row's own time.
+func (p *plan) eachFirstRow(unit time.Duration) iter.Seq2[*rows.Row, Task] {
+	return func(yield func(*rows.Row, Task) bool) {
+		probe := *p.time // a copy, since reading changes a clock
+		for i := range min(len(p.in.Sample), rows.SampleRun) {
+			row := &p.in.Sample[i]
+			d, _ := p.mark.Duration(p.duration.of(row), unit)
+			if at, bad := probe.read(row); bad == nil && !yield(row, Task{at, d}) {
+				return
+			}
 		}
 	}
-	add(p.time.dayField, "date", "")
-	add(p.time.field, cmp.Or(p.marks, start), p.time.unitName())
-	if p.end != nil {
-		if p.begin.field != p.time.field {
-			add(p.begin.field, "start of work", p.begin.unitName())
+}
+
+// isMicroseconds reports whether the whole number that ends each line of an access log acts like Apache's %D.
+// %T, milliseconds, sizes and counters are all written alike.
+func (p *plan) isMicroseconds() bool {
+	const fewestToJudge, largestRequest = 100, 8192 // in bytes, by the usual limit on a header
+	var tasks []Task
+	for _, task := range p.eachFirstRow(time.Microsecond) {
+		tasks = append(tasks, task)
+	}
+	// Lines are written as requests end, so the right unit puts the ends in order.
+	back := stepsBack(tasks, 1, time.Second)
+	areMilliseconds := back >= 10 && clearlyFewer*stepsBack(tasks, 1000, time.Second) < back
+	// No request takes under 50 microseconds, and few services take a second over most. A counter leaves its first values behind.
+	samples := p.duration.samples
+	values, early, late := inUnit(samples, p.mark, 1), inUnit(samples[:len(samples)/4], p.mark, 1), inUnit(samples[len(samples)/2:], p.mark, 1)
+	n := len(values)
+	return n > 0 && values[0] >= 50 && values[n/2] >= 1000 && !areMilliseconds &&
+		(n < fewestToJudge || values[n-1] >= largestRequest && len(early)*len(late) > 0 && late[0] <= slices.Max(early))
+}
+
+// checkRival refuses a second usual name for the duration, unless the two agree. Service time outranks any other.
+func (p *plan) checkRival() error {
+	d, rival := p.duration, p.in.usual(durationNames, p.duration, p.time.field)
+	if p.format.time != "" || p.opts.DurationColumn != "" || d.stem == "servicetime" || !rival.is(durationNames) || len(rival.samples) <= len(d.samples)/100 {
+		return nil
+	}
+	alone, differ := 0, 0
+	for row, task := range p.eachFirstRow(p.unit) {
+		if other, err := p.mark.Duration(rival.of(row), cmp.Or(rival.unit, p.unit, 1)); err == nil && cell.Missing(d.of(row)) {
+			alone++
+		} else if err == nil && (other-task.Duration).Abs() > task.Duration/10 {
+			differ++
 		}
+	}
+	if alone > 0 {
+		return fmt.Errorf("some rows have %q and others %q: choose with --duration-column, or pass --duration-column '%[1]s|%[2]s' if all are tasks", d.name, rival.name)
+	} else if 10*differ > min(len(rival.samples), rows.SampleRun) {
+		return fmt.Errorf("%q and %q may each be the duration, and they differ: choose with --duration-column", d.name, rival.name)
+	}
+	return nil
+}
+
+// details matches what varies among lines of one kind: a method and its path, or a number.
+var details = regexp.MustCompile(`(?:[A-Z]+ )?(/)\S*|\d\S*`)
+
+// checkKinds refuses a log in which one kind of timed line runs inside the others, as queries do inside requests.
+func (p *plan) checkKinds() error {
+	const mostKinds = 10 // more are each request's own text
+	if !p.format.log || p.format.time != "" || p.opts.Match != nil || p.opts.PerRequest {
+		return nil
+	}
+	for _, name := range []string{"msg|message", "event", "component", "logger"} {
+		f, kinds := p.in.find(name), map[string][]Task{}
+		for row, task := range p.eachFirstRow(p.unit) {
+			if p.marks == end {
+				task.Arrival -= task.Duration
+			}
+			if kind := details.ReplaceAllString(f.of(row), "$1"); task.Duration > 0 && p.opts.keeps(row.Text) {
+				kinds[kind] = append(kinds[kind], task)
+			}
+		}
+		names := slices.Sorted(maps.Keys(kinds))
+		for _, inner := range names {
+			holds := func(outer string) bool {
+				return inner != outer && len(names) <= mostKinds && runsInside(kinds[inner], kinds[outer], max(p.time.grain, time.Millisecond))
+			}
+			if outer := slices.IndexFunc(names, holds); outer >= 0 {
+				return fmt.Errorf("the lines whose %s is %.40q run inside those of %.40q, and may be parts of them: "+
+					"choose the tasks with --match, or pass --per-request if each line is one", f.name, inner, names[outer])
+			}
+		}
+	}
+	return nil
+}
+
+// runsInside reports whether nearly all the work of the inner tasks is done within single outer ones.
+// It takes many, since a few quick failures fall inside other requests by chance.
+func runsInside(inner, outer []Task, slack time.Duration) bool {
+	var all, inside float64
+	for _, part := range inner {
+		if all += part.Duration.Seconds(); slices.ContainsFunc(outer, func(whole Task) bool {
+			return part.Duration <= whole.Duration && whole.Arrival-slack <= part.Arrival && part.Arrival+part.Duration <= whole.Arrival+whole.Duration+slack
+		}) {
+			inside += part.Duration.Seconds()
+		}
+	}
+	return inside >= 0.9*all && 3*len(inner) >= len(outer)
+}
+
+// describe adds the format and the fields in use to the trace's account, once the rows have been read.
+func (p *plan) describe() {
+	s, name := &p.trace.Source, p.format.name
+	if p.volumes != nil && p.format.rate == "" {
+		name = "counts"
+	} else if name == "csv" && p.in.Delimiter == '\t' {
+		name = "tsv"
+	}
+	s.Format = strings.TrimPrefix(strings.Join(appendNew(strings.Split(s.Format, "+"), name), "+"), "+")
+	add := func(f *field, role, unit string) {
+		if f != none {
+			s.Columns = appendNew(s.Columns, source.Column{Name: f.name, Role: role, Unit: unit})
+		}
+	}
+	add(p.time.day, "date", "")
+	add(p.time.field, cmp.Or(p.marks, start), p.time.unitName())
+	if p.end != nil && p.begin.field != p.time.field {
+		add(p.begin.field, "start of work", p.begin.unitName())
+	}
+	if p.end != nil {
 		add(p.end.field, end, p.end.unitName())
 	}
 	add(p.duration, "duration", cell.UnitName(p.unit))
-	add(p.fallback, "duration where that is missing", cell.UnitName(p.unit))
+	add(p.fallback, "duration where that is missing", cell.UnitName(cmp.Or(p.fallback.unit, p.unit)))
 	for _, v := range p.volumes {
-		switch {
-		case v.cumulative:
-			add(v.field, "running total", "")
-		case v.per == 0:
-			add(v.field, "count", "")
-		default:
+		if v.per == 0 || v.role == runningTotal {
+			add(v.field, cmp.Or(v.role, "count"), "")
+		} else {
 			add(v.field, "rate", "per "+cell.UnitName(v.per))
 		}
 	}
-	if p.recorded != nil {
-		add(p.recorded[0], "wait", "s")
-		add(p.recorded[1], "outcome", "")
-		add(p.recorded[2], "concurrency", "")
+	for _, f := range p.recorded {
+		add(f, f.key, map[string]string{"wait": "s"}[f.key])
 	}
 }

@@ -22,9 +22,9 @@ var errOutcome = errors.New("is not ok, error, overload or rejected")
 // addRecorded adds a row of a recording. A rejected task needs no duration, so any fault in that is forgiven.
 func (r *reader) addRecorded(line *rows.Row, task Task, badDuration *badCell) *badCell {
 	waitField, outcomeField, concurrencyField := r.recorded[0], r.recorded[1], r.recorded[2]
-	wait, waitErr := r.mark.Duration(line.Cell(waitField), time.Second)
-	outcome := slices.Index(row.Outcomes, strings.ToLower(line.Cell(outcomeField)))
-	concurrency, err := r.mark.Number(line.Cell(concurrencyField))
+	wait, waitErr := r.mark.Duration(waitField.of(line), time.Second)
+	outcome := slices.Index(row.Outcomes, strings.ToLower(outcomeField.of(line)))
+	concurrency, err := r.mark.Number(concurrencyField.of(line))
 	switch {
 	case waitErr != nil:
 		return &badCell{waitField, waitErr}
@@ -37,7 +37,7 @@ func (r *reader) addRecorded(line *rows.Row, task Task, badDuration *badCell) *b
 	}
 	r.recording = appendRow(r.recording, row.Task{
 		Arrival: task.Arrival, Duration: task.Duration, Wait: wait, Concurrency: int32(concurrency), Outcome: row.Outcome(outcome),
-	}, r.meter)
+	}, r.loader)
 	return nil
 }
 
@@ -65,8 +65,8 @@ func (r *reader) fillGaps(first int) error {
 	const near = 4096
 	written, dropped := len(r.recording), 0
 	for _, g := range r.gaps {
-		if g.Tasks > int64(maxTasks-len(r.recording)) {
-			return fmt.Errorf("with its dropped rows, the recording has %w", errTooManyTasks)
+		if err := r.checkRoom(int(min(g.Tasks, maxTasks))); err != nil {
+			return fmt.Errorf("with its dropped rows, %w", err)
 		}
 		lo, hi := max(first, g.before-near), min(written, g.before+near)
 		for range g.Tasks {
@@ -82,30 +82,33 @@ func (r *reader) fillGaps(first int) error {
 	return nil
 }
 
-// replayRejected gives each rejected task the duration of one that succeeded. Dropping it would hide
-// the very demand that the recorded pool was too small for, and a duration of zero would make it free.
-func (l *loader) replayRejected() error {
-	if !slices.ContainsFunc(l.recording, func(seen row.Task) bool { return seen.Outcome == row.Rejected }) {
-		return nil
+// mergeRecording adds the recorded tasks to the rest. It gives each rejected one the duration of one that succeeded: dropping
+// it would hide the very demand that the recorded pool was too small for, and a duration of zero would make it free.
+func (l *loader) mergeRecording() error {
+	slices.SortFunc(l.recording, func(a, b row.Task) int { return cmp.Compare(cmp.Or(a.Arrival-b.Arrival, a.Wait-b.Wait), 0) })
+	t, rng := &l.trace, newRand(l.opts.Seed, rejectedStream)
+	if len(t.Tasks) == 0 && l.intervals == nil {
+		t.Source.Recorded = l.recording
 	}
-	succeeded := make([]time.Duration, 0, len(l.recording))
-	for _, seen := range l.recording {
-		if seen.Outcome == row.OK {
-			succeeded = append(succeeded, seen.Duration)
+	var succeeded []int32
+	for i, task := range l.recording {
+		if task.Outcome == row.OK {
+			succeeded = append(succeeded, int32(i))
 		}
 	}
-	draw := l.drawDuration
-	if len(succeeded) > 0 {
-		rng := newRand(l.opts.Seed, rejectedStream)
-		draw = func() time.Duration { return succeeded[rng.IntN(len(succeeded))] }
-		l.note("rejected tasks never ran, so their durations were drawn from those that succeeded (seed %d)", l.opts.Seed)
-	} else if !l.opts.hasService() {
-		return errors.New("no task succeeded, so nothing shows how long the rejected ones would have taken: pass --service")
-	}
-	for i, seen := range l.recording {
-		if seen.Outcome == row.Rejected {
-			l.recording[i].Duration = draw()
+	t.Tasks = slices.Grow(t.Tasks, len(l.recording))
+	for i := range l.recording {
+		switch task := &l.recording[i]; {
+		case task.Outcome != row.Rejected:
+		case succeeded != nil:
+			task.Duration = l.recording[succeeded[rng.IntN(len(succeeded))]].Duration
+			t.Notes = appendNew(t.Notes, "rejected tasks never ran, so their durations were drawn from those that succeeded")
+		case l.opts.hasService():
+			task.Duration = l.drawDuration()
+		default:
+			return errors.New("no task succeeded, so nothing shows how long the rejected ones would have taken: pass --service")
 		}
+		t.Tasks = append(t.Tasks, Task{l.recording[i].Arrival, l.recording[i].Duration})
 	}
 	return nil
 }

@@ -12,16 +12,17 @@ import (
 // Copying each task would multiply the trace's chance clusters too. Speeding time
 // up would shorten every burst and lull, against a start delay that stays the same.
 func Scale(tasks []Task, factor float64, seed uint64) ([]Task, error) {
-	if !(factor > 0) {
-		return nil, fmt.Errorf("cannot scale the load by %g: the factor must be above zero", factor)
-	}
-	if !(factor*float64(len(tasks)) <= maxTasks) {
-		return nil, fmt.Errorf("scaling the load by %g gives %w", factor, errTooManyTasks)
-	}
 	rng, expected := newRand(seed, scaleStream), factor*float64(len(tasks))
+	if !(factor > 0 && expected <= maxTasks) {
+		return nil, fmt.Errorf("cannot scale the load by %g: the factor must be above zero, and give no %w", factor, errTooManyTasks)
+	}
 	whole, fraction := math.Modf(factor)
 	result := make([]Task, 0, int(expected+5*math.Sqrt(expected))+1)
-	eachSteady(tasks, func(s stretch) {
+	var stretches []stretch
+	for lo := 0; lo < len(tasks); lo += longestStretch {
+		stretches = stretch{lo, min(lo+longestStretch, len(tasks))}.appendSteady(stretches, tasks)
+	}
+	for _, s := range stretches {
 		from, to := s.times(tasks)
 		for i := s.lo; i < s.hi; i++ {
 			n := int(whole)
@@ -36,7 +37,7 @@ func Scale(tasks []Task, factor float64, seed uint64) ([]Task, error) {
 				result = append(result, Task{from + time.Duration(rng.Int64N(int64(to-from)+1)), like.Duration})
 			}
 		}
-	})
+	}
 	sortTasks(result)
 	return result, nil
 }
@@ -53,25 +54,19 @@ const (
 // A stretch is the tasks [lo, hi) of a trace.
 type stretch struct{ lo, hi int }
 
-// eachSteady splits sorted tasks into stretches whose arrivals could be Poisson at one rate, and visits them in order.
-func eachSteady(tasks []Task, visit func(stretch)) {
-	var split func(s stretch)
-	split = func(s stretch) {
-		if s.lo == s.hi {
-			return
-		}
-		odd, found := s.findChange(tasks)
-		if !found {
-			visit(s)
-			return
-		}
-		split(stretch{s.lo, odd.lo})
-		split(odd)
-		split(stretch{odd.hi, s.hi})
+// appendSteady splits s into stretches whose arrivals could be Poisson at one rate, and appends them in order.
+func (s stretch) appendSteady(list []stretch, tasks []Task) []stretch {
+	if s.lo == s.hi {
+		return list
 	}
-	for lo := 0; lo < len(tasks); lo += longestStretch {
-		split(stretch{lo, min(lo+longestStretch, len(tasks))})
+	odd, found := s.findChange(tasks)
+	if !found {
+		return append(list, s)
 	}
+	for _, part := range []stretch{{s.lo, odd.lo}, odd, {odd.hi, s.hi}} {
+		list = part.appendSteady(list, tasks)
+	}
+	return list
 }
 
 // findChange returns the least likely burst or lull, if any is too unlikely to be chance. A lull may hold no task.

@@ -23,7 +23,7 @@ func (c *chart) findSums(series [][]interval) (sums []int) {
 		for _, part := range intervals {
 			all[part.to] += part.tasks
 		}
-		if sumLabel.MatchString(c.series[i].name) {
+		if sumLabel.MatchString(c.series[i].labels) {
 			sums, ofSums = append(sums, i), ofSums+tasksIn(intervals)
 		} else {
 			ofParts += tasksIn(intervals)
@@ -53,14 +53,15 @@ func (r *reader) findRunningTotal(v *volume) error {
 	const fewRises, manyRises, tiny = 5, 20, 100
 	// A reset is a fall by half or more. Ordinary counts are full of smaller falls, so those dips weigh more.
 	var rises, resets, dips int
-	possible, isCounter, isFarAlong := v.per == 0 || r.format.rate != "", false, false
+	possible, isCounter, isFarAlong, isHigh := v.per == 0 || r.format.rate != "", false, false, false
 	for _, s := range r.chart.series {
 		if s.volume != v || len(s.points) == 0 {
 			continue
 		}
 		least, most := s.rises()
-		isCounter = isCounter || counterMetric.MatchString(s.name)
+		isCounter = isCounter || counterMetric.MatchString(s.labels)
 		isFarAlong = isFarAlong || s.points[0].amount > tiny*most && most >= 1.5*least
+		isHigh = isHigh || most > 0 && s.points[0].amount >= 10*most
 		for i, p := range s.points[1:] {
 			switch before := s.points[i]; {
 			case p.at == before.at && p != before || p.amount != math.Trunc(p.amount):
@@ -74,15 +75,16 @@ func (r *reader) findRunningTotal(v *volume) error {
 			}
 		}
 	}
-	name, isNamed := r.in.Fields[v.field], counterName.MatchString(r.in.labels[v.field].key)
+	name, isNamed := v.name, counterName.MatchString(v.key)
 	seldomFalls := possible && rises >= max(fewRises, fewRises*resets+manyRises*dips)
 	switch {
-	case r.opts.Cumulative != "":
-		v.cumulative = r.opts.Cumulative == "yes"
+	case r.opts.Cumulative == "no":
+	case r.opts.Cumulative == "yes":
+		v.role = runningTotal
 	case isCounter, seldomFalls && isFarAlong, possible && isNamed && rises >= max(1, 2*resets+fewRises*dips):
-		v.cumulative = true
+		v.role = runningTotal
 		r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", name)
-	case seldomFalls:
+	case seldomFalls, possible && resets+dips == 0 && (rises >= 3 || rises > 0 && isHigh):
 		return fmt.Errorf("%q seldom or never falls, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
 	}
 	return nil
@@ -118,4 +120,17 @@ func (s *series) differences(step time.Duration, firstMayCount bool) (list []int
 		}
 	}
 	return list
+}
+
+// looksCounted tells increase() from rate(). Its values are whole tasks, or those times a factor of up to 2,
+// so none are a fraction of a task apart.
+func (s *series) looksCounted() bool {
+	const jitter, many = 0.05, 5
+	amounts := make([]float64, len(s.points))
+	for i, p := range s.points {
+		amounts[i] = p.amount
+	}
+	gaps := slices.DeleteFunc(sortedGaps(distinct(amounts)), func(gap float64) bool { return gap < jitter })
+	areWhole := len(gaps) >= 2*many && !slices.ContainsFunc(gaps, func(gap float64) bool { return gap != math.Trunc(gap) })
+	return areWhole || len(gaps) >= many && gaps[0] >= 1-jitter && gaps[many-1] <= 2+jitter
 }

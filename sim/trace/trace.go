@@ -48,17 +48,6 @@ type Trace struct {
 	Source source.Source
 }
 
-// rebase shifts sorted tasks so that the first arrives at 0.
-func rebase(tasks []Task) {
-	if len(tasks) == 0 {
-		return
-	}
-	first := tasks[0].Arrival
-	for i := range tasks {
-		tasks[i].Arrival -= first
-	}
-}
-
 // PeakConcurrency returns the most tasks that would run at once if none waited. They must be sorted by
 // arrival. One that ends just as another arrives counts as ended, as it does in the simulator.
 func PeakConcurrency(tasks []Task) (peak int) {
@@ -107,5 +96,5 @@ func sortTasks(tasks []Task) {
 func byArrival(a, b Task) int { return cmp.Compare(a.Arrival, b.Arrival) }
 
 func byArrivalAndDuration(a, b Task) int {
-	return cmp.Or(byArrival(a, b), cmp.Compare(a.Duration, b.Duration))
+	return cmp.Compare(cmp.Or(a.Arrival-b.Arrival, a.Duration-b.Duration), 0)
 }

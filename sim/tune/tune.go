@@ -68,7 +68,8 @@ type tuner struct {
 	replay
 	goal       controller.Config // with defaults, and with the bound of the search as Max
 	suggestMax bool
-	trusts     bool // the durations
+	trusts     bool          // the durations
+	step       time.Duration // of the counts that the tasks were drawn from, if they were
 	current    baseline.Rival
 	split      split
 	progress   tally
@@ -116,7 +117,6 @@ func (t *tuner) run(ctx context.Context, tr *trace.Trace) (evidence.Verdict, err
 		return evidence.NotEnoughData, err
 	}
 
-	t.found.FromCounts = tr.Source.Intervals > 0
 	t.found.Silence, t.found.SlowSpell = t.longSilence(), t.slowSpell(t.split)
 
 	// Each of these fills in fields of t.found that the others leave alone.
@@ -144,6 +144,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		goal:       opts.Config.WithDefaults(),
 		suggestMax: opts.Config.Max == 0,
 		trusts:     opts.TrustDurations,
+		step:       tr.Source.Step,
 		current:    opts.Current,
 	}
 	t.goal.Max = cmp.Or(t.goal.Max, max(largestMax, t.goal.Min))
@@ -163,7 +164,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		return nil, err
 	}
 	t.split = t.splitOf(t.replay)
-	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Source.Dropped, Span: t.span(), Blocks: len(t.split.first)}
+	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Source.Dropped, FromCounts: t.step > 0, Span: t.span(), Blocks: len(t.split.first)}
 	return t, nil
 }
 
@@ -190,8 +191,9 @@ func (t *tuner) splitOf(r replay) split {
 }
 
 // shortestBlock lets a pool react within a block, so that one block says little about the next.
+// Nor is it shorter than a count's interval, whose parts differ only by the luck of the draw.
 func (t *tuner) shortestBlock() time.Duration {
-	return 2 * max(t.goal.Interval, t.model.StartDelay, t.meanDuration())
+	return max(t.step, 2*max(t.goal.Interval, t.model.StartDelay, t.meanDuration()))
 }
 
 func (t *tuner) problem() baseline.Problem {

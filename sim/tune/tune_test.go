@@ -264,3 +264,11 @@ func TestWrongOptionsAreRefused(t *testing.T) {
 	_, err = tune.Tune(t.Context(), tracetest.Metronome(), tune.Options{Model: sim.Model{Callers: 4}})
 	assert.ErrorContains(t, err, "Callers")
 }
+
+func TestAFewCountsAreNotEnoughData(t *testing.T) {
+	tr := tracetest.Metronome()
+	tr.Source.Step = 100 * time.Second
+	r := mustTune(t, tr, options())
+	assert.Equal(t, evidence.NotEnoughData, r.Verdict)
+	assert.Contains(t, r.Because, "counts for more than 10 intervals")
+}

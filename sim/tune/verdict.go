@@ -29,6 +29,8 @@ func (t *tuner) whyTooLittle() string {
 		return fmt.Sprintf("this goal takes at least %d tasks to judge, and the trace has %d", needed, scored)
 	case t.meanDuration() == 0:
 		return "every task in the trace takes no time, so it says nothing about size"
+	case t.split.stretches < fewestBlocks && t.shortestBlock() == t.step:
+		return fmt.Sprintf("it takes counts for more than %d intervals to choose settings on some and test them on others", fewestBlocks)
 	case t.split.stretches < fewestBlocks:
 		return fmt.Sprintf("the tasks arrive too close together to choose settings on some and test them on others, which takes %d stretches of %s s or more",
 			fewestBlocks, format.Amount(t.shortestBlock().Seconds()))

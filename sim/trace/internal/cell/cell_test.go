@@ -109,7 +109,8 @@ func FuzzDates(f *testing.F) {
 	f.Fuzz(func(t *testing.T, before, text string) {
 		fresh, used := cell.Dates{Order: cell.DayFirst}, cell.Dates{Order: cell.DayFirst, Zone: time.UTC}
 		want, err := fresh.Parse(text)
-		if name, _ := want.Zone(); err != nil || name != "UTC" && fresh.Unzoned || want.Year() == time.Now().Year() { // these two do depend on more
+		_, zoned := cell.Describe(text)
+		if name, _ := want.Zone(); err != nil || name != "UTC" && !zoned || want.Year() == time.Now().Year() { // these two do depend on more
 			return
 		}
 		_, _ = used.Parse(before)

@@ -23,17 +23,17 @@ func IsDate(text string) bool {
 	return err == nil
 }
 
+// Describe returns the smallest step that a date's spelling can show, which is 0 if it has decimals, and whether it names a zone.
+func Describe(text string) (grain time.Duration, zoned bool) {
+	l, _ := findLayout(text, DayFirst)
+	return l.grain, l.zoned
+}
+
 // Dates reads a column of dates, and is fastest when they are spelled alike.
 type Dates struct {
-	Order Order
+	Order string
 	// Zone is that of dates that name none. Nil means UTC.
 	Zone *time.Location
-
-	// Fine is set once a date has had decimals. Until then, Grain is the smallest step that any could show.
-	Fine  bool
-	Grain time.Duration
-	// Unzoned is set once a date has named no zone.
-	Unzoned bool
 
 	layout   layout
 	lastText string
@@ -70,7 +70,6 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 	if t.Unix() < 0 || t.Unix() >= year2200 {
 		return time.Time{}, ErrRange
 	}
-	d.Fine = d.Fine || t.Nanosecond() != 0
 	d.lastText, d.last = text, t
 	return t, nil
 }
@@ -78,49 +77,35 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 // parseNewLayout reads a date that is spelled unlike the last one, and expects more of its kind.
 func (d *Dates) parseNewLayout(text string) (time.Time, error) {
 	l, err := findLayout(text, d.Order)
-	if err != nil {
-		return time.Time{}, err
-	}
-	t, err := time.ParseInLocation(l.text, text, time.UTC)
-	if err != nil {
-		return time.Time{}, ErrNotDate
+	t, parseErr := time.ParseInLocation(l.text, text, time.UTC)
+	if err != nil || parseErr != nil {
+		return time.Time{}, cmp.Or(err, ErrNotDate)
 	}
 	if d.layout.text != "" && (l.zoned != d.layout.zoned || l.abbreviation != d.layout.abbreviation) && d.Zone == nil {
 		return time.Time{}, ErrZones
 	}
-	if d.Grain == 0 || l.grain < d.Grain {
-		d.Grain = l.grain
-	}
-	d.layout, d.Fine, d.Unzoned = l, d.Fine || l.grain == 0, d.Unzoned || !l.zoned
+	d.layout = l
 	return t, nil
 }
 
 // localize finds the instant at which clocks in the zone showed wall. When they go back, an hour is shown twice,
 // and taking either one throughout would double its load: the right one is nearer the date before.
 func (d *Dates) localize(wall time.Time) time.Time {
-	offsetAt := func(t time.Time) time.Duration {
-		_, seconds := t.In(d.Zone).Zone()
-		return time.Duration(seconds) * time.Second
-	}
-	before, after := offsetAt(wall.Add(-24*time.Hour)), offsetAt(wall.Add(24*time.Hour))
-	early, late := wall.Add(-before), wall.Add(-after)
-	if before == after || offsetAt(late) != after {
-		return early
-	}
+	_, before := wall.Add(-24 * time.Hour).In(d.Zone).Zone()
+	_, after := wall.Add(24 * time.Hour).In(d.Zone).Zone()
+	early, late := wall.Add(-time.Duration(before)*time.Second), wall.Add(-time.Duration(after)*time.Second)
+	_, atEarly := early.In(d.Zone).Zone()
 	// Rows step back a little by themselves, but a step back of half the change is the change.
-	if offsetAt(early) != before || d.last.Sub(early) >= (before-after)/2 {
+	if _, atLate := late.In(d.Zone).Zone(); atLate == after && (atEarly != before || d.last.Sub(early) >= late.Sub(early)/2) {
 		return late
 	}
 	return early
 }
 
-// An Order says which comes first in a date such as 01/02/2026.
-type Order string
-
-// The orders. The zero value is unknown.
+// The orders of a date such as 01/02/2026. An empty one is unknown.
 const (
-	DayFirst   Order = "dmy"
-	MonthFirst Order = "mdy"
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
 )
 
 // A layout is one spelling of dates.
@@ -149,12 +134,13 @@ var (
 )
 
 // findLayout works out how a date is spelled.
-func findLayout(text string, order Order) (layout, error) {
+func findLayout(text string, order string) (layout, error) {
 	parts := dateParts.FindStringSubmatch(text)
 	if parts == nil {
 		return layout{}, ErrNotDate
 	}
 	weekday, day, separator, clock, seconds, decimals, half, zone := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6], parts[7], parts[8]
+	name, year := parts[9], parts[10]
 	dayLayout, err := findDayLayout(day, order)
 	if err != nil || clock == "" && slices.Contains(shortDayLayouts, dayLayout) {
 		return layout{}, cmp.Or(err, ErrNotDate)
@@ -177,12 +163,12 @@ func findLayout(text string, order Order) (layout, error) {
 		l.grain = 0
 	}
 	l.text += clock + half + offset.ReplaceAllStringFunc(zone, func(o string) string { return offsetLayouts[len(o)] })
-	if name := parts[9]; name != "" {
+	if name != "" {
 		if l.text += " MST"; !l.zoned {
 			l.abbreviation = name
 		}
 	}
-	if parts[10] != "" {
+	if year != "" {
 		l.text += " 2006"
 	}
 	if l.text == "2006-01-02T15:04:05Z" || l.text == "2006-01-02T15:04:05-07:00" {
@@ -191,16 +177,13 @@ func findLayout(text string, order Order) (layout, error) {
 	return l, nil
 }
 
-func findDayLayout(day string, order Order) (string, error) {
+func findDayLayout(day string, order string) (string, error) {
 	if parts := numericDay.FindStringSubmatch(day); parts != nil {
 		separator, year := parts[2], "2006"[4-len(parts[4]):]
-		switch order {
-		case DayFirst:
-			return "2" + separator + "1" + separator + year, nil
-		case MonthFirst:
-			return "1" + separator + "2" + separator + year, nil
+		if order == "" {
+			return "", ErrOrder
 		}
-		return "", ErrOrder
+		return strings.NewReplacer("d", "2"+separator, "m", "1"+separator, "y", year).Replace(order), nil
 	}
 	for _, candidate := range slices.Concat(dayLayouts, shortDayLayouts) {
 		if _, err := time.Parse(candidate, day); err == nil {
@@ -211,7 +194,7 @@ func findDayLayout(day string, order Order) (string, error) {
 }
 
 // FindOrder returns the order that the samples show, by the first that can have only one.
-func FindOrder(samples []string) Order {
+func FindOrder(samples []string) string {
 	for _, text := range samples {
 		parts := numericDay.FindStringSubmatch(text)
 		if parts == nil {

@@ -3,6 +3,7 @@
 package cell
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -39,22 +40,19 @@ var (
 		Point: regexp.MustCompile(`^[1-9]\d{0,2}([,'’\p{Zs}]\d{3})+(\.\d*)?$`),
 		Comma: regexp.MustCompile(`^[1-9]\d{0,2}([.'’\p{Zs}]\d{3})+(,\d*)?$`),
 	}
-	numeral = regexp.MustCompile(`^[-+]?[\d.,]([\d.,'’\p{Zs}]*[\d.,])?([eE][-+]?\d+)?`)
+	separator = map[Mark]*regexp.Regexp{Point: regexp.MustCompile(`[^\d.]`), Comma: regexp.MustCompile(`[^\d,]`)}
+	numeral   = regexp.MustCompile(`^[-+]?[\d.,]([\d.,'’\p{Zs}]*[\d.,])?([eE][-+]?\d+)?`)
 )
 
 // Number reads a finite number that is not negative.
 func (m Mark) Number(text string) (float64, error) {
-	if Missing(text) {
-		return 0, ErrMissing
-	}
-	if whole, n := digits(text); n == len(text) && n <= maxDigits {
-		return float64(whole), nil
-	}
 	n, err := strconv.ParseFloat(m.plain(text), 64)
 	switch {
+	case Missing(text):
+		return 0, ErrMissing
 	case errors.Is(err, strconv.ErrRange):
 		return 0, ErrRange
-	case err != nil || math.IsNaN(n) || math.IsInf(n, 0) || strings.ContainsAny(text, "xX_"):
+	case err != nil || math.IsNaN(n) || math.IsInf(n, 0) || strings.ContainsRune(text, '_') || strings.ContainsRune(text, 'x'):
 		return 0, ErrNotNumber
 	case n < 0:
 		return 0, ErrNegative
@@ -64,18 +62,15 @@ func (m Mark) Number(text string) (float64, error) {
 
 // plain respells a number as Go does. It returns "" for one that uses the other mark for its decimals.
 func (m Mark) plain(text string) string {
-	if !strings.Contains(text, "e") && grouped[m].MatchString(text) {
-		text = strings.Map(func(r rune) rune {
-			if r == rune(m) || '0' <= r && r <= '9' {
-				return r
-			}
-			return -1
-		}, text)
+	if m == Point && !strings.ContainsFunc(text, func(r rune) bool { return r < '-' || r > 'z' }) { // it has no groups
+		return text
+	}
+	if grouped[m].MatchString(text) {
+		text = separator[m].ReplaceAllString(text, "")
 	}
 	if m == Point {
 		return text
-	}
-	if strings.Contains(text, ".") {
+	} else if strings.Contains(text, ".") {
 		return ""
 	}
 	return strings.Replace(text, ",", ".", 1)
@@ -87,31 +82,24 @@ func cutSuffix(text string) (number, suffix string) {
 	return number, strings.TrimSpace(text[len(number):])
 }
 
-// FindMark returns the decimal mark that more of the samples need, or 0 if they do not tell. In that case,
-// it also returns any sample that the two marks would read differently, such as 1,234.
-func FindMark(samples []string) (mark Mark, ambiguous string) {
+// FindMark returns the decimal mark that more of the samples need, or 0 if they do not tell.
+func FindMark(samples []string) Mark {
 	lead := 0
 	for _, text := range samples {
 		number, _ := cutSuffix(text)
-		_, pointErr := Point.Number(number)
-		_, commaErr := Comma.Number(number)
-		switch {
-		case !strings.ContainsAny(number, ".,"):
-		case pointErr == nil && commaErr == nil:
-			ambiguous = text
-		case pointErr == nil:
-			lead++
-		case commaErr == nil:
-			lead--
+		for mark, vote := range map[Mark]int{Point: 1, Comma: -1} {
+			if _, err := mark.Number(number); err == nil {
+				lead += vote
+			}
 		}
 	}
-	switch {
-	case lead > 0:
-		return Point, ""
-	case lead < 0:
-		return Comma, ""
-	}
-	return 0, ambiguous
+	return map[int]Mark{1: Point, -1: Comma}[cmp.Compare(lead, 0)]
+}
+
+// IsAmbiguous reports whether the two marks would read text as different numbers, as they do 1,234.
+func IsAmbiguous(text string) bool {
+	number, _ := cutSuffix(text)
+	return strings.ContainsAny(number, ".,") && !strings.Contains(text, ":") && FindMark([]string{text}) == 0
 }
 
 var (
@@ -133,19 +121,12 @@ func Per(text string) time.Duration {
 // Amount reads a count or a rate, such as "94" or "1.2K req/s". Per is 0 unless the text names a period.
 func (m Mark) Amount(text string) (n float64, per time.Duration, err error) {
 	number, suffix := cutSuffix(text)
-	if number == "" || suffix == "" {
-		n, err = m.Number(text)
-		return n, 0, err
-	}
-	if n, err = m.Number(number); err != nil {
-		return 0, 0, err
-	}
-	word, rest, _ := strings.Cut(suffix, " ")
-	if multiple, ok := multiples[word]; ok {
-		n, suffix = n*multiple, rest
+	n, err = m.Number(cmp.Or(number, text))
+	if word, rest, _ := strings.Cut(suffix, " "); multiples[word] != 0 {
+		n, suffix = n*multiples[word], rest
 	}
 	if per = Per(suffix); per == 0 && suffix != "" {
-		return 0, 0, ErrNotNumber
+		return 0, 0, cmp.Or(err, ErrNotNumber)
 	}
-	return n, per, nil
+	return n, per, err
 }

@@ -24,17 +24,12 @@ var combinedFields = []string{
 	"extra1", "extra2", "extra3", "extra4", "extra5", "extra6", "extra7", "extra8", "extra9",
 }
 
-func parseCombined(line string, row *Row) bool {
-	date, rest := bracketedDate(line)
-	request := strings.IndexByte(string(rest), '"')
-	if request < 0 {
-		return false
-	}
-	rest = rest[request:]
-	rest.skip(1)
-	status, size := rest.word(), rest.word()
+func parseCombined(row *Row) bool {
+	before, _, _ := strings.Cut(row.Text, `"`)
+	date, rest := bracketedDate(before), newWords(row.Text[len(before):])
+	_, status, size := rest.word(), rest.word(), rest.word()
 	// Envoy's lines differ only in having flags, usually "-", in the place of the size.
-	if len(status) != 3 || !isInteger(status) || !isInteger(size) && (size != "-" || isISODate(date)) {
+	if date == "" || len(status) != 3 || !isInteger(status) || !isInteger(size) && (size != "-" || date[4] == '-') {
 		return false
 	}
 	row.cells[combinedTime] = date
@@ -88,11 +83,63 @@ func parseExtras(rest words, cells []string) {
 // clearlyLonger reports whether a timer is clearly longer than an earlier one on its line. The whole request's
 // spans the upstream timers and usually comes first, but a coarser clock can put them a tick above it.
 func clearlyLonger(timer, earlier string) bool {
-	if earlier == "" {
-		return true
-	}
 	const tick = 4 * time.Millisecond
 	a, _ := cell.Point.Duration(timer, time.Second) // one that is out of range counts as zero
 	b, _ := cell.Point.Duration(earlier, time.Second)
-	return a-tick > b
+	return earlier == "" || a-tick > b
+}
+
+// bracketedDate returns the last date that stands in brackets.
+func bracketedDate(text string) string {
+	for i := strings.LastIndexByte(text, '['); i >= 0; i = strings.LastIndexByte(text[:i], '[') {
+		date, _, _ := strings.Cut(text[i+1:], "]")
+		if isEpoch(date) || len(date) >= len("2006-01-02T15:04:05") && (date[4] == '-' && date[13] == ':' || date[2] == '/' && date[6] == '/') {
+			return date
+		}
+	}
+	return ""
+}
+
+func isEpoch(text string) bool { return len(text) == len("1767225600.000") && isMillis(text) }
+
+// isMillis reports whether text is a number with exactly three decimals, as nginx writes seconds.
+func isMillis(text string) bool {
+	point := len(text) - len(".000")
+	return point > 0 && text[point] == '.' && isInteger(text[:point]) && isInteger(text[point+1:])
+}
+
+func isInteger(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
+
+// words reads a log line from left to right.
+type words string
+
+func newWords(line string) words { return words(strings.ReplaceAll(line, "\t", " ")) }
+
+// next returns the next word, or the next quoted string without its quotes. It returns
+// "" and false at the end, and for a string that is cut short.
+func (w *words) next() (word string, quoted bool) {
+	text := strings.TrimLeft(string(*w), " ")
+	if !strings.HasPrefix(text, `"`) {
+		word, _, _ = strings.Cut(text, " ")
+		*w = words(text[len(word):])
+		return word, false
+	}
+	for end := 1; ; end++ {
+		i := strings.IndexByte(text[end:], '"')
+		if i < 0 {
+			*w = ""
+			return "", false
+		}
+		end += i
+		if escapes := end - len(strings.TrimRight(text[:end], `\`)); escapes%2 == 0 {
+			*w = words(text[end+1:])
+			return text[1:end], true
+		}
+	}
+}
+
+// word is next, for callers to which quotes make no difference.
+func (w *words) word() string {
+	word, _ := w.next()
+	return word
 }

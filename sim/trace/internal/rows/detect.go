@@ -25,21 +25,21 @@ func detect(head string, hints Hints) (*Input, error) {
 		return nil, errors.New("the first mebibyte is blank")
 	}
 	if hints.Pattern != nil {
-		if in := patternLayout("pattern", hints.Pattern, hints.IsDuration, "").detect(head); len(in.Sample) > 0 {
+		if in := patternLayout(userSyntax, "", hints.Pattern, hints.IsDuration).detect(head); len(in.Sample) > 0 {
 			return in, nil
 		}
 		return nil, fmt.Errorf("--pattern finds no task in the first lines, such as %#.200q", lines[len(lines)/2].Text)
 	}
+	// A log's line, such as "started" or a query's "id, time, name", can be mistaken for a header. And PostgreSQL's CSV may have been given one.
 	table := detectTable(head, hints)
-	// A log's line, such as "started" or a query's "id, time, name", can be mistaken for a header.
-	wide := table != nil && len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1
-	if wide && holdsTime(table.Sample[0].cells, table.Fields, hints.IsTime, isValue) {
+	wide := len(table.Fields) > 1 && len(table.Sample) > 0 && len(table.Sample[0].cells) > 1
+	if wide && holdsTime(table.Sample[0].cells, table.Fields, hints.IsTime, isValue) && !slices.Contains(table.Fields, "error_severity") {
 		return table, nil
 	}
 	if log := detectLog(head, len(lines), hints); len(log.Sample) > 0 {
 		return log, nil
 	}
-	if wide || table != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
+	if wide || table.Fields != nil && (len(table.Sample) == 0 || isValue(table.Sample[0].Cell(0))) {
 		return table, nil
 	}
 	return nil, notUnderstood(lines)
@@ -48,13 +48,11 @@ func detect(head string, hints Hints) (*Input, error) {
 // detectLog returns the reading that fits the most lines of a log. Where several programs share
 // the log, the filter chooses among them.
 func detectLog(head string, lines int, hints Hints) *Input {
-	if hints.Keep != nil {
-		kept := slices.DeleteFunc(strings.Split(head, "\n"), func(line string) bool { return !hints.Keep(line) && !strings.HasPrefix(line, "#") })
-		if hints.Keep = nil; len(kept) > 0 {
-			lines, text := min(lines, len(kept)), strings.Join(kept, "\n")
-			if in := detectLog(text, lines, hints); len(in.Sample) > 0 {
-				return in
-			}
+	all := strings.Split(head, "\n")
+	kept := slices.DeleteFunc(slices.Clone(all), func(line string) bool { return !hints.Keep(line) && !strings.HasPrefix(line, "#") })
+	if len(kept) < len(all) && len(kept) > 0 {
+		if in := detectLog(strings.Join(kept, "\n"), min(lines, len(kept)), hints); len(in.Sample) > 0 {
+			return in
 		}
 	}
 	best := &Input{}

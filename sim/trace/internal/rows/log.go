@@ -1,21 +1,73 @@
 package rows
 
 import (
+	"fmt"
 	"io"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
-
-	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
+
+// stamp matches the usual spellings of the time in a log's line.
+const stamp = `(?:\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| UTC| ?[-+]\d\d(?::?\d\d)?\b)?|\b\d{10}\.\d+)`
+
+// layouts lists the text logs that are known. None minds what syslog or a container runtime has put before a line.
+var layouts = []layout{
+	// Each version of Istio puts other fields after the flags, but the first three numbers in a row are always the two sizes and the duration.
+	known("envoy", `] "`, `\[(?P<START_TIME>\d{4}-[^\]]{14,})\] "(?:(?P<tcp>- - -)|[^"]*)" \d+ \D\S* (?:(?P<RESPONSE_CODE_DETAILS>"[^"]*"|\S+) )*?\d+ \d+ (?P<DURATION>\d+) `).then(envoy),
+	known("haproxy", "] ", `\[(?P<request_date>\d\d/[^\]]+)\] \S+ \S+ -?\d+/(?P<Tw>-?\d+)/(?P<Tc>-?\d+)/-?\d+/(?P<logasap>\+?)(?P<Ta>\d+) (?P<Ta_less_Tw>)`).then(haproxy),
+	// An application balancer's line is a classic one's, with "app/" before its name and more fields at the end.
+	known("elb", "Z ", `(?P<time>\d{4}-[\dT:.-]+Z) (?P<app>app/)?\S+ \S+:\d+ (?P<target>\S+) (?P<request_processing_time>[-\d.]+) `+
+		`(?P<target_processing_time>[-\d.]+) (?P<response_processing_time>[-\d.]+) (?P<status>\S+) (?P<the_three_timers>)(?P<request_creation_time>)`).then(elb),
+	{"combined", combinedFields, func(string) parser { return parseCombined }}, // by hand, since servers add fields in any order
+	{"w3c", w3cFields, w3c},
+	postgres(`\d{4}-\S+ [\d:]{8}\.\d+(?: [-+]\d+)?`), // %m, wherever it stands: another date may be the session's start
+	postgres(stamp),
+	slowLog("mysql", `(?P<end>\d{4}-\S+)`),
+	slowLog("mariadb", `(?P<time>\d{6} +\S+)`),
+	known("sidekiq", "elapsed=", `(?P<end>`+stamp+`).* jid=.* elapsed=(?P<duration_s>[\d.]+).*: (?:done|fail)`),
+	known("sidekiq", " JID-", `(?P<end>`+stamp+`).* JID-.*: (?:done|fail): (?P<duration_s>[\d.]+) sec`),
+	known("celery", "] ", `\[(?P<end>`+stamp+`): \w+/[^\]]*\] (?:Task \S+\] (?:succeeded in (?P<duration>[\d.e-]+s)|(?:raised|retry)(?P<duration>))`+
+		`|(?:Hard|Soft) time limit \((?P<duration>[\d.]+s)\))`),
+	known("gin", "[GIN] ", `\[GIN\] (?P<end>\S+ - \S+) \| *\d+ *\| *(?P<duration>\S+) *\|`),
+	known("caddy", "http.log.access", `(?P<ts>`+stamp+`)\s+\w+\s+http\.log\.access.*?"duration": "?(?P<duration>[^",]+)[",]`),
+}
+
+// A layout is one kind of text log.
+type layout struct {
+	syntax string
+	fields []string
+	// parser makes one for each reading of a log that begins with head, since some remember earlier lines.
+	parser func(head string) parser
+}
+
+// A parser fills a row's cells in the order of its layout's fields, and reports whether the line is of its kind.
+type parser func(row *Row) bool
+
+func known(syntax, clue, pattern string) layout {
+	return patternLayout(syntax, clue, regexp.MustCompile(pattern), func(name string) bool { return strings.HasPrefix(name, "duration") })
+}
+
+// then completes each row that l has parsed.
+func (l layout) then(complete func(*Row)) layout {
+	return layout{l.syntax, l.fields, func(head string) parser {
+		parse := l.parser(head)
+		return func(row *Row) bool {
+			ok := parse(row)
+			if ok {
+				complete(row)
+			}
+			return ok
+		}
+	}}
+}
 
 // detect samples head, and leaves nameless the optional fields that this log does not have.
 func (l layout) detect(head string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
 		parse := l.parser(head)
 		return byLine(len(l.fields), func(row *Row) {
-			if !parse(row.Text, row) {
+			if !parse(row) {
 				row.Skip = NotRequest
 			}
 		})(r, visit)
@@ -29,194 +81,76 @@ func (l layout) detect(head string) *Input {
 	return in
 }
 
-// words reads a log line from left to right.
-type words string
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
-// next returns the next word, or the next quoted string without its quotes. It returns
-// "" and false at the end, and for a string that is cut short.
-func (w *words) next() (word string, quoted bool) {
-	text := strings.TrimLeft(string(*w), " ")
-	if !strings.HasPrefix(text, `"`) {
-		word, _, _ = strings.Cut(text, " ")
-		*w = words(text[len(word):])
-		return word, false
+// plainText takes out colours. No known layout tells tabs from spaces, but the user's may.
+func plainText(line, syntax string) string {
+	if strings.Contains(line, "\x1b") {
+		line = colour.ReplaceAllString(line, "")
 	}
-	for end := 1; ; end++ {
-		i := strings.IndexByte(text[end:], '"')
-		if i < 0 {
-			*w = ""
-			return "", false
-		}
-		end += i
-		if escapes := end - len(strings.TrimRight(text[:end], `\`)); escapes%2 == 0 {
-			*w = words(text[end+1:])
-			return text[1:end], true
-		}
+	if syntax == userSyntax {
+		return line
 	}
+	return strings.ReplaceAll(line, "\t", " ")
 }
 
-// word is next, for callers to which quotes make no difference.
-func (w *words) word() string {
-	word, _ := w.next()
-	return word
-}
-
-func (w *words) skip(n int) {
-	for range n {
-		w.next()
-	}
-}
-
-// bracketedDate finds the last date in brackets before any quote, and returns it with what follows.
-func bracketedDate(line string) (date string, rest words) {
-	unquoted, _, _ := strings.Cut(line, `"`)
-	for end := len(unquoted); ; {
-		closing := strings.LastIndexByte(line[:end], ']')
-		if end = strings.LastIndexByte(line[:max(closing, 0)], '['); end < 0 {
-			return "", ""
-		}
-		date = line[end+1 : closing]
-		if isISODate(date) || isEpoch(date) || len(date) >= len("02/Jan/2006:15:04:05") && date[2] == '/' && date[6] == '/' {
-			return date, words(line[closing+1:])
-		}
-	}
-}
-
-func isISODate(text string) bool {
-	return len(text) >= len("2006-01-02T15:04:05") && text[4] == '-' && text[7] == '-' && text[13] == ':'
-}
-
-func isEpoch(text string) bool { return len(text) == len("1767225600.000") && isMillis(text) }
-
-// isMillis reports whether text is a number with exactly three decimals, as nginx writes seconds.
-func isMillis(text string) bool {
-	point := len(text) - len(".000")
-	return point > 0 && text[point] == '.' && isInteger(text[:point]) && isInteger(text[point+1:])
-}
-
-func isInteger(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
-
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-const aborted = "aborted, with no time on a server"
-
-// parseEnvoy reads the default formats of Envoy and Istio. Each version of Istio puts other fields
-// after the flags, but the first three numbers in a row are always the two sizes and the duration.
-func parseEnvoy(line string, row *Row) bool {
-	date, rest := bracketedDate(line)
-	request, quoted := rest.next()
-	status, flags := rest.word(), rest.word()
-	if !isISODate(date) || !quoted || !isInteger(status) || isInteger(flags) {
-		return false
-	}
-	if request == "- - -" {
-		row.Skip = Connection
-	}
-	for run := 0; rest != ""; {
-		word, quoted := rest.next()
-		if quoted || !isInteger(word) {
-			run, row.cells[2] = 0, word
-		} else if run++; run == 3 {
-			row.cells[0], row.cells[1] = date, word
-			return rest != "" // or else the number may have been cut short
-		}
-	}
-	return false
-}
-
-// parseHAProxy reads the HTTP log format, whose timers are TR/Tw/Tc/Tr/Ta.
-func parseHAProxy(line string, row *Row) bool {
-	// Captured headers may hold brackets.
-	line, _, _ = strings.Cut(line, "{")
-	date, rest := bracketedDate(line)
-	rest.skip(2) // the frontend and the backend
-	word := rest.word()
-	var timers [5]string
-	for i := range timers {
-		timers[i], word, _ = strings.Cut(word, "/")
-	}
-	queued, connect := timers[1], timers[2]
-	total, early := strings.CutPrefix(timers[4], "+")
-	if !isInteger(total) || word != "" || rest == "" {
-		return false
-	}
-	if queued == "-1" || connect == "-1" {
-		row.Skip = aborted
-	}
-	if early {
-		row.Note = "HAProxy logged early (logasap), so durations leave out the sending of the response"
-	}
-	whole, _ := strconv.Atoi(total) // one that is out of range is refused as the longest
-	inQueue, _ := strconv.Atoi(queued)
-	row.cells[0], row.cells[1], row.cells[2] = date, total, strconv.Itoa(max(whole-inQueue, 0))
-	return true
-}
-
-// parseELB reads the access log of an AWS load balancer. An application
-// balancer's line is a classic one's, with a type before it and more fields after.
-func parseELB(line string, row *Row) bool {
-	const logged, timers, sum, created, kind = 0, 1, 4, 5, 6
-	rest, before := words(line), ""
-	for next := rest.word(); !isISODate(row.cells[logged]) || isISODate(next) || slices.Contains(albTypes, next); next = rest.word() {
-		if rest == "" {
-			return false
-		}
-		before, row.cells[logged] = row.cells[logged], next
-	}
-	client, target := rest.word(), rest.word()
-	total, timed := time.Duration(0), true
-	for i := timers; i < sum; i++ {
-		row.cells[i] = rest.word()
-		d, err := cell.Point.Duration(row.cells[i], time.Second)
-		if !strings.Contains(client, ":") || err != nil && row.cells[i] != "-1" {
-			return false
-		}
-		total, timed = total+d, timed && err == nil
-	}
-	status := rest.word()
-	if slices.Contains(albTypes, before) {
-		rest.skip(12) // up to the rule's priority
-		if row.cells[kind], row.cells[created] = before, rest.word(); !strings.HasSuffix(row.cells[created], "Z") {
-			row.cells[created] = ""
-		}
-	}
-	switch {
-	case status == "-" && row.cells[kind] == "":
-		row.Skip = Connection
-	case timed:
-	case row.cells[created] != "" && (status == "504" || target != "-" && (status == "460" || row.cells[timers] != "-1")): // it held a target until someone gave up
-		from, _ := time.Parse(time.RFC3339, row.cells[created])
-		to, _ := time.Parse(time.RFC3339, row.cells[logged])
-		total = to.Sub(from)
-	case status == "504":
-		total, row.Note = time.Minute, "requests that timed out have no timers, and were given the balancer's default time-out of 60 s"
-	default:
-		row.Skip = aborted
-	}
-	row.cells[sum] = total.String()
-	return status != ""
-}
-
-var albTypes = []string{"http", "https", "h2", "grpcs", "ws", "wss"}
-
-// w3cParser reads the extended log format of IIS and CloudFront, in which the last #Fields line names the columns.
-func w3cParser(string) parser {
+// patternLayout reads the lines that match a pattern, whose named groups are the fields. A match that leaves
+// out the duration is no task, and the next lines keep its groups. Only lines that hold the clue are tried.
+func patternLayout(syntax, clue string, pattern *regexp.Regexp, isDuration func(name string) bool) layout {
+	names := pattern.SubexpNames()
 	var fields []string
-	return func(line string, row *Row) bool {
-		if names, found := strings.CutPrefix(line, "#Fields:"); found {
-			fields = strings.Fields(names)
+	for _, name := range names {
+		if name != "" && !slices.Contains(fields, name) { // alternatives may share a name
+			fields = append(fields, name)
 		}
-		rest := words(strings.ReplaceAll(line, "\t", " "))
-		for _, name := range fields {
-			if rest == "" {
+	}
+	duration := slices.IndexFunc(fields, isDuration)
+	return layout{syntax, fields, func(string) parser {
+		earlier := make([]string, len(fields))
+		return func(row *Row) bool {
+			line := plainText(row.Text, syntax)
+			if !strings.Contains(line, clue) {
 				return false
 			}
-			if value, i := rest.word(), slices.Index(w3cFields, name); i >= 0 {
-				row.cells[i] = value
+			found, isTask := pattern.FindStringSubmatchIndex(line), duration < 0
+			copy(row.cells, earlier)
+			for group := range len(found) / 2 {
+				switch field, from, to := slices.Index(fields, names[group]), found[2*group], found[2*group+1]; {
+				case field < 0 || from < 0:
+				case field == duration && syntax == userSyntax:
+					row.cells[field], row.Err = wholeDuration(line, from, to)
+					isTask = true
+				default:
+					row.cells[field], isTask = strings.TrimSpace(line[from:to]), isTask || field == duration
+				}
 			}
+			if !isTask {
+				copy(earlier, row.cells)
+			}
+			return isTask && found != nil
 		}
-		return fields != nil && line[0] != '#'
-	}
+	}}
 }
 
-var w3cFields = []string{"date", "time", "time-taken"}
+// userSyntax is that of a log that the user has described.
+const userSyntax = "pattern"
+
+// spelledDuration matches a duration as logs write it.
+var spelledDuration = regexp.MustCompile(`(?:\d+ ?(?:h|m|min) ?)*(?:\d{1,3}(?:,\d{3})+\.?\d* ?ms\b|\d+(?::\d\d\b)*(?:\.\d+)?(?: ?(?:[nuµm]?s|secs?|seconds|m|min|h)\b)?)`)
+
+// wholeDuration returns what a group has taken from a line, with any unit that follows. It is an error to take only some of the digits.
+func wholeDuration(line string, from, to int) (string, error) {
+	const longest = 30
+	near, taken := max(0, from-longest), strings.TrimSpace(line[from:to])
+	for _, at := range spelledDuration.FindAllStringIndex(line[near:min(len(line), to+longest)], -1) {
+		lo, hi := near+at[0], near+at[1]
+		switch left := line[min(lo, from):from] + line[to:max(hi, to)]; {
+		case hi <= from || lo >= to || left == "":
+		case strings.ContainsAny(left, "0123456789"):
+			return taken, fmt.Errorf("--pattern takes only %q of the duration %q: widen its group", taken, line[lo:hi])
+		default:
+			return line[lo:hi], nil
+		}
+	}
+	return taken, nil
+}

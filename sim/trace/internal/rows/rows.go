@@ -3,6 +3,7 @@
 package rows
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,7 +24,6 @@ const (
 const (
 	NotRequest = "not a request"
 	Connection = "a TCP connection"
-	Totals     = "a row of totals"
 	filtered   = "left out by --match or --exclude"
 )
 
@@ -37,8 +37,7 @@ type Row struct {
 	Skip string // if set, why the row is not data
 	Flaw string // if set, why the row cannot be read
 	Note string // if set, what the user should know about rows of this kind
-	// Doubt, if set, says why the row may be only a part of a task.
-	Doubt string
+	Err  error  // if set, why the reading must stop
 	// Unended is set if the input stops before the end of the row's line.
 	Unended bool
 
@@ -73,8 +72,10 @@ type Hints struct {
 	Headerless bool
 	// Pattern, if set, describes the lines of a text log.
 	Pattern *regexp.Regexp
-	// Keep, if set, chooses rows by their text.
+	// Keep chooses rows by their text.
 	Keep func(text string) bool
+	// Memory is the most bytes that may be taken for documents and spans, which are not read row by row.
+	Memory int64
 }
 
 // A scanner calls visit for each row, and stops at its first error. It may reuse the row.
@@ -87,13 +88,13 @@ type Input struct {
 	// TextLog is set if the rows are lines of text, for which a pattern could be written.
 	TextLog bool
 	// Delimiter separates the cells of a Table.
-	Delimiter byte
+	Delimiter rune
 	// Sample holds readable rows from the first mebibyte: [SampleRun] in a row, then a few of the rest.
 	// It is empty for spans and Prometheus, which leave nothing to work out.
 	Sample []Row
 
 	scan   scanner
-	head   string
+	text   io.Reader
 	stream *stream
 	keep   func(string) bool
 	lookUp func(text string, field int) string // for every row
@@ -113,17 +114,20 @@ func Open(r io.Reader, hints Hints) (*Input, error) {
 	if err != nil {
 		return nil, cmp.Or(s.truncated, err)
 	}
-	in.head, in.stream, in.keep = string(head), s, hints.Keep
+	in.text, in.stream, in.keep = io.MultiReader(bytes.NewReader(head), s), s, hints.Keep
 	return in, nil
 }
 
 // Each calls visit for every row, once. The row is valid only during the call.
 func (in *Input) Each(visit func(*Row) error) error {
-	return in.scan(io.MultiReader(strings.NewReader(in.head), in.stream), func(r *Row) error {
-		if r.lookUp = in.lookUp; in.keep != nil && r.Skip == "" && r.Flaw == "" && !in.keep(r.Text) {
+	return in.scan(in.text, func(r *Row) error {
+		if r.lookUp = in.lookUp; r.Skip == "" && r.Flaw == "" && !in.keep(r.Text) {
 			r.Skip = filtered
 		}
-		return visit(r)
+		if err := visit(r); err != nil {
+			return &LineError{r.Line, err}
+		}
+		return nil
 	})
 }
 

@@ -17,7 +17,7 @@ func TestLineEndsMayStraddleReads(t *testing.T) {
 			in := newLines(iotest.HalfReader(strings.NewReader(strings.Join(want, end))))
 			var got []string
 			for in.next() {
-				got = append(got, in.text)
+				got = append(got, in.Text())
 			}
 			require.NoError(t, in.err())
 			assert.Equal(t, want, got)
@@ -27,7 +27,7 @@ func TestLineEndsMayStraddleReads(t *testing.T) {
 
 func TestLongArrayIsSampledFromItsHead(t *testing.T) {
 	const n = 100_000
-	in, err := Open(strings.NewReader("\n ["+strings.Repeat(`{"time": 1, "took": 2},`+"\n", n)+"{}]"), Hints{})
+	in, err := Open(strings.NewReader("\n ["+strings.Repeat(`{"time": 1, "took": 2},`+"\n", n)+"{}]"), Hints{Memory: 1 << 30, Keep: func(string) bool { return true }})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"time", "took"}, in.Fields)
 	last := 0
@@ -37,7 +37,7 @@ func TestLongArrayIsSampledFromItsHead(t *testing.T) {
 
 func TestLoopOfParentsEnds(t *testing.T) {
 	tree := spanTree{"a": {parent: "b"}, "b": {parent: "a"}}
-	assert.False(t, tree.isInside(&spanNode{parent: "a"}))
+	assert.False(t, tree.isInside(&span{parent: "a"}, func(string) bool { return false }))
 }
 
 // FuzzSplit checks that tidy changes the cells of no valid line.
@@ -59,7 +59,7 @@ func FuzzLines(f *testing.F) {
 		var got strings.Builder
 		in := newLines(strings.NewReader(text))
 		for in.next() {
-			got.WriteString(in.text + "\n")
+			got.WriteString(in.Text() + "\n")
 		}
 		want := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 		require.Equal(t, strings.TrimSuffix(want, "\n"), strings.TrimSuffix(got.String(), "\n"))
@@ -74,9 +74,9 @@ func FuzzLogs(f *testing.F) {
 	f.Add(`h2 2026-03-14T10:00:00.100000Z lb c t 0.001 0.002 -1 200 200 1 2 "GET /" "a" - - tg "r" "d" "c" 1 2026-03-14T10:00:00.000000Z`)
 	f.Fuzz(func(t *testing.T, line string) {
 		for _, layout := range layouts {
-			row := Row{cells: make([]string, len(layout.fields))}
-			if line != "" && layout.parser(line)(line, &row) {
-				require.Contains(t, colour.ReplaceAllString(line, "")+line, row.cells[0])
+			row := Row{Text: line, cells: make([]string, len(layout.fields))}
+			if line != "" && layout.parser(line)(&row) {
+				require.Contains(t, colour.ReplaceAllString(line, "")+strings.ReplaceAll(line, "\t", " "), row.cells[0])
 			}
 		}
 	})

@@ -2,6 +2,7 @@ package rows
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 
@@ -10,11 +11,17 @@ import (
 
 // A span is a timed operation in a distributed trace.
 type span struct {
-	source              gjson.Result
+	Row
 	trace, id, parent   string
 	service, name, kind string
 	from, to            float64 // in the format's own unit
 }
+
+// spanBytes is about the most memory that a span takes, garbage included.
+const spanBytes = 1000
+
+// A spanReader gives each span of a document to add, beside its JSON.
+type spanReader func(doc gjson.Result, add func(gjson.Result, span))
 
 func otlpResources(doc gjson.Result) gjson.Result {
 	return firstOf(doc, "resourceSpans", "result.resourceSpans", "trace.resourceSpans", "batches")
@@ -31,14 +38,14 @@ func firstOf(object gjson.Result, paths ...string) (value gjson.Result) {
 
 var otlpKinds = map[string]string{"1": "internal", "2": "server", "3": "client", "4": "producer", "5": "consumer"}
 
-func otlpSpans(doc gjson.Result, add func(span)) {
+func otlpSpans(doc gjson.Result, add func(gjson.Result, span)) {
 	for _, resource := range otlpResources(doc).ForEach {
 		service := resource.Get(`resource.attributes.#(key=="service.name").value.stringValue`).Str
 		for _, scope := range firstOf(resource, "scopeSpans", "instrumentationLibrarySpans").ForEach {
 			for _, s := range scope.Get("spans").ForEach {
 				kind := s.Get("kind").String()
-				add(span{
-					source: s, trace: s.Get("traceId").Str, id: s.Get("spanId").Str, parent: s.Get("parentSpanId").Str,
+				add(s, span{
+					trace: s.Get("traceId").Str, id: s.Get("spanId").Str, parent: s.Get("parentSpanId").Str,
 					service: service, name: s.Get("name").Str, from: s.Get("startTimeUnixNano").Float(), to: s.Get("endTimeUnixNano").Float(),
 					kind: cmp.Or(otlpKinds[kind], strings.ToLower(strings.TrimPrefix(kind, "SPAN_KIND_"))),
 				})
@@ -47,7 +54,7 @@ func otlpSpans(doc gjson.Result, add func(span)) {
 	}
 }
 
-func jaegerSpans(doc gjson.Result, add func(span)) {
+func jaegerSpans(doc gjson.Result, add func(gjson.Result, span)) {
 	traces := doc.Get("data").Array()
 	if len(traces) == 0 {
 		traces = []gjson.Result{doc}
@@ -55,8 +62,8 @@ func jaegerSpans(doc gjson.Result, add func(span)) {
 	for _, trace := range traces {
 		processes := trace.Get("processes").Map()
 		for _, s := range trace.Get("spans").ForEach {
-			add(span{
-				source: s, trace: s.Get("traceID").Str, id: s.Get("spanID").Str,
+			add(s, span{
+				trace: s.Get("traceID").Str, id: s.Get("spanID").Str,
 				parent:  firstOf(s, `references.#(refType=="CHILD_OF").spanID`, "parentSpanID").Str,
 				service: cmp.Or(processes[s.Get("processID").Str].Get("serviceName").Str, s.Get("process.serviceName").Str),
 				name:    s.Get("operationName").Str, kind: s.Get(`tags.#(key=="span.kind").value`).Str,
@@ -69,46 +76,50 @@ func jaegerSpans(doc gjson.Result, add func(span)) {
 // serverHalf ends the id of the server's half of a Zipkin span that it shares with its client.
 const serverHalf = "/server"
 
-func zipkinSpans(doc gjson.Result, add func(span)) {
+func zipkinSpans(doc gjson.Result, add func(gjson.Result, span)) {
 	for _, s := range doc.Array() { // a trace, or one span
 		id, parent, from := s.Get("id").Str, s.Get("parentId").Str, s.Get("timestamp").Float()
 		if s.Get("shared").Bool() {
 			id, parent = id+serverHalf, id
 		}
-		add(span{
-			source: s, trace: s.Get("traceId").Str, id: id, parent: parent, from: from, to: from + s.Get("duration").Float(),
+		add(s, span{
+			trace: s.Get("traceId").Str, id: id, parent: parent, from: from, to: from + s.Get("duration").Float(),
 			service: s.Get("localEndpoint.serviceName").Str, name: s.Get("name").Str, kind: strings.ToLower(s.Get("kind").Str),
 		})
 	}
 }
 
-// spanInput reads the outermost of the spans that keep chooses, since the work of the others is part of theirs.
+// spanInput reads the outermost of the spans that the filter chooses, since the work of the others is part of theirs.
 // A child usually ends, and is written, before its parent, so no row is known until all are read.
-func spanInput(syntax string, spans func(gjson.Result, func(span)), keep func(string) bool, fields ...string) *Input {
+func spanInput(syntax string, read spanReader, hints Hints, fields ...string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
-		var nodes []*spanNode
+		var spans []*span
 		tree := spanTree{}
-		err := eachDocument(r, func(d *document, doc gjson.Result) error {
-			spans(doc, func(s span) {
-				row := Row{Line: d.lineAt(s.source.Index), Text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
+		err := byDocument(hints, func(d *document, doc gjson.Result, _ func(*Row) error) error {
+			read(doc, func(source gjson.Result, s span) {
+				s.Row = Row{Line: d.lineAt(source.Index), Text: "service=" + s.service + " kind=" + s.kind + " name=" + s.name}
 				for _, field := range fields {
-					row.cells = append(row.cells, strings.Clone(jsonCell(s.source.Get(field))))
+					s.cells = append(s.cells, strings.Clone(jsonCell(source.Get(field))))
 				}
-				node := &spanNode{row, s.trace + "/" + s.parent, s.from, s.to, keep == nil || keep(row.Text), s.kind}
+				// Only what is new is kept, since the rest would hold the whole document in memory.
+				kept := &span{Row: s.Row, parent: s.trace + "/" + s.parent, kind: strings.Clone(s.kind), from: s.from, to: s.to}
 				if id := s.trace + "/" + s.id; tree[id] != nil {
-					node.Skip = "a repeated span"
+					kept.Skip = "a repeated span"
 				} else if s.id != "" {
-					tree[id] = node
+					tree[id] = kept
 				}
-				nodes = append(nodes, node)
+				spans = append(spans, kept)
 			})
-			return nil
-		})
-		for i := 0; i < len(nodes) && err == nil; i++ {
-			if node := nodes[i]; node.Skip == "" && node.chosen && tree.isInside(node) {
-				node.Skip = "a span inside another"
+			if int64(len(spans))*spanBytes > hints.Memory {
+				return fmt.Errorf("%d spans are more than the process's limit on memory can hold: raise it, or read fewer", len(spans))
 			}
-			err = visit(&nodes[i].Row)
+			return nil
+		})(r, nil)
+		for i := 0; i < len(spans) && err == nil; i++ {
+			if s := spans[i]; s.Skip == "" && hints.Keep(s.Text) && tree.isInside(s, hints.Keep) {
+				s.Skip = "a span inside another"
+			}
+			err = visit(&spans[i].Row)
 		}
 		return err
 	}
@@ -116,19 +127,11 @@ func spanInput(syntax string, spans func(gjson.Result, func(span)), keep func(st
 }
 
 // A spanTree finds spans by their trace and id.
-type spanTree map[string]*spanNode
-
-type spanNode struct {
-	Row
-	parent   string
-	from, to float64
-	chosen   bool
-	kind     string
-}
+type spanTree map[string]*span
 
 // isInside reports whether a chosen ancestor lasts for most of a span. Work that was left to run later, such as
 // a queued job, is a task of its own.
-func (t spanTree) isInside(node *spanNode) bool {
+func (t spanTree) isInside(node *span, chosen func(text string) bool) bool {
 	const deepest = 1000 // which also ends a loop of parents
 	at, middle := node, (node.from+node.to)/2
 	for range deepest {
@@ -142,7 +145,7 @@ func (t spanTree) isInside(node *spanNode) bool {
 		if at.kind == "server" && parent.kind == "client" { // the two are one call, whatever the two machines' clocks say
 			middle = min(middle, parent.to)
 		}
-		if at = parent; at.chosen && middle <= at.to {
+		if at = parent; middle <= at.to && chosen(at.Text) {
 			return true
 		}
 	}

@@ -1,7 +1,11 @@
 package rows
 
 import (
+	"cmp"
+	"encoding/csv"
+	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,22 +16,22 @@ import (
 
 // A table is CSV with any delimiter.
 type table struct {
-	delimiter byte
+	delimiter rune
 	header    []string
-	skipLines int // the header, and whatever stands above it
+	skipLines int  // the header, and whatever stands above it
+	timed     bool // the header names a duration
 }
 
 func (t table) scan(r io.Reader, visit func(*Row) error) error {
-	in := newLines(r)
-	records := newRecords(in, t.delimiter)
+	in := newRecords(r, t.delimiter)
 	var row Row
 	for in.next() {
-		if row = (Row{Line: in.number, Text: in.text, Unended: !in.ended, cells: row.cells}); in.number <= t.skipLines || row.Text == "" {
+		if row = (Row{Line: in.number, Text: in.Text(), Unended: !in.ended, cells: row.cells}); in.number <= t.skipLines {
 			continue
 		}
 		if t.isComment(row.Text) {
 			row.Skip = "a comment"
-		} else if err := records.read(&row); err != nil {
+		} else if err := in.read(&row); err != nil {
 			return err
 		} else if blank(row.cells) {
 			continue
@@ -44,7 +48,7 @@ func (t table) scan(r io.Reader, visit func(*Row) error) error {
 // isComment leaves alone a row whose first cell is a name such as #123.
 func (t table) isComment(line string) bool {
 	if text, found := strings.CutPrefix(line, "#"); found {
-		return strings.HasPrefix(text, " ") || len(t.header) > 1 && strings.IndexByte(text, t.delimiter) < 0
+		return strings.HasPrefix(text, " ") || len(t.header) > 1 && !strings.ContainsRune(text, t.delimiter)
 	}
 	return strings.HasPrefix(line, "```")
 }
@@ -57,15 +61,14 @@ func (t table) classify(row *Row) {
 		row.Flaw = "has more cells than the header"
 	case slices.Equal(row.cells, t.header):
 		row.Skip = "a repeated header"
-	case IsTotal(row.cells[0]):
-		row.Skip = Totals
+	case isTotal(row.cells[0]) || t.timed && slices.ContainsFunc(row.cells, isTotal): // among counts, a total may be all there is
+		row.Skip = "a row of totals"
 	}
 }
 
-// IsTotal recognises the label of a spreadsheet's sums, which could pass for one long task.
-func IsTotal(label string) bool {
-	return label != "" && !isDigit(label[0]) &&
-		(strings.EqualFold(label, "total") || strings.EqualFold(label, "totals") || strings.EqualFold(label, "grand total"))
+// isTotal recognises the label of a spreadsheet's sums, which could pass for one long task.
+func isTotal(label string) bool {
+	return label > "A" && (strings.EqualFold(label, "total") || strings.EqualFold(label, "totals") || strings.EqualFold(label, "grand total"))
 }
 
 func blank(cells []string) bool {
@@ -81,61 +84,50 @@ func detectTable(head string, hints Hints) *Input {
 	var t table
 	var names []string
 	for in := newLines(strings.NewReader(head)); in.next() && in.number <= maxPreamble; {
-		line := in.text
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		if hints.Headerless {
-			t, names = numberColumns(line)
-			break
-		}
-		if names == nil && row.IsRecorded(line) { // rotation can take a recording's header away
+		line := in.Text()
+		delimiter, cells := widestSplit(line)
+		under := split(line, cmp.Or(t.delimiter, ','))
+		switch {
+		case blank(cells):
+		case hints.Headerless:
+			if i := strings.IndexAny(line, "\t;"); i >= 0 { // commas may then be decimal marks
+				delimiter = rune(line[i])
+			}
+			for i := range split(line, delimiter) {
+				names = append(names, strconv.Itoa(i+1))
+			}
+			return table{delimiter: delimiter, header: make([]string, len(names))}.input(names, head)
+		case names == nil && row.IsRecorded(line): // rotation can take a recording's header away
 			names = strings.Split(strings.TrimSpace(row.Header), ",")
-			t = table{',', names, 0}
-			break
-		}
-		if names != nil {
-			cells := split(line, t.delimiter)
-			if holdsTime(cells, t.header, hints.IsTime, mayBeTime) {
-				break
-			}
-			if in.number == t.skipLines+1 && addUnits(names, cells) {
-				t.skipLines++
-				continue
-			}
-		}
-		if delimiter, cells := widestSplit(line); slices.ContainsFunc(cells, hints.IsTime) && !strings.Contains(line, `":`) {
-			t, names = table{delimiter, cells, in.number}, slices.Clone(cells)
+			return table{delimiter: ',', header: names}.input(names, head)
+		case holdsTime(under, t.header, hints.IsTime, mayBeTime):
+			return t.input(names, head)
+		case names != nil && in.number == t.skipLines+1 && addUnits(names, under):
+			t.skipLines++
+		case slices.ContainsFunc(cells, hints.IsTime) && !strings.Contains(line, `":`):
+			t, names = table{delimiter, cells, in.number, slices.ContainsFunc(cells, hints.IsDuration)}, slices.Clone(cells)
 		}
 	}
+	return t.input(names, head)
+}
+
+func (t table) input(names []string, head string) *Input {
 	if names == nil {
-		return nil
+		return &Input{}
 	}
 	return &Input{Syntax: Table, Fields: names, Delimiter: t.delimiter, Sample: sample(t.scan, head), scan: t.scan}
 }
 
 // widestSplit splits a line by the delimiter that gives the most cells. A comma
 // loses a tie, as it may be a decimal mark or part of a name.
-func widestSplit(line string) (delimiter byte, cells []string) {
+func widestSplit(line string) (delimiter rune, cells []string) {
 	delimiter, cells = ',', []string{strings.TrimSpace(line)}
-	for _, d := range []byte(delimiters) {
+	for _, d := range "\t;|," {
 		if c := split(line, d); len(c) > len(cells) || len(cells) == 1 && d == ',' {
 			delimiter, cells = d, c
 		}
 	}
 	return delimiter, cells
-}
-
-func numberColumns(line string) (table, []string) {
-	delimiter := byte(',')
-	if i := strings.IndexAny(line, "\t;"); i >= 0 {
-		delimiter = line[i]
-	}
-	names := split(line, delimiter)
-	for i := range names {
-		names[i] = strconv.Itoa(i + 1)
-	}
-	return table{delimiter: delimiter, header: make([]string, len(names))}, names
 }
 
 func holdsTime(cells, header []string, isTimeName, isTime func(string) bool) bool {
@@ -147,7 +139,9 @@ func holdsTime(cells, header []string, isTimeName, isTime func(string) bool) boo
 	return false
 }
 
-func mayBeTime(text string) bool { return text != "" && isDigit(text[0]) || cell.IsDate(text) }
+func mayBeTime(text string) bool {
+	return strings.IndexAny(text, "0123456789") == 0 || cell.IsDate(text)
+}
 
 func isValue(text string) bool {
 	_, err := cell.Point.Duration(text, 1)
@@ -168,4 +162,73 @@ func addUnits(names, cells []string) bool {
 		found = found || text == "-" // a column with no unit
 	}
 	return found
+}
+
+var errOpenQuote = errors.New("a quote is never closed")
+
+// records gives a csv.Reader one line at a time. Left to read the stream itself, it would
+// not give a row's text for filters to match, nor bound the length of a quoted cell.
+type records struct {
+	*lines
+	parser    *csv.Reader
+	delimiter string
+	unread    strings.Reader  // of the current line
+	later     strings.Builder // the row's lines after its first
+}
+
+// quotedCell matches the delimiter before a quoted cell, its text, any closing quote, and any text after that.
+var quotedCell = map[rune]*regexp.Regexp{',': quotedBy(","), ';': quotedBy(";"), '|': quotedBy("|"), '\t': quotedBy("\t")}
+
+func quotedBy(delimiter string) *regexp.Regexp {
+	return regexp.MustCompile(strings.ReplaceAll(`(^|[,]) *"((?:[^"]|"")*)(?:(")(?:([^",]+)[^,]*)?|$)`, ",", delimiter))
+}
+
+func newRecords(text io.Reader, delimiter rune) *records {
+	r := &records{lines: newLines(text), delimiter: string(delimiter)}
+	r.parser = csv.NewReader(r)
+	r.parser.Comma, r.parser.FieldsPerRecord, r.parser.LazyQuotes, r.parser.ReuseRecord = delimiter, -1, true, true
+	return r
+}
+
+// read splits the row's text into cells. It takes more lines while a quote is open.
+func (r *records) read(row *Row) (err error) {
+	if strings.Contains(row.Text, `"`) {
+		r.later.Reset()
+		r.unread.Reset(r.tidy(row.Text))
+		if row.cells, err = r.parser.Read(); errors.Is(err, errOpenQuote) {
+			row.cells, err = row.cells[:len(row.cells)-1], &LineError{row.Line, err}
+		}
+		row.Text += r.later.String()
+	} else { // this is twice as fast as the parser
+		row.cells = slices.AppendSeq(row.cells[:0], strings.SplitSeq(row.Text, r.delimiter))
+	}
+	for i, text := range row.cells {
+		row.cells[i] = strings.TrimSpace(text)
+	}
+	return err
+}
+
+// tidy moves text or spaces that follow a closing quote inside it, up to any further
+// quote. Package csv would take them as a sign that the cell goes on, into the next rows.
+func (r *records) tidy(line string) string {
+	return quotedCell[r.parser.Comma].ReplaceAllString(line, `$1"$2$4$3`) + "\n"
+}
+
+// Read is for the parser, which asks for more than a line only while a quote is open.
+func (r *records) Read(p []byte) (int, error) {
+	if r.unread.Len() == 0 {
+		if r.later.Len() > maxLine || !r.next() {
+			return 0, cmp.Or(r.err(), errOpenQuote)
+		}
+		r.later.WriteString("\n" + r.Text())
+		r.unread.Reset(r.tidy(`"` + r.Text())[1:]) // the line begins inside a quoted cell
+	}
+	return r.unread.Read(p)
+}
+
+// split returns the cells of one line, up to any quote that is left open.
+func split(line string, delimiter rune) []string {
+	row := Row{Text: line}
+	_ = newRecords(strings.NewReader(""), delimiter).read(&row)
+	return row.cells
 }
