@@ -2,7 +2,7 @@
 //
 // The [Adaptive] policy drives the same sampler, estimator and controller as a
 // live pool, so a result is a statement about the shipped code. The same tasks,
-// model and seed always give the same result. docs/simulate.md states the queue model.
+// model and seed always give the same result. docs/internals.md states the queue model.
 package sim
 
 import (

@@ -2,7 +2,7 @@
 // and finds the best setting of each for a trace.
 //
 // [Catalogue] lists them at their stock settings, and [Problem.Tune] searches.
-// docs/simulate.md gives the source of each, and how it maps onto the queue model.
+// docs/internals.md gives the source of each, and how it maps onto the queue model.
 package baseline
 
 import (

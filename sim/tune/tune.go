@@ -1,7 +1,7 @@
 // Package tune answers, for one trace: what should I set, what will it save, and how sure is that?
 //
 // [Tune] chooses Tidepool's settings on half of the trace and scores them on the other half, beside the
-// best fixed size and rival policies. Package report prints its [Result]. docs/tuning.md gives the method.
+// best fixed size and rival policies. Package report prints its [Result]. docs/internals.md gives the method.
 package tune
 
 import (
