@@ -126,7 +126,7 @@ func (c *Controller) sizeLocked(s estimator.Suggestion) Size {
 		Min: c.cfg.Min, Max: c.cfg.Max, Suggested: s.SuggestedNumberOfWorkerThreads, Limit: s.Ceiling,
 		Absorbed: c.estimator.Absorbed(),
 		Spare:    c.estimator.Spare(), Tentative: c.estimator.Tentative(), RunTimes: c.window.RunTimes(),
-		PeakDemand: c.sample.PeakDemand, StartDelay: c.startDelay, TargetWait: c.cfg.TargetWait,
+		PeakDemand: c.sample.PeakDemand, StartDelay: c.startDelay,
 	}
 }
 

@@ -36,8 +36,8 @@ type Size struct {
 	RunTimes window.Timings
 	// PeakDemand is the most tasks that ran or waited at once in the last interval.
 	PeakDemand int
-	// StartDelay is how long workers took to start in the worst interval so far. TargetWait is the Config's.
-	StartDelay, TargetWait time.Duration
+	// StartDelay is how long workers took to start in the worst interval so far.
+	StartDelay time.Duration
 }
 
 // Workers returns how many workers, ready or starting, there should be when

@@ -16,7 +16,7 @@ import (
 //
 // A task is one use of a connection: a statement until its rows are closed, a
 // transaction, or a [sql.Conn] from its first use until it is closed. The limit
-// caps those, and open connections never exceed Max.
+// caps those, and open connections never exceed Max, unless it only observes.
 //
 // Whatever is set on the sql.DB itself still holds: its limits on open and
 // idle connections, their lifetime and their idle time. The lower of Max and
@@ -73,7 +73,8 @@ func OpenDB(connector driver.Connector, cfg Config, opts ...Option) (*sql.DB, *D
 }
 
 // Close stops the controller and gives the [sql.DB], which stays open, its own
-// limits on connections back.
+// limits on connections back. If it has none, it is left a plain pool of Max,
+// unless it was only ever observed. Switching to ObserveOnly does the same.
 func (w *Database) Close() error {
 	w.pool.Detach()
 	return nil

@@ -4,6 +4,7 @@ package wrap_test
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -88,6 +89,19 @@ func TestSwitchingOnWakesCallersAndCloseRestoresTheDatabasesLimits(t *testing.T)
 	})
 }
 
+func TestDatabaseWithNoLimitOfItsOwnIsLeftAPlainPoolOfMax(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		db, database := fake.open(t, exactly(8))
+		require.NoError(t, database.SetObserveOnly(true))
+		assert.Zero(t, load(db, 50, time.Second))
+		assert.Equal(t, 8, fake.conns.Total())
+
+		require.NoError(t, errors.Join(database.SetObserveOnly(false), database.SetBounds(0, 12), database.Close()))
+		assert.Zero(t, load(db, 50, time.Second))
+		assert.Equal(t, 12, fake.conns.Total())
+	})
+}
+
 func TestSurplusIsClosedButNotTheConnectionUsedLast(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		db, _ := fake.open(t, exactly(64))
@@ -95,7 +109,7 @@ func TestSurplusIsClosedButNotTheConnectionUsedLast(t *testing.T) {
 		assert.Equal(t, 50, fake.conns.Total())
 		last := connectionID(t, db)
 		pass(10 * time.Minute)
-		assert.Equal(t, []int{1, last}, []int{fake.conns.Now(), connectionID(t, db)})
+		assert.Equal(t, []int{2, last}, []int{fake.conns.Now(), connectionID(t, db)})
 	})
 }
 
@@ -130,7 +144,7 @@ func burst(db *sql.DB, n int) (failed int) {
 	return together(n, func() error { return second(db.ExecContext(ctx, "10ms")) })()
 }
 
-func TestUsersIdleConnectionsAreKeptIfCallersCannotWaitForNewOnes(t *testing.T) {
+func TestUsersIdleConnectionsAreKept(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
 		fake.openTime = 150 * time.Millisecond
 		db, _ := fake.open(t, exactly(50))
@@ -226,6 +240,22 @@ func TestConnectThatHangsHoldsNobodyUp(t *testing.T) {
 
 		pass(time.Minute)
 		assert.Zero(t, database.Stats().Starting, "the connect is given up")
+	})
+}
+
+func TestConnectsThatHangLeaveAPlaceForTheNextCaller(t *testing.T) {
+	inBubble(t, func(t *testing.T, fake *fakeDatabase) {
+		back := time.Now().Add(time.Second)
+		fake.onOpen = func(ctx context.Context, _ int64) error {
+			if time.Now().Before(back) {
+				return sleepIn(ctx, time.Hour)
+			}
+			return nil
+		}
+		db, _ := fake.open(t, exactly(4))
+		assert.Equal(t, 4, burst(db, 4))
+		pass(time.Second)
+		assert.Zero(t, burst(db, 1))
 	})
 }
 

@@ -9,6 +9,7 @@ package pgxwrap
 
 import (
 	"context"
+	"log/slog"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -108,6 +109,9 @@ type bounded struct {
 }
 
 func (b bounded) Reconfigure(cfg wrap.Config) error {
+	if cfg.Max > b.most && !cfg.ObserveOnly {
+		b.Log(slog.LevelWarn, "Max is held to the pool's MaxConns, which cannot change", "max", cfg.Max, "max_conns", b.most)
+	}
 	return b.Core.Reconfigure(core.AtMost(cfg, b.most))
 }
 

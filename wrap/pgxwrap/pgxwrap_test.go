@@ -78,15 +78,11 @@ func TestSurplusConnectionsAreClosed(t *testing.T) {
 		require.NoError(t, sizer.SetBounds(0, 8))
 		require.NoError(t, queries(pool, 24, "1s"))
 		assert.Equal(t, []int{8, 8}, []int{fake.conns.Now(), sizer.Stats().Workers})
-
-		pass(10 * time.Minute)
-		assert.Equal(t, 1, fake.conns.Now())
 	})
 }
 
-func TestIdleConnectionsAreLeftToThePoolIfConnectsAreSlow(t *testing.T) {
+func TestIdleConnectionsAreLeftToThePool(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeServer) {
-		fake.openTime = 11 * time.Millisecond
 		pool, _ := open(t, fake.config(t, ""), exactly(50))
 		require.NoError(t, queries(pool, 40, "1s"))
 		pass(25 * time.Minute)
@@ -116,19 +112,17 @@ func TestOneCallerKeepsItsSession(t *testing.T) {
 
 func TestConnectionUsedLastIsKept(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeServer) {
-		pool, _ := open(t, fake.config(t, "pool_health_check_period=1h"), exactly(8)) // a check reverses pgxpool's order
+		pool, sizer := open(t, fake.config(t, "pool_health_check_period=1h"), exactly(8)) // a check reverses pgxpool's order
 		require.NoError(t, queries(pool, 8, "1s"))
-		listener, err := pool.Acquire(t.Context())
-		require.NoError(t, err)
-		defer listener.Release()
 		last := current(t, pool)
-		pass(10 * time.Minute)
-		assert.Less(t, fake.conns.Now(), 4)
+		require.NoError(t, sizer.SetBounds(0, 1))
+		pass(time.Minute)
+		assert.Equal(t, 1, fake.conns.Now())
 		assert.Same(t, last, current(t, pool))
 	})
 }
 
-func TestConnectsAheadOfNeedThatHangAreGivenUp(t *testing.T) {
+func TestConnectsAheadOfNeedThatHangLeaveRoomAndAreGivenUp(t *testing.T) {
 	inBubble(t, func(t *testing.T, fake *fakeServer) {
 		fake.unreachable.Store(true)
 		pool, sizer := open(t, fake.config(t, ""), wrap.Config{Min: 5, Max: 5, Logger: slog.New(slog.DiscardHandler)})
@@ -136,9 +130,9 @@ func TestConnectsAheadOfNeedThatHangAreGivenUp(t *testing.T) {
 		fake.unreachable.Store(false)
 		began := time.Now()
 		require.NoError(t, exec(pool, "0s"))
-		assert.Less(t, time.Since(began), 3*time.Second)
-		synctest.Wait()
-		assert.EqualValues(t, 5, sizer.Stats().FailedStarts)
+		assert.Zero(t, time.Since(began))
+		pass(10 * time.Second)
+		assert.Equal(t, []int{5, 3}, []int{fake.conns.Now(), int(sizer.Stats().FailedStarts)})
 	})
 }
 
@@ -260,7 +254,8 @@ func TestProgramsOwnHooksStillRun(t *testing.T) {
 			})}
 		pool, sizer := open(t, config, exactly(4))
 		require.NoError(t, queries(pool, 8, "1s"))
-		pass(10 * time.Minute)
+		require.NoError(t, sizer.SetBounds(0, 1))
+		pass(time.Second)
 		assert.Equal(t, []int64{4, 4, 8, 8, 3}, []int64{before.Load(), after.Load(), prepared.Load(), traced.Load(), closed.Load()})
 
 		// What is made from the pool's config is not the sizer's.

@@ -40,16 +40,15 @@ func (t *target) Resize(size controller.Size) error {
 	defer t.stockMu.Unlock()
 	r := t.Read()
 	ahead, keep := t.stock.Plan(size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
-	lastUsed := min(r.Busy+1, size.Limit)        // stays, beside those that are held, since a program may count on its session
-	keep = max(keep, lastUsed, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
+	keep = max(keep, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
 	if t.connected.Swap(false) {
 		t.backoff = core.Backoff{}
 	}
 	switch total := r.Workers + r.Starting; {
 	case r.Workers > keep:
-		(*Sizer)(t).sendErrand(r.Workers-keep, 0)
+		(*Sizer)(t).sendErrand(keep, 0)
 	case total < ahead && r.Queued == 0 && t.backoff.Next(): // those who wait open their own
-		(*Sizer)(t).sendErrand(0, ahead-total)
+		(*Sizer)(t).sendErrand(t.most, ahead-total)
 	}
 	return nil
 }
@@ -83,24 +82,23 @@ func errandOf(ctx context.Context) *errand {
 }
 
 // sendErrand rearranges in the background, unless another errand is still out.
-func (s *Sizer) sendErrand(toClose, toOpen int) {
+func (s *Sizer) sendErrand(keep, toOpen int) {
 	if back := make(chan struct{}); s.borrowing.CompareAndSwap(nil, &back) {
 		go func() {
 			defer close(back)
 			defer s.borrowing.Store(nil)
-			s.rearrange(toClose, toOpen)
+			s.rearrange(keep, toOpen)
 		}()
 	}
 }
 
-// rearrange closes the least recently used connections, or opens new ones. Either takes borrowing all that are idle:
-// the pool hands out the most recently used first, and connects only if it has none. That is for a moment, since
-// a connect outlives the Acquire that began it.
-func (s *Sizer) rearrange(toClose, toOpen int) {
-	e := &errand{toKeep: core.Unlimited}
-	if toClose > 0 {
-		e.toKeep = int(s.pool.Stat().IdleConns()) - toClose
-	}
+// rearrange closes all but keep connections, the least recently used first, or opens new ones. Either takes
+// borrowing all that are idle: the pool hands out the most recently used first, and connects only if it has
+// none. That is for a moment, since a connect outlives the Acquire that began it.
+func (s *Sizer) rearrange(keep, toOpen int) {
+	s.leasesMu.Lock()
+	e := &errand{toKeep: keep - s.leases.Len()}
+	s.leasesMu.Unlock()
 	ctx, cancel := context.WithTimeout(context.WithValue(context.Background(), errandKey{}, e), errandTime)
 	defer cancel()
 	borrowed := s.pool.AcquireAllIdle(ctx)

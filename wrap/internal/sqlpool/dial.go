@@ -13,7 +13,7 @@ import (
 
 const (
 	// outliveBy is how long a dial goes on once no caller needs it. One that hangs must not keep its place for good.
-	outliveBy, leastOutliveBy = 5 * time.Second, 500 * time.Millisecond
+	outliveBy = 5 * time.Second
 	// retryAfter is the pause between two dials while the server has too many connections, and callers wait.
 	retryAfter = 50 * time.Millisecond
 	// starvedAfter is how long refused callers wait while no connection comes free.
@@ -91,11 +91,11 @@ func (s *supply) startDialLocked(values context.Context) {
 
 // abandonDialsLocked gives a deadline to those that no request needs. Later ones do not count on them, as they may be hanging.
 func (s *supply) abandonDialsLocked() {
-	grace := outliveBy
-	if usual := time.Duration(s.dialTime.Load()); usual > 0 && 2*s.dialing > s.plan.most { // they are crowding out new ones
-		grace = leastOutliveBy + 2*usual
-	}
 	for len(s.awaited) > s.requests.Len() {
+		grace := outliveBy
+		if abandoned := s.dialing - len(s.awaited); abandoned > 0 && abandoned+1 >= s.plan.most {
+			grace = 0 // the next caller needs a place for a dial of its own
+		}
 		time.AfterFunc(grace, *s.awaited[0])
 		s.awaited = slices.Delete(s.awaited, 0, 1)
 	}

@@ -24,6 +24,7 @@ type steering struct {
 
 	own     sqlpeek.Limits // what the user has set
 	last    sqlpeek.Limits // what the database had when last seen, so any change is the user's
+	steered bool           // a size has been applied
 	written bool           // the database has our limits, not the user's
 
 	opened, lastUsed time.Time
@@ -56,6 +57,7 @@ func (p *Pool) apply(size controller.Size) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	db := p.peek.Read()
+	p.steered = true
 	p.noteUserLocked(db.Limits)
 	most, idle := min(size.Max, orUnlimited(p.own.Open)), orUnlimited(p.own.Idle)
 	limit := min(size.Limit, most)
@@ -108,19 +110,24 @@ func (p *Pool) writeLocked(limits sqlpeek.Limits) {
 	}
 }
 
-// Release implements [core.Target].
-func (p *Pool) Release(controller.Config) {
+// Release implements [core.Target]. A database that has been held to Max
+// stays a plain pool of Max if it has no limit of its own, since callers would flood the server.
+func (p *Pool) Release(cfg controller.Config) {
 	p.guard.Stop()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.supply.setPlan(noPlan)
-	if p.written {
-		p.noteUserLocked(p.peek.Read().Limits)
-		idle := cmp.Or(p.own.Idle, defaultIdle) // the default cannot be set again, only its value
-		p.writeLocked(sqlpeek.Limits{Open: p.own.Open, Idle: min(idle, orUnlimited(p.own.Open))})
-		p.written = false
-		p.overLimit.Store(false)
+	if !p.steered {
+		return
 	}
+	p.supply.setPlan(noPlan)
+	p.noteUserLocked(p.peek.Read().Limits)
+	open, idle := p.own.Open, defaultIdle // the default cannot be set again, only its value
+	if open == 0 {
+		open, idle = cfg.Max, cfg.Max
+	}
+	p.writeLocked(sqlpeek.Limits{Open: open, Idle: min(open, cmp.Or(p.own.Idle, idle))})
+	p.written = true
+	p.overLimit.Store(false)
 }
 
 // Reconfigure puts cfg in force, unless it returns an error.

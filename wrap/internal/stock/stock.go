@@ -1,8 +1,8 @@
 // Package stock says how many database connections to have, given the controller's size.
 //
-// To close an idle connection is to bet that it can be opened again in time. So one
-// that the plain pool would have kept is closed only while connects are quick enough
-// for callers, or when the limit leaves it no use.
+// To close an idle connection is to bet that it can be opened again, and in time. The server may
+// be full by then, or the password changed. So one that the plain pool would have kept is
+// closed only when the limit leaves it no use.
 package stock
 
 import (
@@ -28,8 +28,8 @@ type Stock struct {
 	needed, kept peak
 }
 
-// Plan comes at each tick, and returns how many connections to open ahead
-// of need and how many to keep. The plain pool would keep plainIdle.
+// Plan comes at each tick, and returns how many connections to have open ahead
+// of need, and how many to keep. The plain pool would keep up to plainIdle.
 func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahead, keep int) {
 	if s.most == 0 { // the pool may have been plain until now
 		s.most = max(1, r.Workers)
@@ -40,10 +40,7 @@ func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahe
 	size.Limit = min(size.Max, max(size.Limit, r.Limit)) // a stall may have lifted it
 	ahead = size.Workers(r.Demand())
 
-	plain := 0
-	if size.StartDelay > size.TargetWait || r.Rejections > 0 { // the second shows callers with still less patience
-		plain = min(plainIdle, s.most)
-	}
+	plain := min(plainIdle, s.most)
 	idleFor := min(max(leastIdle, idlePerConnect*size.StartDelay), mostIdle)
 	keep = max(ahead, plain, s.needed.add(size.PeakDemand, idleFor))
 	keep = max(1, s.kept.add(min(keep, size.Limit+size.Spare), settleTime))
@@ -54,7 +51,8 @@ func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahe
 	if min(r.Workers, size.Limit) >= min(s.owed, size.Max) {
 		s.owed = 0
 	}
-	return max(ahead, min(s.owed, size.Limit)), min(keep, size.Max)
+	ahead = max(ahead, min(s.owed, size.Limit))
+	return min(ahead, r.Workers+(size.Max+1)/2), min(keep, size.Max) // connects may hang, so leave callers room for their own
 }
 
 // A peak is the highest of recent values. Its zero value has seen only 0.
