@@ -37,28 +37,15 @@ func newInspectCommand() *cobra.Command {
 }
 
 type inspectionJSON struct {
-	Format          string          `json:"format"`
-	Columns         []source.Column `json:"columns"`
-	Tasks           int             `json:"tasks"`
-	Skipped         int             `json:"skipped"`
-	Dropped         int             `json:"dropped"`
-	Skips           []source.Skip   `json:"skips"`
-	Notes           []string        `json:"notes"`
-	Start           time.Time       `json:"start,omitzero"`
-	Span            float64         `json:"span_seconds"`
-	Work            float64         `json:"work_seconds"`
-	LongestGap      float64         `json:"longest_gap_seconds"`
-	LongestGapAt    float64         `json:"longest_gap_at_seconds"`
-	MeanRate        float64         `json:"mean_rate"`
-	BusiestSecond   int             `json:"busiest_second_tasks"`
-	BusiestMinute   int             `json:"busiest_minute_tasks"`
-	DurationMean    float64         `json:"duration_mean_seconds"`
-	DurationP50     float64         `json:"duration_p50_seconds"`
-	DurationP90     float64         `json:"duration_p90_seconds"`
-	DurationP99     float64         `json:"duration_p99_seconds"`
-	DurationMax     float64         `json:"duration_max_seconds"`
-	MeanConcurrency float64         `json:"mean_concurrency"`
-	PeakConcurrency int             `json:"peak_concurrency"`
+	Format  string          `json:"format"`
+	Columns []source.Column `json:"columns"`
+	Tasks   int             `json:"tasks"`
+	Skipped int             `json:"skipped"`
+	Dropped int             `json:"dropped"`
+	Skips   []source.Skip   `json:"skips"`
+	Notes   []string        `json:"notes"`
+	Start   time.Time       `json:"start,omitzero"`
+	workload.Summary
 }
 
 func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
@@ -69,12 +56,7 @@ func newInspectionJSON(t *trace.Trace, s workload.Summary) inspectionJSON {
 	return inspectionJSON{
 		Format: t.Source.Format, Columns: t.Source.Columns, Tasks: len(t.Tasks), Skipped: skipped, Dropped: t.Source.Dropped,
 		Skips: append([]source.Skip{}, t.Source.Skips...), Notes: append([]string{}, t.Notes...), // lists, never null
-		Start: t.Start, Span: s.Span.Seconds(), Work: s.WorkSeconds,
-		LongestGap: s.LongestGap.Seconds(), LongestGapAt: s.LongestGapAt.Seconds(),
-		MeanRate: s.MeanRate, BusiestSecond: s.BusiestSecond, BusiestMinute: s.BusiestMinute,
-		DurationMean: s.Mean.Seconds(), DurationP50: s.P50.Seconds(), DurationP90: s.P90.Seconds(),
-		DurationP99: s.P99.Seconds(), DurationMax: s.Longest.Seconds(),
-		MeanConcurrency: s.MeanConcurrency, PeakConcurrency: s.PeakConcurrency,
+		Start: t.Start, Summary: s,
 	}
 }
 

@@ -37,7 +37,7 @@ func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Probl
 	if p.Config, err = f.goal.config(); err != nil {
 		return p, nil, err
 	}
-	if p.Model, err = f.model.model(f.input.seed()); err != nil {
+	if p.Model, err = f.model.model(f.input.opts.Seed); err != nil {
 		return p, nil, err
 	}
 	if p.Model.Slots > 0 {

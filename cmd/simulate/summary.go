@@ -74,8 +74,8 @@ func describeGoal(cfg controller.Config) string {
 func formatShare(share float64) string { return format.Share(share, 2) }
 
 // formatTime keeps three digits, or whole seconds.
-func formatTime(d time.Duration) string {
-	unit := time.Nanosecond
+func formatTime[T ~int64](length T) string {
+	d, unit := time.Duration(length), time.Nanosecond
 	for unit < time.Second && d >= 1000*unit {
 		unit *= 10
 	}

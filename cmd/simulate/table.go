@@ -1,10 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -88,4 +91,12 @@ func (f *factSheet) addLines(label, text string) {
 func (f *factSheet) print(w io.Writer) error {
 	_, err := io.WriteString(w, format.Table(*f, func(int) bool { return false }))
 	return err
+}
+
+// printJSON writes a command's result to standard output.
+func printJSON(cmd *cobra.Command, result any) error {
+	enc := json.NewEncoder(cmd.OutOrStdout())
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(result)
 }

@@ -52,7 +52,7 @@ func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []stri
 	if s.Rival == nil && s.Config.NoCeiling {
 		args = append(args, "--no-ceiling")
 	}
-	args = slices.Concat(args, f.model.args(), f.input.args())
+	args = slices.Concat(args, changedArgs(f.model.set), changedArgs(f.input.set))
 	if found.Recording != nil && found.Recording.Simulated {
 		add("contention", fmt.Sprintf("%v,%v", found.Model.Downstream.Alpha, found.Model.Downstream.Beta))
 	}

@@ -28,7 +28,7 @@ type Recording struct {
 	Contention *Contention
 	// Simulated reports whether the fit became the model's contention.
 	Simulated bool
-	// Check is nil if no waits were recorded.
+	// Check is nil if nothing is recommended.
 	Check *Check
 }
 

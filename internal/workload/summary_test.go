@@ -16,7 +16,7 @@ func TestSummaryOfAYearLongGap(t *testing.T) {
 	assert.InEpsilon(t, 8/year.Seconds(), s.MeanConcurrency, 1e-6)
 	s.MeanRate, s.MeanConcurrency = 0, 0
 	assert.Equal(t, Summary{
-		Span: year + 1500*ms, WorkSeconds: 8, LongestGap: year, LongestGapAt: 1500 * ms, BusiestSecond: 2, BusiestMinute: 3,
-		Mean: 2 * time.Second, P50: time.Second, P90: 5 * time.Second, P99: 5 * time.Second, Longest: 5 * time.Second, PeakConcurrency: 2,
+		Span: Seconds(year + 1500*ms), WorkSeconds: 8, LongestGap: Seconds(year), LongestGapAt: Seconds(1500 * ms), BusiestSecond: 2, BusiestMinute: 3,
+		Mean: Seconds(2 * time.Second), P50: Seconds(time.Second), P90: Seconds(5 * time.Second), P99: Seconds(5 * time.Second), Longest: Seconds(5 * time.Second), PeakConcurrency: 2,
 	}, s)
 }

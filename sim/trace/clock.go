@@ -24,12 +24,13 @@ const (
 // A clock reads a field of times, as dates or as numbers.
 type clock struct {
 	*field
-	day     *field // holds the date, if field holds only the time of day
-	isDate  bool
-	unzoned bool // the dates name no zone
-	dates   cell.Dates
-	mark    cell.Mark
-	unit    time.Duration
+	day      *field // holds the date, if field holds only the time of day
+	isDate   bool
+	unzoned  bool // the dates name no zone
+	dates    cell.Dates
+	mark     cell.Mark
+	unit     time.Duration
+	spelling string // the unit, for the user
 	// grain is the step to which the times were cut, or 0 if they are exact.
 	grain time.Duration
 }
@@ -58,6 +59,7 @@ func (p *plan) newClock(f *field) (*clock, error) {
 		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", f.name)
 		c.unit, p.format.timeUnit = time.Second, time.Second // for any end time too
 	}
+	c.spelling = cell.UnitName(c.unit)
 	// Offsets are always exact: it is calendar clocks that log in whole seconds.
 	if epochUnit(samples, p.mark) == time.Second && !slices.ContainsFunc(samples, decimals.MatchString) {
 		c.grain = time.Second
@@ -74,6 +76,9 @@ func (c *clock) learnDates(samples []string, opts *Options) error {
 	for _, text := range samples {
 		grain, zoned := cell.Describe(text)
 		c.grain, c.unzoned = min(c.grain, grain), c.unzoned || !zoned
+	}
+	if c.spelling = "date"; c.unzoned {
+		c.spelling += ", taken as " + opts.Timezone.String()
 	}
 	if _, err := new(c.dates).Parse(samples[0]); errors.Is(err, cell.ErrOrder) {
 		return fmt.Errorf("%s %q %w: pass --date-order dmy or --date-order mdy", c.name, samples[0], err)
@@ -99,16 +104,6 @@ func (c *clock) read(row *rows.Row) (time.Duration, *badCell) {
 		err = cell.ErrRange
 	}
 	return at, blame(c.field, err)
-}
-
-func (c *clock) unitName() string {
-	switch {
-	case !c.isDate:
-		return cell.UnitName(c.unit)
-	case c.unzoned:
-		return "date, taken as " + c.dates.Zone.String()
-	}
-	return "date"
 }
 
 // needUnit returns an error if the unit is not known, and some sample is a bare number.

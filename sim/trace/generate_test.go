@@ -50,8 +50,8 @@ func TestServicesHaveTheirMeanAndMedian(t *testing.T) {
 		got, err := trace.Generate(workload.Steady(30_000, time.Second), service, 1)
 		require.NoError(t, err)
 		s := workload.Summarize(got)
-		assert.InDelta(t, 1, s.Mean.Seconds(), 0.03, text)
-		assert.InDelta(t, median, s.P50.Seconds(), 0.03, text)
+		assert.InDelta(t, 1, time.Duration(s.Mean).Seconds(), 0.03, text)
+		assert.InDelta(t, median, time.Duration(s.P50).Seconds(), 0.03, text)
 	}
 	for _, text := range []string{"", "200", "0s", "gamma:1s", "exp:1s:2", "lognormal:1s:NaN", "pareto:1s:1"} {
 		_, err := trace.ParseService(text)

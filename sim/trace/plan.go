@@ -307,12 +307,12 @@ func (p *plan) describe() {
 		}
 	}
 	add(p.time.day, "date", "")
-	add(p.time.field, cmp.Or(p.marks, start), p.time.unitName())
+	add(p.time.field, cmp.Or(p.marks, start), p.time.spelling)
 	if p.end != nil && p.begin.field != p.time.field {
-		add(p.begin.field, "start of work", p.begin.unitName())
+		add(p.begin.field, "start of work", p.begin.spelling)
 	}
 	if p.end != nil {
-		add(p.end.field, end, p.end.unitName())
+		add(p.end.field, end, p.end.spelling)
 	}
 	add(p.duration, "duration", cell.UnitName(p.unit))
 	add(p.fallback, "duration where that is missing", cell.UnitName(cmp.Or(p.fallback.unit, p.unit)))

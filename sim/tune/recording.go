@@ -25,10 +25,10 @@ func (t *tuner) studyRecording(tr *trace.Trace) {
 	}
 	r := &evidence.Recording{Peak: o.Peak(recorded), Whole: o.Matches(recorded)}
 	for _, task := range recorded {
-		if task.Outcome == row.Overload {
+		switch task.Outcome {
+		case row.Overload:
 			r.Overloads++
-		}
-		if task.Outcome == row.Error {
+		case row.Error:
 			r.Errors++
 		}
 	}
@@ -47,9 +47,7 @@ func (t *tuner) studyRecording(tr *trace.Trace) {
 
 func (t *tuner) checkWaits(ctx context.Context, tr *trace.Trace) error {
 	recording := t.found.Recording
-	hasWaits := slices.ContainsFunc(tr.Source.Columns, func(c source.Column) bool { return c.Role == "wait" }) ||
-		slices.ContainsFunc(tr.Source.Recorded, func(r row.Task) bool { return r.Wait > 0 })
-	if recording == nil || !hasWaits {
+	if recording == nil {
 		return nil
 	}
 	setting := t.fixed(recording.Peak)

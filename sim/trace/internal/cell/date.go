@@ -50,9 +50,13 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 	}
 	t, err := time.ParseInLocation(d.layout.text, text, time.UTC)
 	if err != nil || !strings.Contains(text, d.layout.abbreviation) {
-		if t, err = d.parseNewLayout(text); err != nil {
-			return time.Time{}, err
+		l, layoutErr := findLayout(text, d.Order) // it is spelled unlike the last, so expect more of its kind
+		if t, err = time.ParseInLocation(l.text, text, time.UTC); layoutErr != nil || err != nil {
+			return time.Time{}, cmp.Or(layoutErr, ErrNotDate)
+		} else if d.layout.text != "" && (l.zoned != d.layout.zoned || l.abbreviation != d.layout.abbreviation) && d.Zone == nil {
+			return time.Time{}, ErrZones
 		}
+		d.layout = l
 	}
 	if t.Year() == 0 { // syslog leaves it out
 		near := cmp.Or(d.last, time.Now())
@@ -71,20 +75,6 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 		return time.Time{}, ErrRange
 	}
 	d.lastText, d.last = text, t
-	return t, nil
-}
-
-// parseNewLayout reads a date that is spelled unlike the last one, and expects more of its kind.
-func (d *Dates) parseNewLayout(text string) (time.Time, error) {
-	l, err := findLayout(text, d.Order)
-	t, parseErr := time.ParseInLocation(l.text, text, time.UTC)
-	if err != nil || parseErr != nil {
-		return time.Time{}, cmp.Or(err, ErrNotDate)
-	}
-	if d.layout.text != "" && (l.zoned != d.layout.zoned || l.abbreviation != d.layout.abbreviation) && d.Zone == nil {
-		return time.Time{}, ErrZones
-	}
-	d.layout = l
 	return t, nil
 }
 
