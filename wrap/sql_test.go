@@ -50,6 +50,7 @@ func TestWaitsInsideDatabaseSQLAreMeasuredAndRecorded(t *testing.T) {
 			recorder := record.New(&trace)
 			db, database := fake.open(t, cfg, wrap.WithRecorder(recorder))
 			db.SetMaxOpenConns(1)
+			pass(tick / 10) // a task that ends at a tick may be counted in the next interval
 			wait := queries(db, 3, "1s")
 			pass(tick / 2)
 			ctx, cancel := context.WithTimeout(t.Context(), 2*tick)
@@ -62,7 +63,7 @@ func TestWaitsInsideDatabaseSQLAreMeasuredAndRecorded(t *testing.T) {
 			assert.Equal(t, []uint64{4, 3, 1, 2}, []uint64{s.Submitted, s.Completed, s.Rejected, s.Late})
 			assert.InDeltaSlice(t, []float64{3, 3}, []float64{s.WaitSeconds, s.BusySeconds}, 1e-9)
 			require.NoError(t, recorder.Close())
-			assert.Regexp(t, `,0,0.2,rejected,0\s946684800,1,0,ok,1\s946684800,1,1,ok,1\s946684800,1,2,ok,1\s$`, trace.String())
+			assert.Regexp(t, `,0,0.2,rejected,0\s946684800.01,1,0,ok,1\s946684800.01,1,1,ok,1\s946684800.01,1,2,ok,1\s$`, trace.String())
 		})
 	}
 }
