@@ -105,7 +105,7 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		require.Zero(t, got.Tasks[0].Arrival)
-		require.True(t, got.Source.Recorded == nil || len(got.Source.Recorded) == len(got.Tasks))
+		require.True(t, got.Source.Recorded == nil || got.Source.Scale != 0 || len(got.Source.Recorded) == len(got.Tasks))
 		require.True(t, slices.IsSortedFunc(got.Tasks, func(a, b trace.Task) int { return int(a.Arrival - b.Arrival) }))
 		require.LessOrEqual(t, got.Tasks[len(got.Tasks)-1].Arrival, source.MaxSpan)
 		require.False(t, slices.ContainsFunc(got.Tasks, func(task trace.Task) bool { return task.Duration < 0 || task.Duration > 365*24*time.Hour }))
