@@ -19,6 +19,8 @@ type Model struct {
 	// Slots, if set, makes the pool a Kubernetes workload whose replicas each have this many
 	// workers. Sizes and bounds still count workers. A policy may then act only at ticks.
 	Slots int
+	// Database makes [Adaptive] keep idle workers for as long as a wrapped sql.DB keeps its connections.
+	Database bool
 	// TargetWait is the longest wait that counts as within target. Zero means 10 ms.
 	TargetWait time.Duration
 	// Start is the date of time 0. Zero means the first Monday of 2001, at midnight UTC.

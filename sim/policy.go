@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/queue"
+	"github.com/tidepool/tidepool/internal/stock"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -45,6 +46,8 @@ func Adaptive(cfg controller.Config) Policy {
 
 // A target puts a simulated pool under a controller.
 type target struct {
+	stock stock.Stock
+
 	pool     *Pool
 	size     controller.Size
 	excusing bool // a timer is set for it
@@ -79,9 +82,19 @@ func (t *target) Resize(size controller.Size) error {
 	}
 	t.pool.SetLimit(size.Limit)
 	t.pool.Keep(size.Limit + size.Spare)
-	t.pool.Shrink(t.wanted() + size.Spare)
+	t.pool.Shrink(t.kept())
 	t.grow()
 	return nil
+}
+
+// kept comes at each tick, and returns how many workers may stay.
+func (t *target) kept() int {
+	if !t.pool.engine.model.Database {
+		return t.wanted() + t.size.Spare
+	}
+	const plainIdle = 2 // database/sql's default
+	_, keep := t.stock.Plan(t.pool.Date(), t.size, t.Read(), plainIdle)
+	return keep
 }
 
 func (t *target) grow() {

@@ -20,9 +20,9 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/list"
+	"github.com/tidepool/tidepool/internal/stock"
 	"github.com/tidepool/tidepool/wrap"
 	"github.com/tidepool/tidepool/wrap/internal/stall"
-	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 // A Sizer sizes one pool. The workers in its Stats are open connections. It is safe for concurrent use.

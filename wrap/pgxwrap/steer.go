@@ -39,7 +39,7 @@ func (t *target) Resize(size controller.Size) error {
 	t.stockMu.Lock()
 	defer t.stockMu.Unlock()
 	r := t.Read()
-	ahead, keep := t.stock.Plan(size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
+	ahead, keep := t.stock.Plan(time.Now(), size, r, t.most) // pgxpool keeps them all, until its MaxConnIdleTime
 	keep = max(keep, int(t.own.MinConns), r.Busy+int(t.own.MinIdleConns))
 	if t.connected.Swap(false) {
 		t.backoff = core.Backoff{}

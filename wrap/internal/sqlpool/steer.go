@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/stock"
 	"github.com/tidepool/tidepool/wrap/internal/sqlpeek"
-	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 const (
@@ -41,7 +41,7 @@ func (p *Pool) Resize(size controller.Size) error {
 	if p.demand = r.Demand(); size.PeakDemand > 0 {
 		p.lastUsed = time.Now()
 	}
-	p.ahead, p.keep = p.stock.Plan(size, r, cmp.Or(p.own.Idle, defaultIdle))
+	p.ahead, p.keep = p.stock.Plan(time.Now(), size, r, cmp.Or(p.own.Idle, defaultIdle))
 	p.mu.Unlock()
 
 	p.guard.Resize(p.haste.tick(size, r, p.MaxWait))

@@ -30,7 +30,7 @@ type Stock struct {
 
 // Plan comes at each tick, and returns how many connections to have open ahead
 // of need, and how many to keep. The plain pool would keep up to plainIdle.
-func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahead, keep int) {
+func (s *Stock) Plan(now time.Time, size controller.Size, r window.Reading, plainIdle int) (ahead, keep int) {
 	if s.most == 0 { // the pool may have been plain until now
 		s.most = max(1, r.Workers)
 	}
@@ -42,8 +42,8 @@ func (s *Stock) Plan(size controller.Size, r window.Reading, plainIdle int) (ahe
 
 	plain := min(plainIdle, s.most)
 	idleFor := min(max(leastIdle, idlePerConnect*size.StartDelay), mostIdle)
-	keep = max(ahead, plain, s.needed.add(size.PeakDemand, idleFor))
-	keep = max(1, s.kept.add(min(keep, size.Limit+size.Spare), settleTime))
+	keep = max(ahead, plain, s.needed.add(now, size.PeakDemand, idleFor))
+	keep = max(1, s.kept.add(now, min(keep, size.Limit+size.Spare), settleTime))
 
 	if r.Workers > keep {
 		s.owed = max(s.owed, min(plain, r.Workers))
@@ -62,8 +62,8 @@ type peak struct {
 }
 
 // add takes in a value, and returns the highest. Each counts for between one and two spans.
-func (p *peak) add(value int, span time.Duration) int {
-	if now := time.Now(); now.Sub(p.since) >= span {
+func (p *peak) add(now time.Time, value int, span time.Duration) int {
+	if now.Sub(p.since) >= span {
 		p.current, p.previous, p.since = 0, p.current, now
 	}
 	p.current = max(p.current, value)

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/stock"
 	"github.com/tidepool/tidepool/window"
-	"github.com/tidepool/tidepool/wrap/internal/stock"
 )
 
 const quick, slow = time.Millisecond, 150 * time.Millisecond
@@ -26,7 +26,7 @@ type pool struct {
 func (p *pool) run(d time.Duration, demand, limit int) int {
 	size := controller.Size{Max: 50, Limit: limit, PeakDemand: demand, StartDelay: p.connect}
 	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(time.Second) {
-		ahead, keep := p.stock.Plan(size, p.Reading, p.plainIdle)
+		ahead, keep := p.stock.Plan(time.Now(), size, p.Reading, p.plainIdle)
 		p.Workers = max(min(p.Workers, keep), ahead, min(demand, limit))
 	}
 	return p.Workers
