@@ -48,16 +48,17 @@ func BenchmarkRoundTrip(b *testing.B) {
 	recording, startDelay := recordDay(b, m, connection)
 
 	for _, c := range []struct {
-		name string
+		kind string
 		open func(*testing.B, *pgx.ConnConfig, controller.Config) query
 	}{
-		{"wrapped", openWrapped},
+		{"database", openWrapped},
 		{"pool", openPool},
 	} {
-		b.Run(c.name, func(b *testing.B) {
+		b.Run(c.kind, func(b *testing.B) {
 			result, err := tune.Tune(b.Context(), recording, tune.Options{
 				Config:  controller.Config{Min: 1, TargetWait: targetWait},
 				Model:   sim.Model{StartDelay: startDelay},
+				For:     c.kind,
 				Current: &baseline.Fixed{Size: currentSize},
 			})
 			require.NoError(b, err)

@@ -2,12 +2,14 @@ package main
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 )
@@ -52,6 +54,7 @@ const maxSlots = 100_000
 type modelFlags struct {
 	set             *pflag.FlagSet
 	spec            sim.Model
+	kind            string
 	scaler          bool
 	slots           int
 	changes, stalls []string
@@ -61,6 +64,7 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	m := &modelFlags{set: pflag.NewFlagSet("model", pflag.ContinueOnError), spec: sim.Model{Replicas: 1}, slots: 1}
 	m.set.SortFlags = false
 	m.set.Var(timeValue(&m.spec.StartDelay, 0), "start-delay", "`time` that a new worker takes to become ready")
+	m.set.StringVar(&m.kind, "for", "", "what is being sized: `pool|database|gate`; a gate stands for ants, pond and HTTP too (see also --scaler)")
 	m.set.BoolVar(&m.scaler, "scaler", false, "size a Kubernetes workload as the scaler does: from totals, at each --interval (15s), in whole replicas")
 	m.set.Var(countValue(&m.slots, 1, maxSlots), "slots", "`number` of workers in one replica, with --scaler; sizes and bounds still count workers")
 	m.set.TimeVar(&m.spec.Start, "start", time.Time{}, []string{time.RFC3339}, "`date` of the first arrival, such as 2026-03-02T00:00:00Z, if the trace has none")
@@ -82,7 +86,12 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 // model returns the model. Its TargetWait is left to the goal.
 func (m *modelFlags) model(seed uint64) (model sim.Model, err error) {
 	model = m.spec
-	model.Seed = seed
+	model.Seed, model.Database = seed, m.kind == string(evidence.Database)
+	if !slices.Contains([]evidence.Kind{"", evidence.Pool, evidence.Database, evidence.Gate}, evidence.Kind(m.kind)) {
+		return model, usagef("--for is %q, and must be pool, database or gate; for Kubernetes, pass --scaler", m.kind)
+	} else if m.kind != "" && m.scaler {
+		return model, usagef("--for does not go with --scaler")
+	}
 	if m.scaler {
 		model.Slots = m.slots
 	} else if m.set.Changed("slots") {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,7 +24,6 @@ var untunable = []string{"callers", "until"}
 
 type tuneFlags struct {
 	problemFlags
-	kind        string
 	current     baseline.Rival
 	price       float64
 	json, trust bool
@@ -48,7 +46,6 @@ for a long, sparse trace. Every verdict ends with status 0.`,
 	var f tuneFlags
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.kind, "for", "", "what is being sized: `pool|database|gate`; a gate stands for ants, pond and HTTP too (see also --scaler)")
 	flags.Var(parsed(&f.current, parseCurrent), "current", "today's `setting`: a fixed size, or POLICY,KNOB=VALUE,... with the names that 'simulate run' takes")
 	flags.Var(numberValue(&f.price, 0, maxPrice), "price", "`cost` of one worker for an hour, in any currency")
 	flags.BoolVar(&f.trust, "trust-durations", false, "take the durations for work, even if they seem to hide a queue")
@@ -74,7 +71,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := fitMemory(len(p.Tasks), memoryLeft()); err != nil {
 		return err
 	}
-	opts := tune.Options{Config: p.Config, Model: p.Model, For: f.kind, TrustDurations: f.trust, Current: f.current}
+	opts := tune.Options{Config: p.Config, Model: p.Model, For: f.model.kind, TrustDurations: f.trust, Current: f.current}
 	if f.price > 0 && p.Model.Slots == 0 { // so workers cost something, even if they start at once
 		opts.For = cmp.Or(opts.For, string(evidence.Pool))
 	}
@@ -107,12 +104,7 @@ func (f *tuneFlags) check(cmd *cobra.Command, paths []string) error {
 			return usagef("--%s does not apply to tune, which replays the whole trace at its own arrival times", name)
 		}
 	}
-	switch kind := evidence.Kind(f.kind); {
-	case !slices.Contains([]evidence.Kind{"", evidence.Pool, evidence.Database, evidence.Gate}, kind):
-		return usagef("--for is %q, and must be pool, database or gate; for Kubernetes, pass --scaler", kind)
-	case kind != "" && f.model.scaler:
-		return usagef("--for does not go with --scaler")
-	case kind == evidence.Gate && (f.model.spec.StartDelay > 0 || f.price > 0):
+	if evidence.Kind(f.model.kind) == evidence.Gate && (f.model.spec.StartDelay > 0 || f.price > 0) {
 		return usagef("--for gate takes no --start-delay or --price: a gate, like wrapped ants or pond, neither starts nor retires workers that cost something")
 	}
 	if f.page == "-" || f.chart == "-" {

@@ -111,7 +111,8 @@ func (r Report) aboutKind() string {
 		return "The figures are for pool.NewResourcePool, or pool.New with WithWorkerStart, which start workers ahead of need. " +
 			"Wrapped ants or pond, a gate and the HTTP wrappers do not: for those, tune with --for gate."
 	case evidence.Database:
-		return "The figures are for a wrapped database. A worker is an open connection, and a task is one use of it."
+		return "The figures are for a wrapped sql.DB. A worker is an open connection, and a task is one use of it. " +
+			"A pgxpool, or a sql.DB with SetMaxIdleConns, keeps more idle connections, until its own idle time ends."
 	case evidence.Scaler:
 		return "The figures are for the scaler, and these are lines of its file."
 	case evidence.Gate:

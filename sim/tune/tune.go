@@ -163,6 +163,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.model.Database = kind == evidence.Database
 	t.split = t.splitOf(t.replay)
 	t.found = evidence.Evidence{Goal: t.goal, Model: t.model, For: kind, Tasks: len(t.tasks), Dropped: tr.Source.Dropped, FromCounts: t.step > 0, Span: t.span(), Blocks: len(t.split.first)}
 	return t, nil
@@ -180,6 +181,8 @@ func kindOf(opts Options) (evidence.Kind, error) {
 		return evidence.Scaler, nil
 	case model.StartDelay > 0 && kind == evidence.Gate:
 		return "", errors.New("a gate, like wrapped ants or pond, starts no worker ahead of need: leave the start delay out, or put such workers in a pool")
+	case model.Database:
+		return evidence.Database, nil
 	case model.StartDelay > 0:
 		return cmp.Or(kind, evidence.Pool), nil
 	}

@@ -116,7 +116,7 @@ func TestLevelLoadCallsForAFixedSize(t *testing.T) {
 
 func TestNoSavingIsClaimedForGoroutines(t *testing.T) {
 	tr := tracetest.Generate(t, workload.Daily(1, 10, 4*time.Minute), time.Second, 1)
-	for kind, verdict := range map[evidence.Kind]evidence.Verdict{"": evidence.NothingToSave, evidence.Gate: evidence.NothingToSave, evidence.Database: evidence.UseTidepool} {
+	for kind, verdict := range map[evidence.Kind]evidence.Verdict{"": evidence.NothingToSave, evidence.Gate: evidence.NothingToSave, evidence.Pool: evidence.UseTidepool} {
 		opts := options()
 		opts.For, opts.Model.StartDelay = string(kind), 0
 		r := mustTune(t, tr, opts)
@@ -271,4 +271,12 @@ func TestAFewCountsAreNotEnoughData(t *testing.T) {
 	r := mustTune(t, tr, options())
 	assert.Equal(t, evidence.NotEnoughData, r.Verdict)
 	assert.Contains(t, r.Because, "counts for more than 10 intervals")
+}
+
+func TestADatabaseSavesLessThanAPoolSinceItKeepsIdleConnections(t *testing.T) {
+	tr := tracetest.Generate(t, workload.Daily(1, 10, 4*time.Minute), time.Second, 1)
+	opts := options()
+	pool := mustTune(t, tr, opts)
+	opts.For = "database"
+	assert.Greater(t, mustTune(t, tr, opts).Best.WorkerSeconds, 1.2*pool.Best.WorkerSeconds)
 }
