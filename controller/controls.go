@@ -39,7 +39,7 @@ func (c *Controls) Config() Config {
 }
 
 // Reconfigure puts all of cfg in force at once, so a field that is left out goes back to its
-// default. It refuses to change Name or Interval, or to add a Store. InitialLimit counts only at the start.
+// default. It refuses to change Name or Interval, or to add a Store, though one may replace another. InitialLimit counts only at the start.
 func (c *Controls) Reconfigure(cfg Config) error {
 	return c.edit(func(old *Config) { *old = cfg })
 }

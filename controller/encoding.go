@@ -2,34 +2,40 @@ package controller
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
 
 // writtenConfig is what a file can hold of a [Config].
 type writtenConfig struct {
-	Name         string   `json:"name,omitempty"          yaml:"name,omitempty"`
-	Min          int      `json:"min,omitempty"           yaml:"min,omitempty"`
-	Max          int      `json:"max"                     yaml:"max"`
-	TargetWait   duration `json:"target_wait,omitempty"   yaml:"target_wait,omitempty"`
-	TargetShare  float64  `json:"target_share,omitempty"  yaml:"target_share,omitempty"`
-	Interval     duration `json:"interval,omitempty"      yaml:"interval,omitempty"`
-	InitialLimit int      `json:"initial_limit,omitempty" yaml:"initial_limit,omitempty"`
-	NoCeiling    bool     `json:"no_ceiling,omitempty"    yaml:"no_ceiling,omitempty"`
-	ObserveOnly  bool     `json:"observe_only,omitempty"  yaml:"observe_only,omitempty"`
-	Store        file     `json:"store,omitempty"         yaml:"store,omitempty"`
+	Name         string  `json:"name,omitempty"          yaml:"name,omitempty"`
+	Min          int     `json:"min,omitempty"           yaml:"min,omitempty"`
+	Max          int     `json:"max"                     yaml:"max"`
+	TargetWait   string  `json:"target_wait,omitempty"   yaml:"target_wait,omitempty"`
+	TargetShare  float64 `json:"target_share,omitempty"  yaml:"target_share,omitempty"`
+	Interval     string  `json:"interval,omitempty"      yaml:"interval,omitempty"`
+	InitialLimit int     `json:"initial_limit,omitempty" yaml:"initial_limit,omitempty"`
+	NoCeiling    bool    `json:"no_ceiling,omitempty"    yaml:"no_ceiling,omitempty"`
+	ObserveOnly  bool    `json:"observe_only,omitempty"  yaml:"observe_only,omitempty"`
+	Store        file    `json:"store,omitempty"         yaml:"store,omitempty"`
 }
 
 func (c Config) written() writtenConfig {
 	path, _ := c.Store.(file)
 	return writtenConfig{
-		c.Name, c.Min, c.Max, duration(c.TargetWait), c.TargetShare, duration(c.Interval),
+		c.Name, c.Min, c.Max, unlessZero(c.TargetWait), c.TargetShare, unlessZero(c.Interval),
 		c.InitialLimit, c.NoCeiling, c.ObserveOnly, path,
 	}
+}
+
+func unlessZero(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return d.String()
 }
 
 // MarshalJSON writes the fields that are set, as in {"max":200,"target_wait":"10ms"}. It leaves
@@ -42,72 +48,98 @@ func (c Config) MarshalYAML() (any, error) { return c.written(), nil }
 // UnmarshalJSON sets the fields that data names, and keeps the others. A key may be spelt target_wait,
 // targetWait or target-wait. An unknown key is an error, and after any error c is as it was.
 func (c *Config) UnmarshalJSON(data []byte) error {
-	return readConfig(c, func(values *map[string]any) error { return json.Unmarshal(data, values) })
+	var raw map[string]json.RawMessage
+	if err := json.Unmarshal(data, &raw); err != nil {
+		return invalid("%v", err)
+	}
+	values := map[string]*string{}
+	for key, value := range raw {
+		text := new(string(value))
+		_ = json.Unmarshal(value, &text) // takes off quotes, and makes null nil; other values stay as written
+		values[key] = text
+	}
+	return c.read(values)
 }
 
 // UnmarshalYAML is [Config.UnmarshalJSON] for the YAML libraries.
 func (c *Config) UnmarshalYAML(unmarshal func(any) error) error {
-	return readConfig(c, func(values *map[string]any) error { return unmarshal(values) })
+	var values map[string]*string
+	if err := unmarshal(&values); err != nil {
+		return invalid("%v", err)
+	}
+	return c.read(values)
 }
 
-func readConfig(c *Config, decode func(*map[string]any) error) error {
-	var values map[string]any
-	if err := decode(&values); err != nil {
-		return invalid("it must be a set of keys and values, such as max: 200 (%v)", err)
-	}
-	before := c.written()
-	w := before
+// read takes each value as text, since templates quote numbers and YAML libraries disagree about types.
+func (c *Config) read(values map[string]*string) error {
+	next, seen := *c, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if err := w.set(key, values[key]); err != nil {
-			return err
+		letters := strings.NewReplacer("_", "", "-", "").Replace(strings.ToLower(key))
+		if other, twice := seen[letters]; twice {
+			return invalid("%s and %s are the same key; keep one", other, key)
+		}
+		seen[letters] = key
+		set, wanted := next.field(letters)
+		switch text := values[key]; {
+		case set == nil:
+			return invalid("there is no key %q; the keys are name, min, max, target_wait, target_share, interval, initial_limit, no_ceiling, observe_only and store", key)
+		case text != nil && !set(*text):
+			return invalid("%s is %q; it must be %s", key, *text, wanted)
 		}
 	}
-	c.Name, c.Min, c.Max = w.Name, w.Min, w.Max
-	c.TargetWait, c.TargetShare, c.Interval = time.Duration(w.TargetWait), w.TargetShare, time.Duration(w.Interval)
-	c.InitialLimit, c.NoCeiling, c.ObserveOnly = w.InitialLimit, w.NoCeiling, w.ObserveOnly
-	if w.Store != before.Store {
-		c.Store = File(string(w.Store))
-	}
+	*c = next
 	return nil
 }
 
-// wanted describes the values that each kind of field takes.
-var wanted = map[reflect.Kind]string{
-	reflect.String:  "text",
-	reflect.Int:     "a whole number",
-	reflect.Int64:   `a duration with its unit, such as "10ms"`,
-	reflect.Float64: "a number, such as 0.99",
-	reflect.Bool:    "true or false",
+// A setter reports whether it understood text.
+type setter func(text string) bool
+
+// field returns the setter for a key, which is nil if there is none, and what it wants.
+func (c *Config) field(letters string) (set setter, wanted string) {
+	switch letters {
+	case "name":
+		return func(text string) bool { c.Name = text; return true }, ""
+	case "store":
+		return func(text string) bool { c.Store = File(text); return true }, ""
+	case "min":
+		return count(&c.Min)
+	case "max":
+		return count(&c.Max)
+	case "initiallimit":
+		return count(&c.InitialLimit)
+	case "targetwait":
+		return duration(&c.TargetWait)
+	case "interval":
+		return duration(&c.Interval)
+	case "targetshare":
+		return parsed(&c.TargetShare, parseNumber), "a number, such as 0.99"
+	case "noceiling":
+		return toggle(&c.NoCeiling)
+	case "observeonly":
+		return toggle(&c.ObserveOnly)
+	}
+	return nil, ""
 }
 
-func (w *writtenConfig) set(key string, value any) error {
-	var keys []string
-	letters := strings.NewReplacer("_", "", "-", "").Replace(key)
-	for field, target := range reflect.ValueOf(w).Elem().Fields() {
-		if strings.EqualFold(field.Name, letters) {
-			text, err := json.Marshal(value) // so that YAML's values are checked as JSON's are
-			if err != nil || json.Unmarshal(text, target.Addr().Interface()) != nil {
-				return invalid("%s is %#v; it must be %s", key, value, wanted[target.Kind()])
-			}
-			return nil
-		}
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		keys = append(keys, name)
+func parsed[T any](field *T, parse func(string) (T, error)) setter {
+	return func(text string) bool {
+		value, err := parse(strings.ReplaceAll(text, " ", ""))
+		*field = value
+		return err == nil
 	}
-	return invalid("there is no key %q; the keys are %s", key, strings.Join(keys, ", "))
 }
 
-// A duration is written as people type it.
-type duration time.Duration
+func parseNumber(text string) (float64, error) { return strconv.ParseFloat(text, 64) }
 
-func (d duration) MarshalText() ([]byte, error) { return fmt.Append(nil, time.Duration(d)), nil }
+func count(field *int) (set setter, wanted string) {
+	return parsed(field, func(text string) (int, error) { return strconv.Atoi(strings.TrimSuffix(text, ".0")) }), "a whole number"
+}
 
-// UnmarshalJSON takes no bare number but 0, since its unit would be a guess.
-func (d *duration) UnmarshalJSON(data []byte) error {
-	if string(data) == "null" {
-		return nil
-	}
-	parsed, err := time.ParseDuration(strings.NewReplacer(`"`, "", " ", "").Replace(string(data)))
-	*d = duration(parsed)
-	return err
+func duration(field *time.Duration) (set setter, wanted string) {
+	return parsed(field, time.ParseDuration), `a duration with its unit, such as "10ms"`
+}
+
+func toggle(field *bool) (set setter, wanted string) {
+	words := strings.NewReplacer("yes", "true", "on", "true", "no", "false", "off", "false")
+	return parsed(field, func(text string) (bool, error) { return strconv.ParseBool(words.Replace(strings.ToLower(text))) }), "true or false"
 }

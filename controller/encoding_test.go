@@ -56,7 +56,7 @@ func TestAnUntidyConfigChangesOnlyWhatItNames(t *testing.T) {
 		for _, text := range []string{
 			`{"max": 200, "target_wait": "10ms", "interval": 0}`,
 			`{"Max": 200.0, "targetWait": "10 ms", "Interval": "0", "min": null}`,
-			`{"MAX": 2e2, "target-wait": " 0.01s ", "interval": "0s", "target_share": null}`,
+			`{"MAX": "200", "observe_only": "Off", "target-wait": " 0.01s ", "interval": "0s", "target_share": null}`,
 		} {
 			cfg := controller.Config{Min: 2, Interval: time.Second, Logger: slog.Default(), Store: controller.File("state")}
 			require.NoError(t, e.unmarshal([]byte(text), &cfg), name)
@@ -67,13 +67,14 @@ func TestAnUntidyConfigChangesOnlyWhatItNames(t *testing.T) {
 
 func TestAWrongConfigNamesItsKeyAndChangesNothing(t *testing.T) {
 	for text, message := range map[string]string{
-		`{"max": 5, "target_wait": 10}`:     `target_wait is 10; it must be a duration with its unit, such as "10ms"`,
+		`{"max": 5, "target_wait": 10}`:     `target_wait is "10"; it must be a duration with its unit, such as "10ms"`,
 		`{"max": 5, "target_wait": "soon"}`: `target_wait is "soon"; it must be a duration`,
 		`{"max": 5, "target_share": "99%"}`: `target_share is "99%"; it must be a number, such as 0.99`,
-		`{"max": 5, "min": 1.5}`:            `min is 1.5; it must be a whole number`,
+		`{"max": 5, "min": 1.5}`:            `min is "1.5"; it must be a whole number`,
 		`{"max": 5, "no_ceiling": "maybe"}`: `no_ceiling is "maybe"; it must be true or false`,
 		`{"max": 5, "workers": 1}`:          `there is no key "workers"; the keys are name, min, max, target_wait,`,
-		`[5]`:                               `it must be a set of keys and values`,
+		`{"max": 5, "Max": 6}`:              `Max and max are the same key`,
+		`[5]`:                               `cannot unmarshal`,
 	} {
 		for name, e := range encodings {
 			cfg := controller.Config{Max: 1}
