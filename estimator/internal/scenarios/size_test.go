@@ -131,3 +131,9 @@ func TestThePoolRestsAtMinOnceTheLoadHasGone(t *testing.T) {
 		assert.Equal(t, estimator.Min, rest.Reason.Constraint)
 	}
 }
+
+func TestTheQueueBeforeTheFirstWorkerIsSoonForgotten(t *testing.T) {
+	tasks := generate(t, []trace.Segment{{Length: 5 * time.Minute, Rate: 10}}, trace.Exponential(200*ms), 1)
+	at := snapshots(t, tasks, controller.Config{Max: 50}, sim.Model{StartDelay: 45 * second})
+	assert.Less(t, at(4*time.Minute).Workers, 12, "two are busy on average")
+}

@@ -148,7 +148,8 @@ func (p *Planner) Update(sample *window.Sample) {
 	p.queue.update(&s)
 	wasSurging := p.surges.Surging
 	p.surges.observe(&s, p.Goal)
-	if p.now > 0 || s.Arrivals > 0 || s.PeakDemand > 0 { // the wait for the first task is no evidence of a low load
+	// The wait for the first task is no evidence of a low load, nor the wait for the first worker of a high one.
+	if p.now > 0 || s.BusyTime > 0 || s.Completions > 0 {
 		p.follow(&s, wasSurging)
 	}
 	p.surges.plan(&s, p.figures.MissPrice)
