@@ -29,6 +29,7 @@ type starts struct {
 	backoff           core.Backoff
 	patience, timeout time.Duration
 	lastSuccess       time.Time
+	failsWithin       time.Duration // twice as long as the last failure took
 }
 
 // WaitReady returns once Min workers are ready, and starts them if they are lazy. If ctx
@@ -88,6 +89,9 @@ func (p *Pool) startLocked() bool {
 	if p.startsSlowly() {
 		p.asked++
 		w.number, w.asked, w.isRetry = p.asked, time.Now(), p.backoff.Failing()
+		if w.isRetry {
+			time.AfterFunc(p.failsWithin+p.backoff.Pause/4, func() { p.expectSuccess(w) })
+		}
 		w.timeout = cmp.Or(p.startTimeout, p.timeout)
 		w.ctx, w.cancel = context.WithCancelCause(p.opening)
 	} else {
@@ -174,6 +178,7 @@ func (p *Pool) prepared(w *worker, err error) bool {
 		p.planChecksLocked()
 	} else {
 		p.moveLocked(w, retired)
+		p.failsWithin = 2 * time.Since(w.asked)
 		p.startFailedLocked(err)
 	}
 	c.DispatchAndUnlock()
@@ -192,6 +197,16 @@ func (p *Pool) startFailedLocked(err error) {
 
 func (p *Pool) forgetFailuresLocked() {
 	p.backoff, p.core.Cause, p.core.Starved = core.Backoff{}, nil, false
+}
+
+// expectSuccess ends the pauses if w has come further than the starts that failed. To wait
+// until it is ready would make all other workers late by the time that one takes to start.
+func (p *Pool) expectSuccess(w *worker) {
+	p.core.Lock()
+	defer p.core.DispatchAndUnlock()
+	if w.state == starting {
+		p.backoff = core.Backoff{}
+	}
 }
 
 // timeOut fails w's start, whether or not the user's function heeds its context.

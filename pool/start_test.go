@@ -40,12 +40,26 @@ func TestFailingStarts(t *testing.T) {
 			}))
 			hold(t, p, 20)
 			time.Sleep(time.Minute)
-			assert.Less(t, attempts.Load(), int64(80))
-			time.Sleep(5 * time.Second)
+			assert.Less(t, attempts.Load(), int64(20+90), "about one a second, after the first 20")
+			time.Sleep(time.Second)
 			assert.Equal(t, 20, settled(p).Busy)
 			assert.Contains(t, log.String(), "cannot start a worker")
 		})
 	}
+	inBubble(t, "keep the workers late by one start at most", func(t *testing.T) {
+		const takes = 10 * time.Second
+		cfg, outageEnds := upTo(20), time.Now().Add(time.Minute)
+		cfg.Logger = slog.New(slog.DiscardHandler)
+		p := newPool(t, cfg, pool.WithStartTimeout(time.Minute), pool.WithWorkerStart(func(ctx context.Context) error {
+			if time.Now().Before(outageEnds) {
+				return io.EOF
+			}
+			return sleep(ctx, takes)
+		}))
+		hold(t, p, 20)
+		time.Sleep(time.Minute + takes + 1500*time.Millisecond)
+		assert.Equal(t, 20, settled(p).Busy)
+	})
 	inBubble(t, "at a server's connection limit leave the other workers at work", func(t *testing.T) {
 		var attempts atomic.Int64
 		cfg := upTo(50)
@@ -61,7 +75,7 @@ func TestFailingStarts(t *testing.T) {
 		time.Sleep(time.Minute)
 		synctest.Wait()
 		assert.Equal(t, 10, p.Stats().Busy)
-		assert.Less(t, attempts.Load(), int64(110))
+		assert.Less(t, attempts.Load(), int64(50+90))
 	})
 }
 

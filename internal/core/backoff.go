@@ -5,8 +5,8 @@ import "time"
 const (
 	// firstPause is short enough that a single refused connection goes unnoticed.
 	firstPause = 50 * time.Millisecond
-	// LongestPause bounds how long it takes to notice that an outage is over.
-	LongestPause = 5 * time.Second
+	// longestPause bounds how long it takes to notice that an outage is over.
+	longestPause = time.Second
 )
 
 // A Backoff paces attempts to get a worker or a connection after one has failed. Each pause is an eighth of the time
@@ -29,7 +29,7 @@ func (b *Backoff) Next() bool {
 	if !b.Failing() {
 		b.began = now
 	}
-	b.Pause = min(max(firstPause, now.Sub(b.began)/8), LongestPause)
+	b.Pause = min(max(firstPause, now.Sub(b.began)/8), longestPause)
 	b.Until = now.Add(b.Pause)
 	return true
 }
