@@ -23,13 +23,13 @@ const (
 	// hastyClientWait is how soon a client may give up. A server is not told, and
 	// a limit that is only being tried must not cost a request its answer.
 	hastyClientWait = time.Second
-	// mostReadAhead is the longest body that is read while its request waits. A full queue of them is 64 MB.
+	// mostReadAhead is the longest body that is read while its request waits. Its socket could hold as much.
 	mostReadAhead = 64 << 10
 )
 
 // A Handler is server middleware. It serves as many requests at once as the
-// limit allows and queues the rest. A request that finds the queue full, or has
-// waited as long as [WithMaxWait] allows, gets 503 and Retry-After.
+// limit allows and queues the rest. A request that [WithQueueSize] or
+// [WithMaxWait] refuses gets 503 and Retry-After.
 //
 // A response of 429 or 503 counts as an overload, any other 5xx or a panic as a failure,
 // and one whose client has gone as a timeout. A request gives its slot back early if it
@@ -53,7 +53,7 @@ func NewHandler(next http.Handler, cfg Config, opts ...Option) (*Handler, error)
 	if next == nil {
 		return nil, core.Invalid("the handler is nil")
 	}
-	o := options{QueueSize: core.DefaultQueueSize, AssumedWait: hastyClientWait}.with(opts)
+	o := options{QueueSize: core.Unlimited, AssumedWait: hastyClientWait}.with(opts)
 	key, mode := keyed.TakeKey[func(*http.Request) string](&o)
 	gates, err := keyed.New(mode, cfg, o)
 	if err != nil {

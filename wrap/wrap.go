@@ -71,8 +71,8 @@ func WithRecorder(r *record.Recorder) Option {
 // WithQueueSize lets at most n tasks wait, for each key if there are keys. Beyond that a [Pool]
 // blocks its caller, and the other wrappers refuse with [ErrQueueFull].
 //
-// The default is 1,024 for a [Pool] and a [Handler]. The others have no bound,
-// since each of their tasks is a caller that the program has started anyway.
+// The default is 1,024 for a [Pool]. The others have no bound, since each
+// of their tasks is a goroutine that the program has started anyway.
 func WithQueueSize(n int) Option {
 	return func(o *core.Options) { o.QueueSize = n }
 }

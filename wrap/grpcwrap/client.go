@@ -18,7 +18,7 @@ type Client struct{ interceptors }
 // NewClient returns the interceptors for a client. Close them after its connection.
 func NewClient(cfg wrap.Config, opts ...wrap.Option) (*Client, error) {
 	w := new(Client)
-	if err := w.start(cfg, core.Unlimited, opts); err != nil {
+	if err := w.start(cfg, opts); err != nil {
 		return nil, err
 	}
 	return w, nil

@@ -42,8 +42,8 @@ type interceptors struct {
 	streams streams
 }
 
-func (w *interceptors) start(cfg wrap.Config, queueSize int, opts []wrap.Option) (err error) {
-	o := core.With(core.Options{QueueSize: queueSize}, opts)
+func (w *interceptors) start(cfg wrap.Config, opts []wrap.Option) (err error) {
+	o := core.With(core.Options{QueueSize: core.Unlimited}, opts)
 	w.streams.methods = map[string]*method{}
 	var mode keyed.Mode
 	w.key, mode = keyed.TakeKey[func(context.Context, string) string](&o)

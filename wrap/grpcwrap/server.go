@@ -9,14 +9,14 @@ import (
 	"github.com/tidepool/tidepool/wrap"
 )
 
-// A Server limits the calls that a gRPC server works on. Up to 1,024 wait, unless
+// A Server limits the calls that a gRPC server works on. Any number may wait, unless
 // [wrap.WithQueueSize] says otherwise. It is safe for concurrent use.
 type Server struct{ interceptors }
 
 // NewServer returns the interceptors for a server. Close them after it has stopped.
 func NewServer(cfg wrap.Config, opts ...wrap.Option) (*Server, error) {
 	w := new(Server)
-	if err := w.start(cfg, core.DefaultQueueSize, opts); err != nil {
+	if err := w.start(cfg, opts); err != nil {
 		return nil, err
 	}
 	return w, nil
