@@ -35,13 +35,16 @@ func stepsAside(w io.Closer, controls *controller.Controls, do conformance.Do) c
 	return conformance.Subject{Controls: controls, Do: do, Close: closeIt, Resize: wrap.Target(w).Resize, StepsAside: true}
 }
 
-func TestGateConforms(t *testing.T) {
-	conformance.Run(t, func(t *testing.T, cfg wrap.Config) conformance.Subject {
-		g := newGate(t, cfg)
-		do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, func() error { return fn(ctx) }) }
-		return conformance.Subject{Controls: g.Controls, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
-	})
+func gateSubject(t *testing.T, cfg wrap.Config) conformance.Subject {
+	t.Helper()
+	g := newGate(t, cfg)
+	do := func(ctx context.Context, fn taskFunc) error { return g.Do(ctx, func() error { return fn(ctx) }) }
+	return conformance.Subject{Controls: g.Controls, Do: do, Close: g.Close, Resize: wrap.Target(g).Resize}
 }
+
+func TestGateConforms(t *testing.T) { conformance.Run(t, gateSubject) }
+
+func TestGateIsNoWorseThroughTrouble(t *testing.T) { conformance.RunTroubles(t, gateSubject) }
 
 // The suite counts on one key having all of Max, so here no room is kept for others.
 func TestKeyedGateConforms(t *testing.T) {

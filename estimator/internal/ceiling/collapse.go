@@ -10,11 +10,12 @@ import (
 // running, for an experiment to be made without waiting for the budget.
 const clearSlowdown = 3
 
-// remember keeps r if it is the best, even allowing for luck.
-func (o *open) remember(r result) {
+// remember keeps r if it is the best, even allowing for luck. Only the share that succeeded
+// counts: in an outage tasks fail at once, and nothing later could match their speed.
+func (o *open) remember(r result, succeeded float64) {
 	r.tasks -= math.Sqrt(r.tasks)
-	if r.tasks > 0 && r.refusals == 0 && r.rate()/r.length() > o.merit {
-		o.replace(r)
+	if merit := succeeded * succeeded * r.rate() / r.length(); r.tasks > 0 && r.refusals == 0 && merit > o.merit {
+		o.best, o.merit = r, merit
 	}
 }
 
@@ -31,7 +32,7 @@ func (f *Finder) answerCollapse(r result, s *window.Sample) move {
 	counted := r.work // the parts of running tasks mislead while lengths grow
 	counted.tasks = float64(t.Completions - t.wasted())
 	slowdown := min(r.quick/best.quick, counted.length()/best.length())
-	if best.tasks == 0 || t.Completions < fewTasks || slowdown < clearSlowdown || r.busy() < 2*max(best.busy(), float64(f.lowest())) {
+	if best.tasks == 0 || f.open.untilCure > 0 || t.Completions < fewTasks || slowdown < clearSlowdown || r.busy() < 2*max(best.busy(), float64(f.lowest())) {
 		return move{}
 	}
 	// It now takes very long to replace the running tasks even once, so this neither waits
@@ -77,10 +78,14 @@ func (f *Finder) restore(s *window.Sample) move {
 
 // cure begins a trial of whether limit, or what once worked, stops work from being wasted.
 func (f *Finder) cure(r work, limit float64) move {
+	t, patience := &f.trial, math.Inf(1)
 	if best := f.open.best; best.tasks > 0 {
 		limit = min(limit, best.busy())
+		// If the downstream is busy with abandoned tasks, they are worked off by then. Otherwise it hangs.
+		patience = ripeTurnovers * (float64(t.wasted()+int64(t.Busy))/best.rate() + t.Tasks.Max.Seconds())
 	}
 	m := f.lower(r, limit)
+	f.lowering.patience = min(f.lowering.patience, patience)
 	f.fits, f.lowering.collapsed, f.lowering.curing, f.lowering.resume = false, true, true, 0
 	return m
 }

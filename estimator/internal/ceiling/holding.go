@@ -60,7 +60,7 @@ func (f *Finder) stepHolding(s *window.Sample) move {
 		f.pace.restart(t)
 		f.proven = true
 		return f.compare(spread*float64(f.limit), s) // fewer at once helped, but there is no sharp edge
-	case float64(t.Overloads) > refusedShare*float64(t.Completions) && !f.proven, r.refusals > 0, !t.full() && s.Queued == 0, f.limit == f.bounds.Max:
+	case float64(t.Overloads) > strayShare*float64(t.Completions) && !f.proven, r.refusals > 0, !t.full() && s.Queued == 0, f.limit == f.bounds.Max:
 		return f.giveUp()
 	}
 	f.pace.restart(t)

@@ -8,14 +8,15 @@ import (
 
 // lowering is the trial of a lower limit.
 type lowering struct {
-	before    work    // at the limit that it must do as well as
-	bar       float64 // the throughput to reach
-	patience  float64 // seconds for the tasks above the limit to end
-	curing    bool    // it is judged by the work wasted, in place of the bar
-	collapsed bool    // it answers a collapse
-	waited    float64 // while curing: seconds in earlier trials
-	served    bool    // while curing: most tasks of the last trial were served, though slowly
-	resume    float64 // the limit to compare if it fails; 0 for Max
+	before       work    // at the limit that it must do as well as
+	timeoutShare float64 // there
+	bar          float64 // the throughput to reach
+	patience     float64 // seconds for the tasks above the limit to end
+	curing       bool    // it is judged by the work wasted, in place of the bar
+	collapsed    bool    // it answers a collapse
+	waited       float64 // while curing: seconds in earlier trials
+	served       bool    // while curing: most tasks of the last trial were served, though slowly
+	resume       float64 // the limit to compare if it fails; 0 for Max
 }
 
 // lower begins a trial of limit against r, the work at a higher one.
@@ -33,13 +34,17 @@ func (f *Finder) lower(r work, limit float64) move {
 	length := f.trial.BusyTime.Seconds() / float64(max(1, f.trial.Completions))
 	patience := ripeTurnovers*f.turnover(length)*max(1, math.Log2(r.busy()/limit)) + f.interval.Seconds()
 	f.comparing.step = min(f.comparing.step, 1) // a climb ends here
-	f.lowering = lowering{before: r, bar: bar, patience: patience, resume: resume}
+	f.lowering = lowering{before: r, timeoutShare: f.trial.share(f.trial.Timeouts), bar: bar, patience: patience, resume: resume}
 	return move{Lowering, limit}
 }
 
 // stepLowering goes on down while as much gets done.
 func (f *Finder) stepLowering(s *window.Sample) move {
 	t, before := &f.trial, f.lowering.before
+	if f.lowering.collapsed && !f.lowering.curing && t.settled == 0 && mostlyTimedOut(s) && s.Timeouts == s.Completions { // the cut came too late for those running
+		t.add(s)
+		return f.cure(before, float64(f.limit))
+	}
 	if !t.settles(s, before.length(), 0) {
 		if t.settled == 0 && t.age > f.lowering.patience {
 			return f.goBack(s)
@@ -53,6 +58,9 @@ func (f *Finder) stepLowering(s *window.Sample) move {
 		return f.restore(s)
 	case f.lowering.curing:
 		return f.awaitCure(r, s)
+	case t.often(t.Timeouts) && t.share(t.Timeouts) > f.lowering.timeoutShare/2:
+		// They hang at any limit. A longer queue only cuts them shorter, which would look like a gain.
+		return f.goBack(s)
 	}
 	expected := f.lowering.bar * r.seconds
 	excess, tasks := change(expected, r.tasks)+worthwhile*math.Log(before.busy()/float64(f.limit)), max(expected, r.tasks)
@@ -88,7 +96,12 @@ func (f *Finder) goBack(s *window.Sample) move {
 	if f.lowering.resume > 0 {
 		return f.compare(f.lowering.resume, s)
 	}
-	if r := f.result(); r.tasks > 0 || !f.lowering.curing {
+	if f.lowering.curing {
+		// The longer a hang lasts, the less of it is spent under a low limit, which would slow the recovery.
+		f.open.cureCost = 2*f.open.cureCost + f.lowering.waited + f.trial.age
+		f.open.untilCure = f.open.cureCost
+	}
+	if r := f.result(); r.tasks > 0 || f.trial.Timeouts == 0 && !f.lowering.curing {
 		f.open.replace(r) // tasks that are as slow here are simply slow
 	}
 	return f.giveUp()

@@ -30,6 +30,8 @@ type open struct {
 	usual      work           // the recent ones, for as long as the pressure has lasted
 	earned     float64        // seconds under pressure since the last experiment
 	failures   int            // experiments in a row that found nothing
+	cureCost   float64        // seconds to wait after a cure that failed; 0 once most tasks succeed
+	untilCure  float64        // those that are left
 	slowest    float64        // the lowest throughput from which one of them began
 }
 
@@ -45,7 +47,7 @@ func (b baseline) asSlow(r work) bool { return 2*r.busy() < b.busy && spread*r.l
 func (f *Finder) stepOpen(s *window.Sample) move {
 	o, t := &f.open, &f.trial
 	o.demand.Add(float64(max(s.Demand(), o.lastDemand)), s.Length.Seconds()) // one low reading may be a pause of the callers' process
-	o.lastDemand = s.Demand()
+	o.lastDemand, o.untilCure = s.Demand(), o.untilCure-s.Length.Seconds()
 	if s.BusyTime == 0 {
 		return f.toMax()
 	}
@@ -59,7 +61,7 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 		return move{}
 	}
 	r := f.result()
-	o.remember(r)
+	o.remember(r, 1-t.share(t.Failures))
 	if m := f.answerCollapse(r, s); m != (move{}) || !f.ripe() {
 		return m
 	}
@@ -71,7 +73,7 @@ func (f *Finder) stepOpen(s *window.Sample) move {
 	if m, decided := f.experiment(r, crowded, s); decided {
 		return m
 	}
-	if f.quickAsEver(r) && t.served() {
+	if f.quickAsEver(r) && t.served() && t.Failures <= t.Completions/2 {
 		o.keptUp = r.work
 	}
 	o.learn(t, r, crowded)
@@ -107,8 +109,8 @@ func (o *open) learn(t *trial, r result, crowded bool) {
 	case crowded || r.refusals > 0:
 		o.earned, o.usual = o.earned+t.age, o.usual.scaled(fade).plus(r.work)
 	}
-	if t.wasted() <= t.Completions/2 { // while most tasks fail, the best trial is the way back
-		o.merit *= fade
+	if t.Failures <= t.Completions/2 { // while most tasks fail, the best trial is the way back
+		o.merit, o.cureCost, o.untilCure = fade*o.merit, 0, 0
 		if crowded && r.rate() < o.best.rate()/clearSlowdown {
 			o.replace(r)
 		}

@@ -23,8 +23,8 @@ const (
 	worthwhile = 0.07
 	// negligible is the number of task lengths in a sample beyond which the few tasks that straddle a change of limit do not matter.
 	negligible = 8
-	// refusedShare is the share of overloads above which the downstream is refusing work.
-	refusedShare = 0.1
+	// strayShare of tasks may be refused, or time out, when nothing is wrong.
+	strayShare = 0.1
 )
 
 // A trial is a stretch of time under one limit.
@@ -67,10 +67,15 @@ func (t *trial) served() bool {
 // wasted is the number of tasks that were overloaded or timed out.
 func (t *trial) wasted() int64 { return t.Overloads + t.Timeouts }
 
-func (t *trial) refused() bool {
-	overloads := float64(t.Overloads)
-	return overloads-sure*math.Sqrt(overloads) > refusedShare*float64(t.Completions)
+func (t *trial) refused() bool { return t.often(t.Overloads) }
+
+// often reports whether so many failures are clearly more than a few strays.
+func (t *trial) often(failures int64) bool {
+	n := float64(failures)
+	return n-sure*math.Sqrt(n) > strayShare*float64(t.Completions)
 }
+
+func (t *trial) share(tasks int64) float64 { return float64(tasks) / float64(max(1, t.Completions)) }
 
 // accepted is the mean number of running tasks that were not refused.
 func (t *trial) accepted() float64 {
