@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -115,19 +116,33 @@ func TestAWaitForAFutureEndsWithItsContextAndTheTaskGoesOn(t *testing.T) {
 	})
 }
 
-func TestATaskThatCannotFinishInTimeIsRefusedAtItsTurn(t *testing.T) {
+func TestATaskThatCannotFinishInTimeGivesItsTurnToOneThatCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPool(t, upTo(1))
 		work := func(ctx context.Context) error { return sleep(ctx, time.Second) }
 		for range 30 {
 			require.NoError(t, p.Do(t.Context(), work))
 		}
+		returnsAfter := func(ctx context.Context) (int, error) { return 0, work(ctx) }
 		p.Group(t.Context()).Go(work)
 		began := time.Now()
-		err := p.Do(within(t, 1500*time.Millisecond), work)
+		late, next := pool.Go(within(t, 1500*time.Millisecond), p, returnsAfter), pool.Go(within(t, 3*time.Second), p, returnsAfter)
+		_, err := late.Wait()
 		require.ErrorIs(t, err, pool.ErrQueueFull)
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 		assert.Equal(t, time.Second, time.Since(began))
+		_, err = next.Wait()
+		require.NoError(t, err)
+	})
+}
+
+func TestAGroupWithOneDeadlineRunsQuickTasksAfterSlowOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newPool(t, upTo(8)).Group(within(t, 3*time.Second))
+		for _, length := range slices.Concat(slices.Repeat([]time.Duration{350 * time.Millisecond}, 64), slices.Repeat([]time.Duration{time.Millisecond}, 64)) {
+			g.Go(func(ctx context.Context) error { return sleep(ctx, length) })
+		}
+		require.NoError(t, g.Wait())
 	})
 }
 

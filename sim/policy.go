@@ -78,7 +78,7 @@ func (t *target) Resize(size controller.Size) error {
 		t.pool.spare = size.Max - size.Limit
 	}
 	if callers := t.pool.queue.callers; callers != nil {
-		callers.SetPace(size.RunTimes, size.Limit)
+		callers.SetPace(size.RunTimes, size.Limit, size.Limit < size.Max)
 	}
 	t.pool.SetLimit(size.Limit)
 	t.pool.Keep(size.Limit + size.Spare)

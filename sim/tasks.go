@@ -100,9 +100,9 @@ func (p *Pool) complete(j *job) {
 	}
 	if callers := p.queue.callers; callers != nil && j.started > j.arrived {
 		if j.outcome == window.TimedOut {
-			callers.Abandoned(j.started-j.arrived, e.now-j.started)
+			callers.Abandoned(j.started-j.arrived, e.now-j.started, e.model.Deadline)
 		} else {
-			callers.Served()
+			callers.Served(e.now - j.started)
 		}
 	}
 	e.runEnded(j)

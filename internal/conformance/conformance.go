@@ -85,8 +85,8 @@ func Run(t *testing.T, create New) {
 			bubble(t, fmt.Sprintf("matches a rejecting limit with %s run times and %v", name, timeout), create, s.test(timeout))
 		}
 	}
-	for _, h := range hangs {
-		bubble(t, fmt.Sprintf("matches a semaphore when %v of the calls hang", h.share), create, h.test)
+	for _, r := range slowRoutes {
+		bubble(t, fmt.Sprintf("matches a semaphore when %v of the calls take %v", r.share, r.takes), create, r.test)
 	}
 	for name, load := range harmlessLoads {
 		bubble(t, "refuses nothing with "+name, create, load.test)

@@ -83,19 +83,20 @@ func semaphore(limit int) Do {
 	}
 }
 
-// In a hang, a share of the calls last until their callers leave, and the others take 10 ms.
-// The slots are enough only if those that hang have spent most of their time in the queue.
-type hang struct {
+// In a slow route, a share of the calls take far longer than the others, or hang until their callers leave.
+// The slots are enough only if those calls have spent most of their time in the queue.
+type slowRoute struct {
 	share float64
-	rate  float64 // a second
+	takes time.Duration
+	rate  float64 // of all calls, a second
 }
 
-var hangs = []hang{{0.05, 600}, {0.2, 200}, {0.6, 100}}
+var slowRoutes = []slowRoute{{0.05, time.Hour, 600}, {0.6, time.Hour, 100}, {0.1, 400 * ms, 400}, {0.5, 400 * ms, 200}}
 
-func (h hang) successes(do Do) float64 {
-	length := mix(10*ms, time.Hour, 0, h.share)
+func (r slowRoute) successes(do Do) float64 {
+	length := mix(10*ms, r.takes, 0, r.share)
 	var n atomic.Int64
-	arrive(10*time.Second, func(time.Duration) float64 { return h.rate }, func(now time.Duration, luck float64) {
+	arrive(10*time.Second, func(time.Duration) float64 { return r.rate }, func(now time.Duration, luck float64) {
 		if do.attempt(time.Second, func(ctx context.Context) error { return sleep(ctx, length(now, luck)) }) {
 			n.Add(1)
 		}
@@ -103,7 +104,7 @@ func (h hang) successes(do Do) float64 {
 	return float64(n.Load())
 }
 
-func (h hang) test(t trial) { t.matches(semaphore, 8, 0.97, h.successes) }
+func (r slowRoute) test(t trial) { t.matches(semaphore, 8, 0.97, r.successes) }
 
 // matches checks that the subject has at least a share of a rival's successes, whether or not it is told of deadlines.
 func (t trial) matches(rival func(limit int) Do, limit int, share float64, successes func(Do) float64) {

@@ -175,6 +175,7 @@ func (c *Core) timeLocked(t *Task) {
 	t.place.Arrived = t.arrived
 	if hasDeadline {
 		t.place.Timeout = max(1, deadline.Sub(c.clock.Origin)-t.arrived)
+		t.timeout = t.place.Timeout
 	}
 }
 

@@ -252,7 +252,10 @@ func (c *Core) SetSizeLocked(size controller.Size) {
 		c.nesting.wake()
 	}
 	c.size, c.limit = size, limit
-	c.waiting.SetPace(size.RunTimes, size.Limit)
+	if c.Starved { // those are all the slots that there are for now
+		limit = min(limit, c.held)
+	}
+	c.waiting.SetPace(size.RunTimes, limit, size.Limit < size.Max)
 }
 
 // SizeLocked returns the size in force.

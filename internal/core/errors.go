@@ -21,10 +21,16 @@ var (
 
 	ErrNotResized = errors.New("tidepool: not resized")
 
-	errWaitedTooLong = fmt.Errorf("%w: no turn came within the longest wait allowed", ErrQueueFull)
-	ErrTooLate       = fmt.Errorf("%w: the task's turn came too late for it to finish: %w", ErrQueueFull, context.DeadlineExceeded)
+	errWaitedTooLong = refusal("tidepool: no turn came within the longest wait allowed")
+	ErrTooLate       = fmt.Errorf("%w: %w", refusal("tidepool: the task's turn came too late for it to finish"), context.DeadlineExceeded)
 	errClosedInside  = errors.New("it was called from one of the tasks that it would wait for")
 )
+
+// A refusal is an [ErrQueueFull] that a larger queue would not prevent, so it has words of its own.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+func (refusal) Unwrap() error   { return ErrQueueFull }
 
 // Invalid returns an error that wraps [controller.ErrInvalidConfig].
 func Invalid(format string, args ...any) error {

@@ -67,6 +67,7 @@ type Pass struct {
 
 	// Set only if it is timed or recorded.
 	arrived, started time.Duration
+	timeout          time.Duration // from its arrival; 0 if it has no deadline
 	concurrency      int
 }
 
@@ -308,9 +309,9 @@ func (c *Core) LeaveLocked(p *Pass) {
 	}
 	switch {
 	case p.timed && p.left:
-		c.waiting.Abandoned(p.started-p.arrived, c.clock.Elapsed()-p.started)
+		c.waiting.Abandoned(p.started-p.arrived, c.clock.Elapsed()-p.started, p.timeout)
 	case p.timed:
-		c.waiting.Served()
+		c.waiting.Served(c.clock.Elapsed() - p.started)
 	}
 }
 

@@ -17,6 +17,8 @@ type line[T any] struct {
 
 func (l *line[T]) oldest() *Waiter[T] { return cmp.Or(l.late.Front(), l.waiting.Front()) }
 
+func (l *line[T]) newest() *Waiter[T] { return cmp.Or(l.waiting.Back(), l.late.Back()) }
+
 // lineFor returns the line for w. The timeouts in one are less than four times apart, so there are 34 at most.
 func (q *Queue[T]) lineFor(w *Waiter[T]) *line[T] {
 	kind := (bits.Len64(uint64(w.Timeout)) + 1) / 2

@@ -10,20 +10,19 @@
 //     So short deadlines do not lose their turns to long ones, or to those who have none.
 //   - A line is overloaded when a waiter's turn comes with half of its time used and
 //     too little left for a long task, or when callers often time out because of their wait.
-//   - While a line is overloaded, its waiters are passed over.
+//   - While a line is overloaded, its waiters are passed over, unless that would serve fewer: see [runs].
 //   - Those passed over are served when nobody else waits in their line, the newest first.
 //   - The overload ends when the queue is so short that, served in order, even a long
 //     task would end in time.
-//   - A waiter that can no longer finish is refused.
-//
-// A task that hangs would time out in any order, so it is no sign of overload. Arrival
-// order is then the best one: it leaves such a task the least time to hold its slot.
+//   - A waiter that can no longer finish is refused, if another can.
+//   - If nothing ends in time, the newest waiter now and then goes first, to learn whether more time would help.
 //
 // A server is not told its clients' deadlines. If many leave while their task runs,
 // it learns how long they wait, and uses that patience in place of a deadline.
 package queue
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -40,13 +39,8 @@ const (
 	tooManyTimeouts, servedPerTimeout = 8, 16
 	// mostTimeouts are remembered, so that the order is back soon after a stall.
 	mostTimeouts = 10
-	// hangFactor times a long task's run time is more than a success needs. It is well
-	// above 1 because, where time is short, the longest successes end just before the
-	// timeouts do. Only a gap between the two shows that more time would not help.
-	hangFactor = 1.5
-	// mostHangsInARow are believed. If nothing ends in time, the tasks may have become
-	// slower than the known run times, and arrival order has nothing left to lose.
-	mostHangsInARow = 64
+	// Probes that hang hold one slot or, if there are fewer than slotsPerProbe, that share of their time.
+	slotsPerProbe = 8
 	// enoughRunTimes must be known before their shortest is a reason to refuse a waiter.
 	enoughRunTimes = 20
 	// patienceDecay is the part of the patience that each shorter one takes off, so
@@ -70,6 +64,8 @@ type Waiter[T any] struct {
 // Queued reports whether w is in a queue.
 func (w *Waiter[T]) Queued() bool { return w.link.Listed() }
 
+func (w *Waiter[T]) left(now time.Duration) time.Duration { return w.Arrived + w.Timeout - now }
+
 // due is when w has used a quarter of its time.
 func (w *Waiter[T]) due() time.Duration {
 	allowed := w.Timeout
@@ -91,17 +87,21 @@ type Queue[T any] struct {
 
 	shortest, mean, long time.Duration // of recent successes; 0 if unknown
 	limit                int
+	lowered              bool
+	runs                 runs
+	nextProbe            time.Duration
 
 	// These are forgotten when the queue empties.
 	timeouts int           // recent ones, times servedPerTimeout
-	hangs    int           // since a task last ended in time
+	late     int           // tasks, since one last ended in time
 	patience time.Duration // how long callers wait before they leave; 0 if unknown
 	due      time.Duration // no waiter is due before this
 }
 
-// SetPace tells the queue how long tasks take to succeed, and how many run at once.
-func (q *Queue[T]) SetPace(runTimes window.Timings, limit int) {
-	q.mean, q.shortest, q.limit = runTimes.Mean(), 0, limit
+// SetPace tells the queue how long tasks take to succeed, how many run at once, and whether that is below Max.
+func (q *Queue[T]) SetPace(runTimes window.Timings, limit int, lowered bool) {
+	q.mean, q.shortest, q.limit, q.lowered = runTimes.Mean(), 0, limit, lowered
+	q.runs.due = len(q.runs.recent) > 0
 	// Two deviations above the mean cover about 19 tasks in 20, for the usual distributions.
 	q.long = min(runTimes.Max, time.Duration(float64(q.mean)*(1+2*math.Sqrt(runTimes.Variation()))))
 	if runTimes.Count >= enoughRunTimes {
@@ -128,7 +128,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 func (q *Queue[T]) Remove(w *Waiter[T]) {
 	w.link.Remove()
 	if q.len--; q.len == 0 {
-		q.owed, q.timeouts, q.hangs, q.patience = nil, 0, 0, 0
+		q.owed, q.timeouts, q.late, q.patience = nil, 0, 0, 0
 		for _, l := range q.lines {
 			l.overloaded = false
 		}
@@ -153,27 +153,64 @@ func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
 	if l == nil || l.oldest() == nil {
 		l = q.oldestLine()
 	}
+	if q.runs.due {
+		q.review(l.oldest(), now)
+	}
 	w, q.owed = q.choose(l, now), nil
-	if hopeless = q.hopeless(w, now); hopeless {
+	if hopeless = q.hopeless(l, w, now); hopeless {
 		q.owed = l
 	}
 	q.Remove(w)
 	return w, hopeless
 }
 
+// review takes the rate of arrivals from those who have come since w.
+func (q *Queue[T]) review(w *Waiter[T], now time.Duration) {
+	if now > w.Arrived {
+		gap := (now - w.Arrived).Seconds() / float64(q.count-w.number+1)
+		q.runs.review(gap * float64(max(1, q.limit)))
+	}
+}
+
 // choose returns one of the waiters in l.
 func (q *Queue[T]) choose(l *line[T], now time.Duration) *Waiter[T] {
-	if w := l.late.Front(); w != nil && (q.hopeless(w, now) || q.allowed(w, now) == 0) {
+	if w := l.late.Front(); w != nil && (q.hopeless(l, w, now) || q.allowed(w, now) == 0) {
 		return w
 	}
+	if q.probes(l.oldest(), now) {
+		return l.newest()
+	}
 	for w := l.waiting.Front(); w != nil; w = l.waiting.Front() {
-		if allowed := q.allowed(w, now); allowed == 0 || !q.checkOverload(l, now-w.Arrived, allowed) || q.hopeless(w, now) {
+		if !q.passesOver(l, w, now) {
 			return w
 		}
 		w.link.Remove()
 		l.late.Push(&w.link, w)
 	}
 	return l.late.Back()
+}
+
+// probes reports whether this turn, which is w's, is for finding out whether more time would help.
+func (q *Queue[T]) probes(w *Waiter[T], now time.Duration) bool {
+	if q.late < tooManyTimeouts || w.Timeout == 0 && !w.Cancellable {
+		return false
+	}
+	if now < q.nextProbe {
+		// A task that is cut short may go on in the downstream. Then a lower limit holds nothing back, unless tasks have their time.
+		return q.lowered
+	}
+	// A probe that hangs holds its slot for about as long as w has waited.
+	q.nextProbe = now + (now-w.Arrived)*time.Duration(max(1, slotsPerProbe/max(1, q.limit)))
+	return true
+}
+
+// passesOver reports whether w, whose turn it is, should give way to those behind it.
+func (q *Queue[T]) passesOver(l *line[T], w *Waiter[T], now time.Duration) bool {
+	allowed, waited, newest := q.allowed(w, now), now-w.Arrived, l.newest()
+	if allowed == 0 || !q.checkOverload(l, waited, allowed) || q.hopeless(l, w, now) {
+		return false
+	}
+	return newest.left(now) > w.left(now) && !q.runs.enough(allowed-waited, allowed)
 }
 
 // allowed returns how long after its arrival w will give up, or 0 if nothing says that it
@@ -198,23 +235,30 @@ func (q *Queue[T]) checkOverload(l *line[T], waited, allowed time.Duration) bool
 	return l.overloaded
 }
 
-func (q *Queue[T]) hopeless(w *Waiter[T], now time.Duration) bool {
-	return w.Timeout > 0 && w.Timeout >= q.shortest && w.Timeout-(now-w.Arrived) < q.shortest
+// hopeless reports whether w has less time than any task has taken, while another in l has enough.
+// It might yet be quicker than all before it, so it is not refused for nothing.
+func (q *Queue[T]) hopeless(l *line[T], w *Waiter[T], now time.Duration) bool {
+	return w.Timeout > 0 && w.Timeout >= q.shortest && w.left(now) < q.shortest && l.newest().left(now) >= q.shortest
 }
 
 // Served notes that a task which had waited ended in time.
-func (q *Queue[T]) Served() { q.timeouts, q.hangs = max(0, q.timeouts-1), 0 }
+func (q *Queue[T]) Served(ran time.Duration) {
+	q.runs.add(ran, true)
+	q.timeouts, q.late = max(0, q.timeouts-1), 0
+}
 
-// Abandoned notes that a task which had waited ended after its caller had left, or its deadline
-// had passed. The wait is not to blame if the task ran longer than it waited, or if it hung.
-func (q *Queue[T]) Abandoned(waited, ran time.Duration) {
+// Abandoned notes that a task which had waited ended after its caller had left, or its timeout, if it had one,
+// had passed. The wait is not to blame if the task ran longer than it waited, or if it was better cut short.
+func (q *Queue[T]) Abandoned(waited, ran, timeout time.Duration) {
+	q.runs.add(ran, false)
+	if allowed := cmp.Or(timeout, q.patience); allowed > 0 {
+		q.runs.addOverrun(ran, waited+ran-allowed)
+	}
 	if waited <= ran || q.Len() == 0 {
 		return
 	}
-	if q.long > 0 && float64(ran) > hangFactor*float64(q.long) {
-		if q.hangs++; q.hangs <= mostHangsInARow {
-			return
-		}
+	if q.late++; q.runs.enough(ran, waited+ran) {
+		return
 	}
 	q.timeouts = min(q.timeouts+servedPerTimeout, mostTimeouts*servedPerTimeout)
 	if q.patience > 0 || q.timingOut() { // a few who leave are no reason to change the order

@@ -25,7 +25,8 @@ func runTimes(count int64, shortest, mean time.Duration) window.Timings {
 // One task runs at a time, for 100 ms on average and 50 at least.
 func fill(w waiter, arrivals ...int) *queue.Queue[int] {
 	q := new(queue.Queue[int])
-	q.SetPace(runTimes(100, 50*ms, 100*ms), 1)
+	q.Served(100 * ms)
+	q.SetPace(runTimes(100, 50*ms, 100*ms), 1, false)
 	for _, at := range arrivals {
 		next := w
 		next.Value, next.Arrived = at, time.Duration(at)*ms
@@ -55,6 +56,7 @@ func TestOrder(t *testing.T) {
 		"no deadline":               {waiter{Cancellable: true}, []int{0, 1, 990}, []int{0, 1, 990}, nil},
 		"one is late":               {timed, []int{590, 700, 900}, []int{700, 900, 590}, nil},
 		"overloaded":                {timed, []int{590, 700, 740, 800, 900, 990}, []int{990, 900, 800, 740, 700, 590}, nil},
+		"none can finish":           {timed, []int{530, 540}, []int{540, 530}, nil},
 		"one cannot finish":         {timed, []int{540, 900}, []int{900}, []int{540}},
 		"quicker than any task yet": {waiter{Timeout: 40 * ms}, []int{985, 990}, []int{985, 990}, nil},
 	} {
@@ -91,7 +93,7 @@ func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
 		var sample window.Sample
 		sampler.Collect(time.Time{}.Add(at), window.Reading{}, &sample)
 		q := fill(waiter{Timeout: time.Second}, 0, 500)
-		q.SetPace(sample.Successes, 1)
+		q.SetPace(sample.Successes, 1, false)
 		w, _ := q.Next(now)
 		return w.Value
 	}
@@ -103,18 +105,18 @@ func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
 
 func TestAFewRunTimesRefuseNobody(t *testing.T) {
 	q := fill(waiter{Timeout: 500 * ms}, 0)
-	q.SetPace(runTimes(19, 400*ms, 400*ms), 1)
+	q.SetPace(runTimes(19, 400*ms, 400*ms), 1, false)
 	_, refused := drain(q, 200*ms)
 	assert.Empty(t, refused)
 }
 
-// history tells q of tasks that waited, and timed out, and then of others that were served.
+// history tells q of tasks that waited, and timed out in half of their run, and then of others that were served.
 func history(q *queue.Queue[int], waited time.Duration, timeouts, served int) *queue.Queue[int] {
 	for range timeouts {
-		q.Abandoned(waited, 50*ms)
+		q.Abandoned(waited, 50*ms, waited+25*ms)
 	}
 	for range served {
-		q.Served()
+		q.Served(100 * ms)
 	}
 	return q
 }
@@ -135,22 +137,54 @@ func TestFrequentTimeoutsShowOverload(t *testing.T) {
 	assert.False(t, overloaded(1, 1000, 40), "after a stall")
 }
 
-func TestOnlyTimeoutsThatTheWaitCausedShowOverload(t *testing.T) {
-	overloaded := func(ran time.Duration, timeouts, served int) bool {
-		q := fill(waiter{Timeout: time.Second}, 0, 200) // a long task takes 100 ms
-		for range 10 {
-			history(q, 0, 0, served)
-			for range timeouts {
-				q.Abandoned(time.Second-ran, ran)
-			}
-		}
-		w, _ := q.Next(300 * ms)
-		return w.Value != 0
+// overloaded returns a queue in which tasks with a second each have come every 20 ms, and the oldest has 20 ms left.
+func overloaded(lowered bool, learn func(*queue.Queue[int])) *queue.Queue[int] {
+	var arrivals []int
+	for at := 20; at < 1000; at += 20 {
+		arrivals = append(arrivals, at)
 	}
-	assert.True(t, overloaded(140*ms, 1, 2), "cut off soon after the longest successes")
-	assert.False(t, overloaded(160*ms, 1, 2), "cut off long after them")
-	assert.False(t, overloaded(160*ms, 50, 1), "most hang")
-	assert.True(t, overloaded(160*ms, 8, 0), "none ends in time, so the run times may be out of date")
+	q := fill(waiter{Timeout: time.Second}, arrivals...)
+	learn(q)
+	q.SetPace(runTimes(100, 10*ms, 250*ms), 1, lowered)
+	return q
+}
+
+func TestSlowTasksAreCutShortIfThatServesMore(t *testing.T) {
+	const oldest, hasEnough, newest = 20, 40, 980
+	for name, c := range map[string]struct {
+		quick, slow time.Duration // four tasks in five, and the fifth
+		ranLate     time.Duration // what a task with 100 ms left ran
+		first       int
+	}{
+		"a few are far slower":         {15 * ms, 490 * ms, 100 * ms, oldest},
+		"the quick ones need more":     {30 * ms, 490 * ms, 100 * ms, hasEnough},
+		"all are alike":                {100 * ms, 110 * ms, 100 * ms, newest},
+		"they ignore their deadlines":  {15 * ms, 490 * ms, 490 * ms, newest},
+		"there is room for nearly all": {1 * ms, 95 * ms, 100 * ms, newest},
+	} {
+		w, _ := overloaded(false, func(q *queue.Queue[int]) {
+			for range 50 {
+				for _, took := range []time.Duration{c.quick, c.quick, c.quick, c.quick, c.slow} {
+					q.Served(took)
+				}
+			}
+			q.Abandoned(900*ms, c.ranLate, time.Second)
+			q.Served(c.quick)
+		}).Next(time.Second)
+		assert.Equal(t, c.first, w.Value, name)
+	}
+}
+
+func TestTheNewestIsTriedWhenNothingEndsInTime(t *testing.T) {
+	hang := func(q *queue.Queue[int]) {
+		for range 512 { // so that no success is remembered
+			q.Abandoned(980*ms, 20*ms, time.Second)
+		}
+	}
+	served, _ := drain(overloaded(false, hang), time.Second)
+	assert.Equal(t, []int{980, 20, 40}, served[:3], "once, at Max")
+	served, _ = drain(overloaded(true, hang), time.Second)
+	assert.Equal(t, []int{980, 960, 940}, served[:3], "each time, under a lower limit")
 }
 
 func TestPatience(t *testing.T) {
@@ -165,7 +199,7 @@ func TestPatience(t *testing.T) {
 	t.Run("is not learnt from a few, nor from tasks that ran long", func(t *testing.T) {
 		q := history(fresh(), 400*ms, 7, 0)
 		for range 8 {
-			q.Abandoned(400*ms, 500*ms)
+			q.Abandoned(400*ms, 500*ms, 0)
 		}
 		assert.Equal(t, inOrder, order(q))
 	})
@@ -215,7 +249,7 @@ func TestInvariants(t *testing.T) {
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"wait":    func(t *rapid.T) { now += span.Draw(t, "time") / 4 },
-			"pace":    func(t *rapid.T) { d := span.Draw(t, "run"); q.SetPace(runTimes(50, d/2, d), 2) },
+			"pace":    func(t *rapid.T) { d := span.Draw(t, "run"); q.SetPace(runTimes(50, d/2, d), 2, d > 500*ms) },
 			"abandon": func(t *rapid.T) { history(&q, span.Draw(t, "waited"), 8, 0) },
 			"push": func(t *rapid.T) {
 				w := &waiter{Arrived: now, Timeout: span.Draw(t, "timeout"), MaxWait: span.Draw(t, "wait"), Cancellable: rapid.Bool().Draw(t, "cancellable")}

@@ -213,7 +213,7 @@ func (s *supply) setPlan(p plan) {
 	}
 	s.plan = p
 	s.lifetime.Store(int64(p.lifetime))
-	s.requests.SetPace(p.runTimes, p.limit)
+	s.requests.SetPace(p.runTimes, p.limit, false)
 	s.settleLocked(context.Background())
 	s.dialAheadLocked()
 }
