@@ -53,7 +53,8 @@ type Stats struct {
 
 	// The same, up to the last tick. Above 100,000 tasks a second, Late, Waits and the
 	// times are estimates. The times are seconds because a time.Duration would overflow.
-	Late         uint64  `json:"late"` // tasks that started after the target wait
+	Late         uint64  `json:"late"`      // tasks that started after the target wait
+	TimedOut     uint64  `json:"timed_out"` // failed tasks that ran out of time, or ended after their caller's deadline
 	WorkerStarts uint64  `json:"worker_starts"`
 	BusySeconds  float64 `json:"busy_seconds"`
 	WaitSeconds  float64 `json:"wait_seconds"`
@@ -74,6 +75,7 @@ func (s Stats) MarshalJSON() ([]byte, error) {
 
 func (s *Stats) add(sample *window.Sample) {
 	s.Late += uint64(sample.Late)
+	s.TimedOut += uint64(sample.Timeouts)
 	s.WorkerStarts += uint64(sample.Starts.Count)
 	s.BusySeconds += sample.BusyTime.Seconds()
 	s.WaitSeconds += sample.Waits.Total.Seconds()

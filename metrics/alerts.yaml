@@ -26,6 +26,16 @@ groups:
           summary: Pool {{ $labels.pool }} cannot start workers or open connections.
           description: The log of {{ $labels.instance }} has the error.
 
+      - alert: TidepoolTasksTimeOut
+        expr: |
+          (rate(tidepool_tasks_timed_out_total[3m]) + rate(tidepool_tasks_overloaded_total[3m]))
+          / rate(tidepool_tasks_completed_total[3m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: In pool {{ $labels.pool }}, {{ $value | humanizePercentage }} of the tasks time out or meet an overload.
+          description: Look at the downstream of {{ $labels.instance }}. A higher Max, or more replicas, may make it worse.
+
       - alert: TidepoolRefusingTasks
         expr: |
           rate(tidepool_tasks_rejected_total[3m]) / rate(tidepool_tasks_submitted_total[3m])
@@ -49,7 +59,7 @@ groups:
             If it is demand, workers start too slowly for the load's bursts, so raise Min.
 
       - alert: TidepoolLimitLowered
-        expr: avg_over_time(tidepool_constraint{constraint="downstream"}[5m]) > 0.5
+        expr: sum without (constraint) (avg_over_time(tidepool_constraint{constraint=~"downstream|trial"}[5m])) > 0.5
         for: 10m
         labels: {severity: info}
         annotations:

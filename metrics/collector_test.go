@@ -53,12 +53,12 @@ func TestEachSeriesHasItsOwnFigure(t *testing.T) {
 		"tasks_submitted_total p": 11, "tasks_completed_total p": 12, "tasks_rejected_total p": 13,
 		"tasks_lent_total p": 14, "tasks_borrowed_total p": 15, "tasks_failed_total p": 16, "tasks_overloaded_total p": 17,
 		"tasks_late_total p": 18, "worker_starts_total p": 19, "busy_seconds_total p": 20.5, "wait_seconds_total p": 21.5,
-		"worker_failed_starts_total p": 22, "target_ratio p": 0.9, "task_wait_seconds p": 0,
+		"worker_failed_starts_total p": 22, "tasks_timed_out_total p": 23, "target_ratio p": 0.9, "task_wait_seconds p": 0,
 		"stalled p": 1, "paused p": 0, "constraint max p": 1, "constraint min p": 0, "constraint demand p": 0, "constraint downstream p": 0, "constraint trial p": 0,
 	}, scrape(t, &snapshot{
 		Name: "p", Workers: 2, Starting: 3, Busy: 4, Queued: 5, Min: 6, Max: 7, Suggested: 8, Limit: 9, Wanted: 10,
 		Submitted: 11, Completed: 12, Rejected: 13, Lent: 14, Borrowed: 15, Stalled: true,
-		Failed: 16, Overloaded: 17, Late: 18, WorkerStarts: 19, BusySeconds: 20.5, WaitSeconds: 21.5, FailedStarts: 22, TargetShare: 0.9,
+		Failed: 16, Overloaded: 17, Late: 18, WorkerStarts: 19, BusySeconds: 20.5, WaitSeconds: 21.5, FailedStarts: 22, TimedOut: 23, TargetShare: 0.9,
 		Reason: estimator.Reason{Constraint: estimator.Max},
 	}))
 }

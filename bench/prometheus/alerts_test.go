@@ -32,7 +32,7 @@ type object = map[string]any
 func TestEachAlertFiresInItsTroubleAndNeverOnAHealthyPool(t *testing.T) {
 	poolOf := map[string]string{
 		"TidepoolStalled": "hung", "TidepoolWorkersCannotStart": "unreachable", "TidepoolRefusingTasks": "flooded",
-		"TidepoolMissesGoal": "full", "TidepoolLimitLowered": "contended",
+		"TidepoolMissesGoal": "full", "TidepoolLimitLowered": "contended", "TidepoolTasksTimeOut": "timeouts",
 	}
 	rules, err := filepath.Abs("../../metrics/alerts.yaml")
 	require.NoError(t, err)

@@ -94,6 +94,7 @@ func addTotals(sum, s *controller.Stats, sign int) {
 	sum.Failed += uint64(sign) * s.Failed
 	sum.Overloaded += uint64(sign) * s.Overloaded
 	sum.Rejected += uint64(sign) * s.Rejected
+	sum.TimedOut += uint64(sign) * s.TimedOut
 	sum.Late += uint64(sign) * s.Late
 	sum.BusySeconds += float64(sign) * s.BusySeconds
 	sum.WaitSeconds += float64(sign) * s.WaitSeconds

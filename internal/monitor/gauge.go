@@ -20,11 +20,16 @@ type gauge struct {
 	submitted, rejected, workerStarts, failedStarts uint64
 	figures                                         Figures
 
-	lateShare  float64       // of the tasks that last started, unless none waits since
-	startsFail bool          // no worker has started since one failed to
-	taskLength time.Duration // the mean, as of the last period in which one ended
-	stalledFor time.Duration // tasks have been running and waiting, and none has ended
-	decided    decision      // the last that was worth telling
+	lateShare               float64 // of the tasks that last started, unless none waits since
+	startsFail              bool    // no worker has started since one failed to
+	startErr                error   // why, as told to the monitor
+	wasted                  float64 // the share that timed out or met an overload, of the tasks that last ended, unless none runs since
+	peakBusy                int     // since the limit was last at Max
+	lastWork, lastRejection time.Time
+	rejectedLately          uint64        // since the last calm
+	taskLength              time.Duration // the mean, as of the last period in which one ended
+	stalledFor              time.Duration // tasks have been running and waiting, and none has ended
+	decided                 decision      // the last that was worth telling
 }
 
 // Figures describe one period. Rates are per second, and times in seconds. Waits are 0 if no task started.
@@ -39,7 +44,7 @@ type Figures struct {
 	Busy       float32   `json:"mean_busy"`
 	Queued     float32   `json:"queued"`
 	Suggested  float32   `json:"suggested"`
-	Limit      float32   `json:"limit"` // in the history of a wrapper with keys, the lowest
+	Limit      float32   `json:"limit"` // for a wrapper with keys, the lowest
 	Max        float32   `json:"max"`
 	TaskLength float32   `json:"mean_task_seconds"`
 	MeanWait   float32   `json:"mean_wait_seconds"`
@@ -81,7 +86,28 @@ func (g *gauge) read(now time.Time, s *controller.Stats, cfg *controller.Config)
 	}
 	g.startsFail = g.workerStarts == 0 && (g.startsFail || g.failedStarts > 0)
 
+	if g.peakBusy = max(g.peakBusy, s.Busy); s.Limit == s.Max {
+		g.peakBusy = s.Busy
+	}
+	if g.submitted > 0 || s.Busy > 0 {
+		g.lastWork = now
+	}
+	if now.Sub(g.lastRejection) > calm {
+		g.rejectedLately = 0
+	}
+	if g.rejected > 0 {
+		g.lastRejection, g.rejectedLately = now, g.rejectedLately+g.rejected
+	}
+	g.readEnds(s, completed)
+	g.at, g.stats, g.cfg = now, *s, cfg
+}
+
+func (g *gauge) readEnds(s *controller.Stats, completed uint64) {
+	if s.Busy == 0 {
+		g.wasted = 0
+	}
 	if completed > 0 {
+		g.wasted = min(1, float64(rise(g.stats.TimedOut+g.stats.Overloaded, s.TimedOut+s.Overloaded))/float64(completed))
 		g.figures.TaskLength = g.figures.Busy / g.figures.Completed
 		g.taskLength = time.Duration(s.BusySeconds / float64(s.Completed) * float64(time.Second))
 	}
@@ -90,13 +116,15 @@ func (g *gauge) read(now time.Time, s *controller.Stats, cfg *controller.Config)
 	} else if s.Queued > 0 || g.rejected > 0 {
 		g.stalledFor += g.span
 	}
-	g.at, g.stats, g.cfg = now, *s, cfg
 }
 
 // rise is 0 for a total that fell, as that of a consumer does when its broker's jobs go to another.
 func rise[T uint64 | float64](from, to T) T { return to - min(from, to) }
 
 func (g *gauge) stalled() bool {
+	if g.stats.Completed == 0 {
+		return g.stalledFor >= max(firstStall, g.cfg.TargetWait)
+	}
 	return g.stalledFor >= max(lasting, g.cfg.TargetWait, stallLengths*g.taskLength)
 }
 

@@ -53,7 +53,7 @@ func (m *Monitor) recordLocked() {
 	if !recording.Load() {
 		return
 	}
-	figures := m.whole.figures
+	figures := &m.whole.figures
 	if m.keys == nil {
 		m.decideLocked(&m.whole)
 	}
@@ -61,7 +61,7 @@ func (m *Monitor) recordLocked() {
 		figures.Limit = min(figures.Limit, g.figures.Limit)
 		m.decideLocked(g)
 	}
-	m.figures = keep(m.figures, figures, int(span/Period))
+	m.figures = keep(m.figures, *figures, int(span/Period))
 }
 
 // noteLineLocked keeps a line whether or not it is logged, unless it comes soon after its like, and no trouble has ended since.
@@ -96,6 +96,7 @@ func (l line) event() Event {
 type decision struct {
 	limit, suggested int
 	constraint       estimator.Constraint
+	text             string
 }
 
 // decideLocked tells in plain words how the decision has changed, if it is by enough.
@@ -122,6 +123,10 @@ func (m *Monitor) decideLocked(g *gauge) {
 	}
 	was.constraint = constraint
 	text := strings.Join(append(said, g.explain()), " ")
+	if text == was.text {
+		return
+	}
+	was.text = text
 	m.decisions = keep(m.decisions, Event{g.at, shorten(g.key), text, s.Reason.String()}, mostEvents)
 }
 
@@ -144,6 +149,8 @@ func (g *gauge) explain() string {
 		return "No task is ending."
 	case g.startsFail && (s.Queued > 0 || s.Workers < s.Min):
 		return "Workers fail to start."
+	case g.wasted > wastedShare && s.Limit == s.Max:
+		return "Tasks time out, or overload the downstream."
 	case g.is(estimator.Downstream):
 		return "The limit follows what the downstream can take."
 	case g.is(estimator.Trial):
@@ -151,9 +158,9 @@ func (g *gauge) explain() string {
 	case g.is(estimator.Max):
 		return fmt.Sprintf("The load could use %d workers, but Max is %d.", s.Wanted, s.Max)
 	case g.late() && g.full():
-		return "Tasks start late, because of Max."
+		return "Tasks have started late, because of Max."
 	case g.late():
-		return "Tasks start late."
+		return "Tasks have started late."
 	case g.submitted == 0 && s.Busy+s.Queued == 0:
 		return "No tasks are coming."
 	}

@@ -54,7 +54,7 @@ func (m *Monitor) Log(level slog.Level, message string, args ...any) {
 // StartFailed logs why a worker could not start.
 func (m *Monitor) StartFailed(err error) {
 	m.mu.Lock()
-	m.startErr = err
+	m.whole.startErr = err
 	m.mu.Unlock()
 	m.Log(slog.LevelWarn, cannotStart, "error", err)
 }
@@ -79,5 +79,9 @@ func (m *Monitor) admitLocked(now time.Time, l *line) bool {
 
 func (m *Monitor) write(l line) {
 	cfg := m.config()
-	cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name).Log(context.Background(), l.level, "tidepool: "+l.message, l.args...)
+	logger := cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name)
+	if cfg.Name == "" {
+		logger = logger.With("made_by", m.madeBy())
+	}
+	logger.Log(context.Background(), l.level, "tidepool: "+l.message, l.args...)
 }

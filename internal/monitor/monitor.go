@@ -5,6 +5,7 @@
 package monitor
 
 import (
+	"runtime"
 	"sync"
 	"time"
 
@@ -36,14 +37,15 @@ type Monitor struct {
 	whole    gauge
 	keys     map[string]*gauge
 	episodes [len(troubles)]episode
-	startErr error // why a worker last failed to start
 	paces    map[string]*pace
 	history
 }
 
 // New returns a monitor that can log, and looks at nothing yet. The function gives the Config in force, and must take no lock.
 func New(config func() *controller.Config) *Monitor {
-	return &Monitor{config: config, paces: map[string]*pace{}}
+	m := &Monitor{config: config, paces: map[string]*pace{}}
+	runtime.Callers(1, m.callers[:])
+	return m
 }
 
 // Start calls source now, and then every [Period] until [Monitor.Stop].
@@ -98,7 +100,12 @@ func (m *Monitor) look() {
 	m.mu.Lock()
 	m.readLocked(&whole, byKey)
 	m.recordLocked()
-	lines := m.judgeLocked()
+	var lines []line
+	for i := range troubles {
+		if l, due := m.judgeLocked(&troubles[i], &m.episodes[i]); due {
+			lines = append(lines, l)
+		}
+	}
 	m.mu.Unlock()
 	for _, l := range lines {
 		m.write(l)

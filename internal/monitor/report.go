@@ -10,12 +10,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/tidepool/tidepool/controller"
 )
 
-// mostKeys is how many keys a report lists.
-const mostKeys = 50
+const (
+	// mostKeys is how many keys a report lists.
+	mostKeys = 50
+	// recent is how long a trouble may be absent before its label says so.
+	recent = 3 * Period
+)
 
 // running has the monitors between Start and Stop. Its lock comes after theirs.
 var running = struct {
@@ -31,7 +36,6 @@ type listing struct {
 }
 
 func (m *Monitor) enlist() {
-	runtime.Callers(2, m.callers[:])
 	running.Lock()
 	defer running.Unlock()
 	running.last++
@@ -58,6 +62,7 @@ type Summary struct {
 	Name     string   `json:"name"`
 	Troubles []string `json:"troubles,omitempty"`
 	State    string   `json:"state"` // in plain words
+	Idle     bool     `json:"idle"`  // in all of its history
 	Now      Figures  `json:"now"`
 }
 
@@ -82,9 +87,13 @@ func (m *Monitor) Summary() Summary {
 }
 
 func (m *Monitor) summaryLocked() Summary {
-	s := Summary{ID: m.id, Name: m.whole.cfg.Name, State: m.whole.explain(), Now: m.whole.figures}
+	s := Summary{ID: m.id, Name: m.whole.cfg.Name, State: m.whole.explain(), Now: m.whole.figures, Idle: m.whole.at.Sub(m.whole.lastWork) > span}
 	for i, e := range m.episodes {
-		if !e.began.IsZero() {
+		switch {
+		case e.began.IsZero():
+		case e.absent > recent:
+			s.Troubles = append(s.Troubles, fmt.Sprintf("%s, %v ago", troubles[i].label, e.absent.Round(time.Second)))
+		default:
 			s.Troubles = append(s.Troubles, troubles[i].label)
 		}
 	}

@@ -10,17 +10,21 @@ import (
 	"github.com/tidepool/tidepool/internal/monitor"
 )
 
-// side is the width and the height of a chart's grid, which the page stretches to fit.
-const side = 1000
+const (
+	// side is the width and the height of a chart's grid, which the page stretches to fit.
+	side = 1000
+	// shortestSpan is the time that a new pool's charts cover.
+	shortestSpan = 20 * time.Second
+)
 
 type figures = monitor.Figures
 
 // A chart has its labels outside the drawing, so that they keep their size on any screen.
 type chart struct {
-	Title       string
-	Top, Middle string
-	From, To    time.Time
-	Lines       []line
+	Title          string
+	Top, Middle    string
+	From, Half, To time.Time
+	Lines          []line
 }
 
 type line struct {
@@ -48,12 +52,12 @@ func charts(r monitor.Report, all bool) []chart {
 			plot{"failed", "third", func(f *figures) float32 { return f.Failed }},
 			plot{"refused", "bad", func(f *figures) float32 { return f.Rejected }}),
 		draw(&r, "Workers", amount,
-			plot{"ready", "first", func(f *figures) float32 { return f.Workers }}, busy,
+			plot{"all", "first", func(f *figures) float32 { return f.Workers }}, busy,
 			plot{"suggested", "guide", func(f *figures) float32 { return f.Suggested }}),
 		draw(&r, "Limit", amount, limit, busy,
 			plot{"Max", "guide", func(f *figures) float32 { return f.Max }}),
-		draw(&r, "Waits", seconds,
-			plot{"p99", "first", func(f *figures) float32 { return ifAny(f.Started, f.P99Wait) }},
+		draw(&r, "Waits of the tasks that started", seconds,
+			plot{"p99 ≈", "first", func(f *figures) float32 { return ifAny(f.Started, f.P99Wait) }},
 			plot{"mean", "second", func(f *figures) float32 { return ifAny(f.Started, f.MeanWait) }},
 			plot{"target", "guide", func(f *figures) float32 { return f.TargetWait }}),
 	}
@@ -81,7 +85,7 @@ func draw(r *monitor.Report, title string, format func(float32) string, plots ..
 		history = []figures{r.Now}
 	}
 	latest := &history[len(history)-1]
-	span := latest.Time.Sub(history[0].Time).Truncate(time.Minute) + time.Minute
+	span := max(shortestSpan, latest.Time.Sub(history[0].Time))
 	highest := make([]float32, len(plots))
 	for i, p := range plots {
 		for j := range history {
@@ -91,7 +95,7 @@ func draw(r *monitor.Report, title string, format func(float32) string, plots ..
 		}
 	}
 	top := roundUp(slices.Max(highest))
-	c := chart{Title: title, Top: format(top), Middle: format(top / 2), From: latest.Time.Add(-span), To: latest.Time}
+	c := chart{Title: title, Top: format(top), Middle: format(top / 2), From: latest.Time.Add(-span), Half: latest.Time.Add(-span / 2), To: latest.Time}
 	for i, p := range plots {
 		if highest[i] > 0 || i < 2 { // no line for failures that there never were
 			c.Lines = append(c.Lines, line{p.name, p.class, format(p.value(latest)), c.path(history, p, top)})

@@ -83,24 +83,33 @@ func serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// newPage puts the pools that are in trouble first. Otherwise the order stays put while someone reads.
+// newPage puts the pools that are in trouble first, and idle ones last. Otherwise the order stays put while someone reads.
 func newPage(monitors map[int]*monitor.Monitor) page {
 	p := page{Time: time.Now(), Count: len(monitors), Pools: []monitor.Report{}, Whole: len(monitors) == 1}
 	all := make([]monitor.Summary, 0, len(monitors))
 	for _, m := range monitors {
 		all = append(all, m.Summary())
 	}
-	troubled := func(s monitor.Summary) int { return min(1, len(s.Troubles)) }
 	slices.SortFunc(all, func(a, b monitor.Summary) int {
-		return cmp.Or(troubled(b)-troubled(a), strings.Compare(a.Name, b.Name), a.ID-b.ID)
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Name, b.Name), a.ID-b.ID)
 	})
 	for i, s := range all {
-		if p.Troubled += troubled(s); i < mostCharted {
+		if p.Troubled += min(1, len(s.Troubles)); i < mostCharted {
 			p.Pools = append(p.Pools, monitors[s.ID].Report())
 		}
 	}
 	p.More = all[len(p.Pools):]
 	return p
+}
+
+func rank(s monitor.Summary) int {
+	switch {
+	case len(s.Troubles) > 0:
+		return 0
+	case s.Idle:
+		return 2
+	}
+	return 1
 }
 
 var (

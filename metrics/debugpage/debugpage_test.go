@@ -96,7 +96,9 @@ func TestEveryPoolIsListedAndThoseInTroubleComeFirst(t *testing.T) {
 		}
 		refusing := newGate(t, "z", wrap.WithQueueSize(0))
 		require.NoError(t, refusing.Pause())
-		require.Error(t, refusing.Do(t.Context(), second))
+		for range 10 {
+			require.Error(t, refusing.Do(t.Context(), second))
+		}
 		time.Sleep(3 * time.Second)
 
 		p := read(t, "")

@@ -3,6 +3,7 @@
 package troubled
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type service struct {
 
 // Start runs the pools until the test ends. Their troubles begin after calm, and last for rough.
 //
-// The pools "healthy", "slow-tasks" and "idle" have none. The others are "contended", "full", "flooded", "unreachable", "hung" and "tenants".
+// The pools "healthy", "slow-tasks" and "idle" have none. The others are "contended", "full", "flooded", "unreachable", "hung", "timeouts" and "tenants".
 func Start(t *testing.T, calm, rough time.Duration) []Source {
 	t.Helper()
 	s := &service{t: t, from: time.Now().Add(calm), until: time.Now().Add(calm + rough)}
@@ -57,6 +58,12 @@ func Start(t *testing.T, calm, rough time.Duration) []Source {
 		}
 		return lasts(time.Second)(ctx)
 	})
+	s.gate("timeouts", 64, s.rate(5, 5), func(ctx context.Context) error {
+		if s.troubled() {
+			return cmp.Or(lasts(2*time.Second)(ctx), context.DeadlineExceeded)
+		}
+		return lasts(time.Second / 2)(ctx)
+	}, wrap.WithMaxWait(2*time.Second))
 	s.gate("contended", 100, s.rate(10, 50), contended(8), wrap.WithMaxWait(2*time.Second))
 	s.unreachable()
 	s.tenants()

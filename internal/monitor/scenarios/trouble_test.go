@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sort"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -32,6 +33,7 @@ func TestAHealthyPoolIsSilent(t *testing.T) {
 		"tasks that take minutes":    {controller.Config{Max: 8}, 3, 2 * time.Minute, 0},
 		"a burst to Max each minute": {controller.Config{Max: 2}, 10, time.Second, time.Minute},
 		"experiments on long tasks":  {controller.Config{Max: 64}, 16, 5 * time.Second, 0},
+		"a queue of long tasks":      {controller.Config{Max: 2, TargetWait: 4 * time.Minute}, 3, 2 * time.Minute, 0},
 		"starting with care":         {controller.Config{Max: 64, InitialLimit: 4}, 3, time.Second, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -54,10 +56,23 @@ func TestALimitThatFallsAndComesBack(t *testing.T) {
 		require.NotEmpty(t, falls)
 		assert.Regexp(t, `level=WARN .* pool=p limit=\d+ max=32 reason="held by`, falls[0])
 
-		call(3, 2*time.Minute, func() { _ = gate.Do(t.Context(), task) })
-		ends := log.with("no longer keeps the limit down")
-		require.NotEmpty(t, ends)
-		assert.Regexp(t, `level=INFO .* limit=32`, ends[len(ends)-1])
+		call(3, 16*time.Minute, func() { _ = gate.Do(t.Context(), task) })
+		lines := log.with("limit")
+		assert.Regexp(t, `level=INFO .* no longer keeps the limit down`, lines[len(lines)-1])
+	})
+}
+
+func TestADownstreamThatOnlyTimesOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, log := fake(t, func(s *controller.Stats, age time.Duration) {
+			s.Completed, s.TimedOut, s.Busy = s.Completed+4, s.TimedOut+4, 200
+			if age > time.Minute { // the tasks above the limit have ended by the next look, and no verdict comes
+				s.Reason.Constraint, s.Limit, s.Busy = estimator.Trial, 4, 4
+			}
+		})
+		time.Sleep(5 * time.Minute)
+		assert.Contains(t, log.one(t, "tasks time out"), "percent=100")
+		assert.Contains(t, log.one(t, "the limit is down"), "limit=4 max=500")
 	})
 }
 
@@ -65,8 +80,8 @@ func TestAPoolThatIsLateAtMax(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gate, log := newGate(t, controller.Config{Max: 2, NoCeiling: true})
 		call(10, 2*time.Minute, func() { _ = gate.Do(t.Context(), sleep(3*time.Second)) })
-		assert.Contains(t, log.one(t, ""), `is at Max, and misses its goal" pool=p max=2 wanted=10 queued=8 late_percent=100 target_wait=10ms`)
-		time.Sleep(time.Minute)
+		assert.Contains(t, log.one(t, ""), `is at Max, and misses its goal" pool=p max=2 late_percent=100 target_wait=10ms`)
+		time.Sleep(2 * time.Minute)
 		log.one(t, "no longer misses")
 	})
 }
@@ -76,25 +91,26 @@ func TestRefusals(t *testing.T) {
 		gate, log := newGate(t, controller.Config{Max: 1}, wrap.WithQueueSize(0))
 		call(3, 10*time.Second, func() { _ = gate.Do(t.Context(), sleep(time.Second)); time.Sleep(300 * time.Millisecond) })
 		log.one(t, "tasks are refused")
-		time.Sleep(time.Minute)
+		time.Sleep(2 * time.Minute)
 		log.one(t, "no longer refused")
 	})
 }
 
-func TestAStallButNotAPause(t *testing.T) {
+func TestAPauseAndThenAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gate, log := newGate(t, controller.Config{Max: 1})
+		require.NoError(t, gate.Do(t.Context(), sleep(time.Second)))
 		for range 2 {
 			go func() { _ = gate.Do(t.Context(), sleep(3*time.Minute)) }()
 		}
 		time.Sleep(time.Second)
 		require.NoError(t, gate.Pause())
 		time.Sleep(time.Minute)
-		assert.Empty(t, log.with(""))
+		assert.Contains(t, log.one(t, ""), "is paused, and tasks wait")
 		require.NoError(t, gate.Resume())
 		time.Sleep(time.Minute)
-		assert.Contains(t, log.one(t, ""), `none has ended for a long time" pool=p for=30s running=1 queued=1`)
-		time.Sleep(2 * time.Minute)
+		assert.Contains(t, log.one(t, "WARN"), `none has ended for a long time" pool=p for=30s running=1 queued=1`)
+		time.Sleep(3 * time.Minute)
 		log.one(t, "no longer stalled")
 	})
 }
@@ -128,10 +144,10 @@ func TestKeysShareOneLine(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, gate.Pause())
 		for i := range 200 {
-			go func() { _ = gate.Do(t.Context(), strconv.Itoa(max(i, 7)), sleep(0)) }()
+			go func() { _ = gate.Do(t.Context(), strconv.Itoa(i%30), sleep(0)) }()
 		}
 		time.Sleep(5 * time.Second)
-		assert.Contains(t, log.one(t, ""), "rejected=8 submitted=8 in=2s queued=0 limit=1000 key=7 keys_affected=193")
+		assert.Contains(t, log.one(t, ""), "rejected=7 queued=0 limit=1000 key=0 keys_affected=30")
 		require.NoError(t, gate.Close(t.Context()))
 	})
 }
@@ -164,14 +180,20 @@ func TestALimitIsLoggedAgainOnlyWhenItHalvesOrAnHourPasses(t *testing.T) {
 func TestTroubleThatComesAndGoesIsBoundedInEveryHour(t *testing.T) {
 	for _, period := range []time.Duration{4 * time.Second, 26 * time.Second, 3 * time.Minute, 31 * time.Minute} {
 		synctest.Test(t, func(t *testing.T) {
+			var refusedAt []time.Time
 			_, log := fake(t, func(s *controller.Stats, age time.Duration) {
-				if age%period < monitor.Period && age < 3*time.Hour {
-					s.Submitted, s.Rejected = s.Submitted+1, s.Rejected+1
+				if age%period < monitor.Period && age > 0 && age < 3*time.Hour {
+					refusedAt = append(refusedAt, time.Now())
+					s.Submitted, s.Rejected = s.Submitted+10, s.Rejected+10
 				}
 			})
-			time.Sleep(3*time.Hour + time.Minute)
+			time.Sleep(3*time.Hour + 16*time.Minute)
 			assert.GreaterOrEqual(t, len(log.with("are refused")), 3, period)
 			assert.Contains(t, log.lines[len(log.lines)-1], "no longer refused")
+			for _, at := range refusedAt {
+				last := sort.Search(len(log.times), func(i int) bool { return log.times[i].After(at) }) - 1
+				require.Contains(t, log.lines[last], "are refused", "the last word at %v", at)
+			}
 			for i := 14; i < len(log.times); i++ {
 				assert.GreaterOrEqual(t, log.times[i].Sub(log.times[i-14]), time.Hour-time.Minute, period)
 			}

@@ -66,6 +66,8 @@ var All = []Series{
 		Counter, func(s *stats) float64 { return float64(s.Failed) }},
 	{Name{"tidepool_tasks_overloaded_total", "tidepool.task.overloaded", "{task}", "Tasks that failed because the downstream had too much to do."},
 		Counter, func(s *stats) float64 { return float64(s.Overloaded) }},
+	{Name{"tidepool_tasks_timed_out_total", "tidepool.task.timed_out", "{task}", "Tasks that ran out of time, or ended after their caller's deadline."},
+		Counter, func(s *stats) float64 { return float64(s.TimedOut) }},
 	{Name{"tidepool_tasks_rejected_total", "tidepool.task.rejected", "{task}", "Tasks refused, or given up on, before they started."},
 		Counter, func(s *stats) float64 { return float64(s.Rejected) }},
 	{Name{"tidepool_tasks_late_total", "tidepool.task.late", "{task}", "Tasks that started after the target wait."},
