@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -79,7 +80,8 @@ func (tab *tab) hear(event any) {
 	defer tab.mu.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != tab.url && e.Request.URL != "data:," { // that is an empty icon
+		// The debug page has an empty icon, and asks for itself again, perhaps just as the tab moves on to another query.
+		if page, _, _ := strings.Cut(tab.url, "?"); !strings.HasPrefix(e.Request.URL, page) && e.Request.URL != "data:," {
 			tab.faults = append(tab.faults, "request: "+e.Request.URL)
 		}
 	case *log.EventEntryAdded:
