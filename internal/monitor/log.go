@@ -3,7 +3,9 @@ package monitor
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 )
 
@@ -57,6 +59,28 @@ func (m *Monitor) StartFailed(err error) {
 	m.whole.startErr = err
 	m.mu.Unlock()
 	m.Log(slog.LevelWarn, cannotStart, "error", err)
+}
+
+// configChangeLocked returns a line if settings have changed since the last such line, and there may be another.
+func (m *Monitor) configChangeLocked() []line {
+	was, now := m.told, m.whole.cfg
+	l := line{level: slog.LevelInfo, message: "the Config has changed", args: slices.Concat(
+		changed("min", was.Min, now.Min), changed("max", was.Max, now.Max),
+		changed("target_wait", was.TargetWait, now.TargetWait), changed("target_share", was.TargetShare, now.TargetShare),
+		changed("no_ceiling", was.NoCeiling, now.NoCeiling), changed("observe_only", was.ObserveOnly, now.ObserveOnly))}
+	if len(l.args) == 0 || !m.paceLocked(l.message).allows(m.whole.at) {
+		return nil
+	}
+	m.told = now
+	m.admitLocked(m.whole.at, &l)
+	return []line{l}
+}
+
+func changed[T comparable](name string, was, now T) []any {
+	if was == now {
+		return nil
+	}
+	return []any{name, fmt.Sprintf("%v to %v", was, now)}
 }
 
 // admitLocked reports whether to write l, to which it adds how many like it were not written.

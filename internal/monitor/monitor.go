@@ -37,6 +37,7 @@ type Monitor struct {
 	whole    gauge
 	keys     map[string]*gauge
 	episodes [len(troubles)]episode
+	told     *controller.Config // as the log last had it
 	paces    map[string]*pace
 	history
 }
@@ -55,6 +56,7 @@ func (m *Monitor) Start(source Source) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.readLocked(&whole, byKey)
+	m.told = m.whole.cfg
 	m.timer = time.AfterFunc(untilLook(), m.look)
 	m.enlist()
 }
@@ -100,7 +102,7 @@ func (m *Monitor) look() {
 	m.mu.Lock()
 	m.readLocked(&whole, byKey)
 	m.recordLocked()
-	var lines []line
+	lines := m.configChangeLocked()
 	for i := range troubles {
 		if l, due := m.judgeLocked(&troubles[i], &m.episodes[i]); due {
 			lines = append(lines, l)

@@ -137,6 +137,19 @@ func TestWorkersThatCannotStart(t *testing.T) {
 	})
 }
 
+func TestAChangeOfConfigThatComesTooSoonIsLoggedLater(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, log := newGate(t, controller.Config{Max: 500})
+		for _, most := range []int{500, 1, 2, 3} {
+			require.NoError(t, gate.SetBounds(0, most))
+			time.Sleep(5 * time.Second)
+		}
+		assert.Contains(t, log.one(t, ""), `pool=p max="500 to 1"`+"\n")
+		time.Sleep(time.Minute)
+		log.one(t, `max="1 to 3"`)
+	})
+}
+
 func TestKeysShareOneLine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg, log := logged(controller.Config{Max: 1000, Interval: time.Second})
