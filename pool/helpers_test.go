@@ -2,6 +2,7 @@ package pool_test
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -16,7 +17,10 @@ import (
 	"github.com/tidepool/tidepool/pool"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	slog.SetLogLoggerLevel(slog.LevelError) // many tests make trouble on purpose
+	goleak.VerifyTestMain(m)
+}
 
 // inBubble runs a subtest in virtual time, where a leaked goroutine is a failure.
 func inBubble(t *testing.T, name string, test func(*testing.T)) {

@@ -2,6 +2,7 @@ package wrap_test
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -16,7 +17,10 @@ import (
 	"github.com/tidepool/tidepool/wrap"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	slog.SetLogLoggerLevel(slog.LevelError) // many tests make trouble on purpose
+	goleak.VerifyTestMain(m)
+}
 
 // exactly is a configuration whose limit is n, whatever happens.
 func exactly(n int) controller.Config { return controller.Config{Max: n, NoCeiling: true} }

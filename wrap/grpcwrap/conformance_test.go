@@ -4,6 +4,7 @@ package grpcwrap_test
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,7 +18,10 @@ import (
 	"github.com/tidepool/tidepool/wrap/grpcwrap"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	slog.SetLogLoggerLevel(slog.LevelError) // many tests make trouble on purpose
+	goleak.VerifyTestMain(m)
+}
 
 // overTheWire gives an error the status that gRPC would carry.
 type overTheWire struct{ error } //nolint:errname // it is a status too
