@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"iter"
-	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -141,8 +138,7 @@ func (p *plan) chooseMark(times ...*field) (known bool) {
 	return known
 }
 
-// chooseSource settles where durations come from. An end time is used if the unit of the duration is not
-// known, or if the rows say when work began after a wait, which a duration may or may not include.
+// chooseSource settles where durations come from. An end time is used if the duration has no known unit, or includes a wait.
 func (p *plan) chooseSource(endField *field) (err error) {
 	const advice = "give a distribution, such as --service lognormal:200ms"
 	begin := p.time.field
@@ -151,7 +147,7 @@ func (p *plan) chooseSource(endField *field) (err error) {
 	}
 	switch {
 	case p.duration != none:
-		if err = p.chooseUnit(); endField == none || err == nil && begin == p.time.field {
+		if err = p.chooseUnit(); endField == none || err == nil && !p.includesWait(begin, endField) {
 			return cmp.Or(err, p.checkRival(), p.checkKinds())
 		}
 	case endField != none && begin.is(arrivalNames):
@@ -188,108 +184,6 @@ func (p *plan) chooseUnit() error {
 		p.note("the number that ends each line was taken for the duration, in us; if it is not, pass --duration-unit or --service")
 	}
 	return needUnit(d, p.unit, p.mark, "--duration-unit")
-}
-
-// eachFirstRow visits the consecutive rows that the sample begins with. A task's arrival is its row's own time.
-func (p *plan) eachFirstRow(unit time.Duration) iter.Seq2[*rows.Row, Task] {
-	return func(yield func(*rows.Row, Task) bool) {
-		probe := *p.time // a copy, since reading changes a clock
-		for i := range min(len(p.in.Sample), rows.SampleRun) {
-			row := &p.in.Sample[i]
-			d, _ := p.mark.Duration(p.duration.of(row), unit)
-			if at, bad := probe.read(row); bad == nil && !yield(row, Task{at, d}) {
-				return
-			}
-		}
-	}
-}
-
-// isMicroseconds reports whether the whole number that ends each line of an access log acts like Apache's %D.
-// %T, milliseconds, sizes and counters are all written alike.
-func (p *plan) isMicroseconds() bool {
-	const fewestToJudge, largestRequest = 100, 8192 // in bytes, by the usual limit on a header
-	var tasks []Task
-	for _, task := range p.eachFirstRow(time.Microsecond) {
-		tasks = append(tasks, task)
-	}
-	// Lines are written as requests end, so the right unit puts the ends in order.
-	back := stepsBack(tasks, 1, time.Second)
-	areMilliseconds := back >= 10 && clearlyFewer*stepsBack(tasks, 1000, time.Second) < back
-	// No request takes under 50 microseconds, and few services take a second over most. A counter leaves its first values behind.
-	samples := p.duration.samples
-	values, early, late := inUnit(samples, p.mark, 1), inUnit(samples[:len(samples)/4], p.mark, 1), inUnit(samples[len(samples)/2:], p.mark, 1)
-	n := len(values)
-	return n > 0 && values[0] >= 50 && values[n/2] >= 1000 && !areMilliseconds &&
-		(n < fewestToJudge || values[n-1] >= largestRequest && len(early)*len(late) > 0 && late[0] <= slices.Max(early))
-}
-
-// checkRival refuses a second usual name for the duration, unless the two agree. Service time outranks any other.
-func (p *plan) checkRival() error {
-	d, rival := p.duration, p.in.usual(durationNames, p.duration, p.time.field)
-	if p.format.time != "" || p.opts.DurationColumn != "" || d.stem == "servicetime" || !rival.is(durationNames) || len(rival.samples) <= len(d.samples)/100 {
-		return nil
-	}
-	alone, differ := 0, 0
-	for row, task := range p.eachFirstRow(p.unit) {
-		if other, err := p.mark.Duration(rival.of(row), cmp.Or(rival.unit, p.unit, 1)); err == nil && cell.Missing(d.of(row)) {
-			alone++
-		} else if err == nil && (other-task.Duration).Abs() > task.Duration/10 {
-			differ++
-		}
-	}
-	if alone > 0 {
-		return fmt.Errorf("some rows have %q and others %q: choose with --duration-column, or pass --duration-column '%[1]s|%[2]s' if all are tasks", d.name, rival.name)
-	} else if 10*differ > min(len(rival.samples), rows.SampleRun) {
-		return fmt.Errorf("%q and %q may each be the duration, and they differ: choose with --duration-column", d.name, rival.name)
-	}
-	return nil
-}
-
-// details matches what varies among lines of one kind: a method and its path, or a number.
-var details = regexp.MustCompile(`(?:[A-Z]+ )?(/)\S*|\d\S*`)
-
-// checkKinds refuses a log in which one kind of timed line runs inside the others, as queries do inside requests.
-func (p *plan) checkKinds() error {
-	const mostKinds = 10 // more are each request's own text
-	if !p.format.log || p.format.time != "" || p.opts.Match != nil || p.opts.PerRequest {
-		return nil
-	}
-	for _, name := range []string{"msg|message", "event", "component", "logger"} {
-		f, kinds := p.in.find(name), map[string][]Task{}
-		for row, task := range p.eachFirstRow(p.unit) {
-			if p.marks == end {
-				task.Arrival -= task.Duration
-			}
-			if kind := details.ReplaceAllString(f.of(row), "$1"); task.Duration > 0 && p.opts.keeps(row.Text) {
-				kinds[kind] = append(kinds[kind], task)
-			}
-		}
-		names := slices.Sorted(maps.Keys(kinds))
-		for _, inner := range names {
-			holds := func(outer string) bool {
-				return inner != outer && len(names) <= mostKinds && runsInside(kinds[inner], kinds[outer], max(p.time.grain, time.Millisecond))
-			}
-			if outer := slices.IndexFunc(names, holds); outer >= 0 {
-				return fmt.Errorf("the lines whose %s is %.40q run inside those of %.40q, and may be parts of them: "+
-					"choose the tasks with --match, or pass --per-request if each line is one", f.name, inner, names[outer])
-			}
-		}
-	}
-	return nil
-}
-
-// runsInside reports whether nearly all the work of the inner tasks is done within single outer ones.
-// It takes many, since a few quick failures fall inside other requests by chance.
-func runsInside(inner, outer []Task, slack time.Duration) bool {
-	var all, inside float64
-	for _, part := range inner {
-		if all += part.Duration.Seconds(); slices.ContainsFunc(outer, func(whole Task) bool {
-			return part.Duration <= whole.Duration && whole.Arrival-slack <= part.Arrival && part.Arrival+part.Duration <= whole.Arrival+whole.Duration+slack
-		}) {
-			inside += part.Duration.Seconds()
-		}
-	}
-	return inside >= 0.9*all && 3*len(inner) >= len(outer)
 }
 
 // describe adds the format and the fields in use to the trace's account, once the rows have been read.
