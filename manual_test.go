@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/tidepool/tidepool/internal/manual"
+	"github.com/tidepool/tidepool/pool"
 )
 
 func files(t *testing.T, extension string) map[string]string {
@@ -52,6 +55,29 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 				assert.Contains(t, anchors(pages[target]), match[2], "a link from %s to %s", name, target)
 			}
 		}
+	}
+}
+
+func TestTheReadmeLinksToEveryPage(t *testing.T) {
+	pages := files(t, ".md")
+	for name := range pages {
+		if path.Dir(name) == "docs" {
+			assert.Contains(t, pages["README.md"], "("+name, "README.md has no link to %s", name)
+		}
+	}
+}
+
+func TestThePageOnConfigurationFitsConfig(t *testing.T) {
+	page := files(t, ".md")["docs/configuration.md"]
+	for field := range reflect.TypeFor[pool.Config]().Fields() {
+		assert.Contains(t, page, "`"+field.Name+"`", "the page does not name Config.%s", field.Name)
+	}
+	examples := manual.Blocks(page, "yaml")
+	require.NotEmpty(t, examples)
+	for _, text := range examples {
+		var cfg pool.Config
+		require.NoError(t, yaml.Unmarshal([]byte(text), &cfg))
+		assert.NoError(t, cfg.Validate())
 	}
 }
 
