@@ -160,7 +160,7 @@ func (r Report) Warnings() []string {
 			res.FixedSize, 1/res.Model.Downstream.Speed(res.FixedSize)))
 	}
 	if s := res.Silence; s.Length > 0 && !res.IdleIsFree() {
-		warnings = append(warnings, fmt.Sprintf("No task arrives for %s, from %s. If that is a hole in the data, the saving is too high: tune each side of it, with --from and --to.",
+		warnings = append(warnings, fmt.Sprintf("Much of the trace is silent: no task arrives for %s, from %s. If that is a hole in the data, the saving is too high: tune each part, with --from and --to.",
 			length(s.Length), elapsed(s.From.Round(time.Second))))
 	}
 	if s := res.SlowSpell; s.Length > 0 {

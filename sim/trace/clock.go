@@ -41,7 +41,7 @@ func (p *plan) newClock(f *field) (*clock, error) {
 	first := samples[:min(len(samples), 10)]
 	otherField := p.in.ifAnother((*field).holdsDates, ", or name another column with --time-column", f)
 	if slices.ContainsFunc(first, cell.IsClock) {
-		if c.day = p.in.usual([]string{"date", "day"}, f); len(c.day.samples) == 0 {
+		if c.day = p.in.usual([]string{strings.Replace(f.stem, "time", "date", 1), "date", "day"}, f); len(c.day.samples) == 0 {
 			return nil, fmt.Errorf("%q holds times of day, such as %q, and no column called date holds their dates: add one%s", f.name, first[0], otherField)
 		}
 		samples = nil
@@ -54,6 +54,9 @@ func (p *plan) newClock(f *field) (*clock, error) {
 	} else if len(first) > 0 && !slices.ContainsFunc(first, func(text string) bool { return !strings.Contains(text, ":") }) {
 		return nil, fmt.Errorf("%s %.40q %w: respell it%s", f.name, samples[0], cell.ErrNotDate, otherField)
 	}
+	if len(samples) > 1 && len(distinct(samples)) <= len(samples)/2 && rounded.MatchString(samples[0]) {
+		return nil, fmt.Errorf("%q holds times such as %q, which a spreadsheet has rounded: use the original file", f.name, samples[0])
+	}
 	c.unit = cmp.Or(p.opts.TimeUnit, f.unit, p.format.timeUnit, epochUnit(samples, p.mark), cell.Unit(f.key))
 	if p.time == nil && needUnit(f, c.unit, p.mark, "") != nil && looksLikeSeconds(samples, p.mark) {
 		p.note("%q names no unit, and was taken for seconds; if it is not, pass --time-unit", f.name)
@@ -64,11 +67,14 @@ func (p *plan) newClock(f *field) (*clock, error) {
 	if epochUnit(samples, p.mark) == time.Second && !slices.ContainsFunc(samples, decimals.MatchString) {
 		c.grain = time.Second
 	}
-	return c, needUnit(f, c.unit, p.mark, "--time-unit")
+	return c, needUnit(f, c.unit, p.mark, "--time-unit with d for a spreadsheet's dates, or else")
 }
 
-// decimals matches those that show a clock finer than seconds. A lone zero is only how a float was printed.
-var decimals = regexp.MustCompile(`[.,](\d*[1-9]|000$)`)
+var (
+	// decimals matches those that show a clock finer than seconds. A lone zero is only how a float was printed.
+	decimals = regexp.MustCompile(`[.,](\d*[1-9]|000$)`)
+	rounded  = regexp.MustCompile(`^\d[.,]\d{1,5}E\+(09|1\d)$`)
+)
 
 func (c *clock) learnDates(samples []string, opts *Options) error {
 	c.isDate, c.grain = true, day

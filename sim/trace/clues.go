@@ -69,15 +69,13 @@ func (p *plan) checkRival() error {
 	if p.format.time != "" || p.opts.DurationColumn != "" || d.stem == "servicetime" || !rival.is(durationNames) || len(rival.samples) <= len(d.samples)/100 {
 		return nil
 	}
-	alone, differ := 0, 0
+	differ := 0
 	for row, task := range p.eachFirstRow(p.unit) {
-		if other, err := p.mark.Duration(rival.of(row), cmp.Or(rival.unit, p.unit, 1)); err == nil && cell.Missing(d.of(row)) {
-			alone++
-		} else if err == nil && (other-task.Duration).Abs() > task.Duration/10 {
+		if other, err := p.mark.Duration(rival.of(row), cmp.Or(rival.unit, p.unit, 1)); err == nil && (other-task.Duration).Abs() > task.Duration/10 {
 			differ++
 		}
 	}
-	if alone > 0 {
+	if slices.ContainsFunc(p.in.Sample, func(row rows.Row) bool { return cell.Missing(d.of(&row)) && !cell.Missing(rival.of(&row)) }) {
 		return fmt.Errorf("some rows have %q and others %q: choose with --duration-column, or pass --duration-column '%[1]s|%[2]s' if all are tasks", d.name, rival.name)
 	} else if 10*differ > min(len(rival.samples), rows.SampleRun) {
 		return fmt.Errorf("%q and %q may each be the duration, and they differ: choose with --duration-column", d.name, rival.name)

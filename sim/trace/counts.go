@@ -26,6 +26,8 @@ const runningTotal = "running total"
 var (
 	countName = regexp.MustCompile(`^((num|n|total|http)?(requests|reqs|hits|calls|jobs|tasks|events|arrivals|messages|queries|invocations)(count|sum|total)?|(request|req|hit|call|job|task|event)?count|n)$|^(sum)?increase.`)
 	rateName  = regexp.MustCompile(`^((request|requests|req|arrival)?rate|throughput)$|^(sum)?i?rate.*\d[smh]`)
+	// computedName matches a query whose result was multiplied or divided, and so has some other unit.
+	computedName = regexp.MustCompile(`\) *[*/] *\S|\d *\* *\w+\(`)
 	// detailName matches the numbers that describe one request.
 	detailName = regexp.MustCompile(`(status|code|id|bytes|size|length|port|tokens)$`)
 	// labelName matches the fields of numbers that tell series apart.
@@ -73,6 +75,8 @@ func (p *plan) volumeCandidates() (known []*volume, unknown []*field) {
 		_, per, _ := p.mark.Amount(cmp.Or(f.samples...))
 		switch per = cmp.Or(per, cell.Per(f.name)); {
 		case f == p.time.field || f == p.duration || !f.holdsAmounts():
+		case computedName.MatchString(f.name):
+			unknown = append(unknown, f)
 		case per != 0 || rateName.MatchString(f.key):
 			known = append(known, &volume{field: f, per: cmp.Or(per, time.Second)})
 		case countName.MatchString(f.key):

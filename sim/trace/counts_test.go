@@ -19,15 +19,16 @@ func TestIntervalsGiveTheirTasks(t *testing.T) {
 		text string
 		opts trace.Options
 	}{
-		"counts":            {text: table("time,requests", "120", "30", "60")},
-		"whole values":      {text: table("timestamp,value", "120.0", "30.0", "60.0")},
-		"rates":             {text: table("time,rps", "2", "0.5", "1")},
-		"rates a minute":    {text: table("time,jobs per minute", "120", "30", "60")},
-		"mean latency":      {text: table("time,count,latency_ms", "120,5", "30,5", "60,5")},
-		"Grafana's query":   {text: table("\ufeff\"Time\",\"sum(rate(http_requests_total[5m]))\"", "2", "0.5\n2026-03-14 10:02:00,", "1")},
-		"Grafana's units":   {text: table("Time,api", "0.002K req/s", "0.5 req/s", "1 req/s")},
-		"several series":    {table("Time,eu,us", "1.5,0.5", ",0.5", "1,"), trace.Options{RateColumns: []string{"eu", "us"}}},
-		"stamps at the end": {"time,n\n1773482460,120\n1773482520,30\n1773482640,60", trace.Options{Marks: "end"}},
+		"counts":             {text: table("time,requests", "120", "30", "60")},
+		"whole values":       {text: table("timestamp,value", "120.0", "30.0", "60.0")},
+		"rates":              {text: table("time,rps", "2", "0.5", "1")},
+		"rates a minute":     {text: table("time,jobs per minute", "120", "30", "60")},
+		"mean latency":       {text: table("time,count,latency_ms", "120,5", "30,5", "60,5")},
+		"Grafana's query":    {text: table("\ufeff\"Time\",\"sum(rate(http_requests_total[5m]))\"", "2", "0.5\n2026-03-14 10:02:00,", "1")},
+		"Grafana's increase": {text: table("Time,sum(increase(http_requests_total[5m]))", "600", "150", "300")},
+		"Grafana's units":    {text: table("Time,api", "0.002K req/s", "0.5 req/s", "1 req/s")},
+		"several series":     {table("Time,eu,us", "1.5,0.5", ",0.5", "1,"), trace.Options{RateColumns: []string{"eu", "us"}}},
+		"stamps at the end":  {"time,n\n1773482460,120\n1773482520,30\n1773482640,60", trace.Options{Marks: "end"}},
 		"Prometheus": {text: `{"status":"success","data":{"resultType":"matrix","result":[
 			{"metric":{"code":"200"},"values":[[1773482460,"1.5"],[1773482520,"0.5"],[1773482580,"NaN"],[1773482640,"1"]]},
 			{"metric":{"code":"500"},"values":[[1773482460,"0.5"],[1773482520,"+Inf"]]}]}}`},
@@ -48,15 +49,16 @@ func TestIntervalsGiveTheirTasks(t *testing.T) {
 
 func TestUnclearIntervalsNameTheFlag(t *testing.T) {
 	for text, want := range map[string]string{
-		"time_s,value\n0,1.5\n60,2.5":       "--rate-column",
-		"time_s,eu,us\n0,1,2\n60,3,4":       "--count-column",
-		"time_s,requests,rps\n0,1,2\n9,3,4": "--count-column",
-		"time_s,count\n0,\n60,":             "found no tasks",
-		"time_s,count\n0,\"1,200\"\n60,5":   "--decimal",
-		"time_s,count\n0,5":                 "--step",
-		"time_s,count\n0,5\n60,-1":          `:3: count "-1" is negative`,
-		"time_s,count\n0,1e15\n60,1":        "limit of 100 million tasks",
-		"time_s,rps\n0,1e308\n60,1e308":     "limit of 100 million tasks",
+		"time_s,value\n0,1.5\n60,2.5":        "--rate-column",
+		"time_s,eu,us\n0,1,2\n60,3,4":        "--count-column",
+		"time_s,requests,rps\n0,1,2\n9,3,4":  "--count-column",
+		"time_s,count\n0,\n60,":              "found no tasks",
+		"time_s,count\n0,\"1,200\"\n60,5":    "--decimal",
+		"time_s,rate(a[5m]) * 60\n0,5\n60,4": "--count-column",
+		"time_s,count\n0,5":                  "--step",
+		"time_s,count\n0,5\n60,-1":           `:3: count "-1" is negative`,
+		"time_s,count\n0,1e15\n60,1":         "limit of 100 million tasks",
+		"time_s,rps\n0,1e308\n60,1e308":      "limit of 100 million tasks",
 	} {
 		_, err := read(text, oneSecond)
 		require.ErrorContains(t, err, want, text)

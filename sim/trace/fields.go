@@ -65,7 +65,7 @@ var none = &field{index: -1}
 
 var (
 	camelCase = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
-	nameWord  = regexp.MustCompile(`[\pL\d]+`)
+	nameWord  = regexp.MustCompile(`[\pL\d\x{FFFD}]+`)
 	// fillers say nothing about what a column holds.
 	fillers = []string{"in", "utc", "unix", "epoch"}
 )
@@ -110,7 +110,7 @@ func (f *field) holdsDates() bool {
 // holdsValues tells a column of times from one of words, such as a "service" or a "completed" of true and false.
 func (f *field) holdsValues() bool {
 	return len(f.samples) == 0 || slices.ContainsFunc(f.samples, func(text string) bool {
-		return strings.ContainsAny(text[:1], "0123456789+-.") || strings.EqualFold(text, "NaN") || cell.IsDate(text)
+		return strings.ContainsAny(text[:1], "0123456789+-.") || strings.HasPrefix(text, "PT") || strings.EqualFold(text, "NaN") || cell.IsDate(text)
 	})
 }
 

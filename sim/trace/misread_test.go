@@ -265,6 +265,7 @@ func TestTheAdvisedPatternReadsTheLog(t *testing.T) {
 	for _, text := range []string{
 		"ready\n2026-03-14 10:01:30,000 INFO job 7 finished after 1m 30.0s\n2026-03-14 10:01:31,000 INFO job 8 finished after 1000 ms",
 		"Mar  9 10:01:30 web app[7]: done (90 sec)\nMar  9 10:01:31 web app[7]: done (1 sec)",
+		"2026-03-14 10:01:30 waited 3ms, ran for 90s (query done in 2ms)\n2026-03-14 10:01:31 waited 3ms, ran for 1,000 ms\n2026-03-14 10:01:32 query done in 9s",
 		"I [14/Mar/2026:10:01:30 +0100] render: 90s\nI [14/Mar/2026:10:01:31 +0100] render: 1s",
 	} {
 		_, err := read(text, trace.Options{})
@@ -397,5 +398,19 @@ func TestPostgresCSVReadsHoweverItWasSaved(t *testing.T) {
 			require.NoError(t, err, between)
 			assert.Equal(t, load(t, path).Tasks, got.Tasks, between)
 		}
+	}
+}
+
+func TestALineThatAPatternMissesIsPointedOutIfItHoldsADuration(t *testing.T) {
+	got, err := read("0s done in 1s\n1s timed out after 30s", trace.Options{Pattern: regexp.MustCompile(`(?P<start>\S+) done in (?P<duration>.+)`)})
+	require.NoError(t, err)
+	assert.Contains(t, got.Source.Skips[0].Reason, "may be a task")
+}
+
+func TestTimersAfterTheCombinedFormat(t *testing.T) {
+	for _, extra := range []string{"250.000 ms", "250 ms", "response_time_ms=250.000", "0.250 lat=48.856", "urt=0.100 took=0.250", "9.000 rt=0.250"} {
+		got, err := read(accessLine(1, extra), trace.Options{})
+		require.NoError(t, err, extra)
+		assert.Equal(t, tasks(0, 250), got.Tasks, extra)
 	}
 }

@@ -34,6 +34,7 @@ type visit struct {
 // A level is what happened while some number of tasks were in flight.
 type level struct {
 	seconds, starts, ends float64
+	inFlight              float64 // summed over those seconds
 	work                  float64 // the seconds that those starts took
 }
 
@@ -72,8 +73,8 @@ func (p passage) peak() int { return len(p.levels) - 1 }
 
 // between adds up the levels from low, and below high.
 func (p passage) between(low, high int) (sum level) {
-	for _, l := range p.levels[min(low, len(p.levels)):min(high, len(p.levels))] {
-		sum = level{sum.seconds + l.seconds, sum.starts + l.starts, sum.ends + l.ends, sum.work + l.work}
+	for i, l := range p.levels[min(low, len(p.levels)):min(high, len(p.levels))] {
+		sum = level{sum.seconds + l.seconds, sum.starts + l.starts, sum.ends + l.ends, sum.inFlight + float64(low+i)*l.seconds, sum.work + l.work}
 	}
 	return sum
 }
@@ -133,13 +134,29 @@ func (p passage) levelsOff(c, fewest int) bool {
 	deep := max(4*c, int(math.Sqrt(float64(2*c*p.peak()))))
 	free, shallow, deeper := p.between(0, c), p.between(2*c, deep), p.between(deep, math.MaxInt)
 	quick := 0.0
+	var ofFree, ofDeep []float64 // durations
 	for _, v := range p.visits {
-		if int(v.among) > deep && (v.end-v.start).Seconds() <= free.work/free.starts {
-			quick++
+		if seconds := (v.end - v.start).Seconds(); int(v.among) <= c {
+			ofFree = append(ofFree, seconds)
+		} else if int(v.among) > deep {
+			if ofDeep = append(ofDeep, seconds); seconds <= free.work/free.starts {
+				quick++
+			}
 		}
 	}
 	low, high := min(shallow.throughput(), deeper.throughput()), max(shallow.throughput(), deeper.throughput())
-	return deeper.starts >= float64(fewest) && quick <= mostQuick*deeper.starts && low >= alike*high && low >= overload*ratio(free.starts, free.seconds)
+	isCapped := stat.StdDev(ofDeep, nil) <= 2*stat.StdDev(ofFree, nil) // a time-out makes all waits alike, and lets more end
+	return deeper.starts >= float64(fewest) && quick <= mostQuick*deeper.starts && low >= alike*high &&
+		low >= overload*ratio(free.starts, free.seconds) && (isCapped || !p.speedsUp(deep))
+}
+
+// speedsUp reports whether, from some number in flight, tasks end the faster the more
+// there are, as those that do not queue do. It compares the two halves of the time spent there.
+func (p passage) speedsUp(from int) bool {
+	half := p.between(from, math.MaxInt).seconds / 2
+	middle := from + sort.Search(p.peak(), func(n int) bool { return p.between(from, from+n).seconds >= half })
+	lower, upper := p.between(from, middle), p.between(middle, math.MaxInt)
+	return upper.throughput() > lower.throughput()*math.Sqrt(ratio(upper.inFlight*lower.seconds, lower.inFlight*upper.seconds))
 }
 
 // servesWhileFilling reports whether tasks went on ending while the deepest queue built up.

@@ -125,3 +125,17 @@ func TestDurationsCanBeTrusted(t *testing.T) {
 	opts := tune.Options{Config: controller.Config{TargetShare: 0.99999}, TrustDurations: true}
 	assert.Nil(t, mustTune(t, behind(t, 20, rush(t, 8, trace.Constant(time.Second))), opts).Queue)
 }
+
+func TestBusySpellsOfLongerTasksAreNoQueue(t *testing.T) {
+	load, err := workload.Repeat([]trace.Segment{{Length: 400 * time.Second, Rate: 5}, {Length: 200 * time.Second, Rate: 10}}, time.Hour)
+	require.NoError(t, err)
+	for seed := range uint64(3) {
+		tr := tracetest.Generate(t, load, 200*time.Millisecond, seed)
+		for i, task := range tr.Tasks {
+			if task.Arrival%(600*time.Second) >= 400*time.Second {
+				tr.Tasks[i].Duration *= 10
+			}
+		}
+		assert.Nil(t, mustTune(t, tr, tune.Options{Config: controller.Config{TargetShare: 0.99999}}).Queue)
+	}
+}

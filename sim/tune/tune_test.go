@@ -280,3 +280,11 @@ func TestADatabaseSavesLessThanAPoolSinceItKeepsIdleConnections(t *testing.T) {
 	opts.For = "database"
 	assert.Greater(t, mustTune(t, tr, opts).Best.WorkerSeconds, 1.2*pool.Best.WorkerSeconds)
 }
+
+func TestSeveralSilencesAddUp(t *testing.T) {
+	tr := tracetest.Metronome()
+	for i := range tr.Tasks {
+		tr.Tasks[i].Arrival += time.Duration(i/200) * time.Minute
+	}
+	assert.Greater(t, mustTune(t, tr, options()).Silence.Length, time.Minute)
+}

@@ -101,14 +101,20 @@ func (t *tuner) obstacle(ctx context.Context) (string, error) {
 	}
 }
 
-// longSilence returns a gap between tasks that is over a third of the trace. It may be a hole in the data.
-func (r replay) longSilence() (silence evidence.Stretch) {
+// longSilence returns the longest gap between tasks, if long gaps are over a third of the trace. They may be holes in the data.
+func (r replay) longSilence() (longest evidence.Stretch) {
+	var silent time.Duration
 	for i := 1; i < len(r.tasks); i++ {
-		if from := r.tasks[i-1].Arrival; r.tasks[i].Arrival-from > max(r.span()/3, silence.Length) {
-			silence = evidence.Stretch{From: from, Length: r.tasks[i].Arrival - from}
+		if from, gap := r.tasks[i-1].Arrival, r.tasks[i].Arrival-r.tasks[i-1].Arrival; gap > r.span()/wantedBlocks {
+			if silent += gap; gap > longest.Length {
+				longest = evidence.Stretch{From: from, Length: gap}
+			}
 		}
 	}
-	return silence
+	if silent <= r.span()/3 {
+		return evidence.Stretch{}
+	}
+	return longest
 }
 
 // slowSpell returns the block in which tasks took longest, if they took over ten times as long as in most.

@@ -45,7 +45,7 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 	if Missing(text) {
 		return time.Time{}, ErrMissing
 	}
-	if text == d.lastText {
+	if text = withoutMonotonic(text); text == d.lastText {
 		return d.last, nil
 	}
 	t, err := time.ParseInLocation(d.layout.text, text, time.UTC)
@@ -76,6 +76,12 @@ func (d *Dates) Parse(text string) (time.Time, error) {
 	}
 	d.lastText, d.last = text, t
 	return t, nil
+}
+
+// withoutMonotonic cuts off what Go's Time.String adds.
+func withoutMonotonic(text string) string {
+	text, _, _ = strings.Cut(text, " m=")
+	return text
 }
 
 // localize finds the instant at which clocks in the zone showed wall. When they go back, an hour is shown twice,
@@ -109,14 +115,16 @@ type layout struct {
 
 var (
 	// dateParts splits a date into weekday, day, separator, clock, seconds, decimals, half of the day, zone, its name and year.
-	dateParts = regexp.MustCompile(`^((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? )?(.{5,20}?)` +
-		`(?:([Tt:_]|,? +| at | - )(\d\d?:\d\d)(:\d\d([.,]\d+)?)?(\p{Zs}?[AaPp][Mm])?( ?(?:UTC|GMT|[Zz])?(?:[-+]\d\d(?::?\d\d)?)?(?: UTC)?)( [A-Z]{3,5})?( \d{4})?)?$`)
-	offset     = regexp.MustCompile(`[-+][\d:]+`)
-	numericDay = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b`)
+	dateParts = regexp.MustCompile(`^((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(.{5,20}?)` +
+		`(?:([Tt:_]|,? +| at | - | @ )(\d\d?:\d\d)(:\d\d([.,]\d+)?)?(\p{Zs}?[AaPp][Mm])?( ?(?:UTC|GMT|[Zz])?(?:[-+]\d\d(?::?\d\d)?)?(?: UTC)?)( [A-Z]{3,5})?( \d{4})?)?$`)
+	offset      = regexp.MustCompile(`[-+][\d:]+`)
+	weekdayName = regexp.MustCompile(`^[A-Z][a-z]{2,5}?(day)?\b`)
+	compact     = regexp.MustCompile(`^20\d\d[01]\d[0-3]\d(T?)[0-2]\d[0-5]\d[0-5]\d(Z?)$`)
+	numericDay  = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b`)
 
 	offsetLayouts = map[int]string{len("-07"): "-07", len("-0700"): "-0700", len("-07:00"): "-07:00"}
 	dayLayouts    = []string{
-		"2006-01-02", "02/Jan/2006", "2006-1-2", "2006/1/2", "2006.1.2", "2/Jan/2006", "2-Jan-2006", "2006-Jan-2",
+		"2006-01-02", "02/Jan/2006", "2006-1-2", "2006/1/2", "2006.1.2", "2/Jan/2006", "2-Jan-2006", "2-Jan-06", "2006-Jan-2",
 		"2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "January 2 2006",
 	}
 	// shortDayLayouts could be other things, so they need a time of day.
@@ -125,7 +133,10 @@ var (
 
 // findLayout works out how a date is spelled.
 func findLayout(text string, order string) (layout, error) {
-	parts := dateParts.FindStringSubmatch(text)
+	if parts := compact.FindStringSubmatch(text); parts != nil {
+		return layout{text: "20060102" + parts[1] + "150405" + parts[2], grain: time.Second, zoned: parts[2] != ""}, nil
+	}
+	parts := dateParts.FindStringSubmatch(withoutMonotonic(text))
 	if parts == nil {
 		return layout{}, ErrNotDate
 	}
@@ -137,7 +148,7 @@ func findLayout(text string, order string) (layout, error) {
 	}
 	l := layout{text: dayLayout + separator, grain: 24 * time.Hour, zoned: strings.TrimSpace(zone) != ""}
 	if weekday != "" {
-		l.text = "Mon" + weekday[len("Mon"):] + l.text
+		l.text = weekdayName.ReplaceAllString(weekday, "Mon$1") + l.text
 	}
 	if clock == "" {
 		return l, nil

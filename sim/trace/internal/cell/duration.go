@@ -48,7 +48,7 @@ var stopwatch = regexp.MustCompile(`^(?:(?:(\d{1,4})-)?(\d+):)?(\d+):([0-5]\d([.
 // IsClock reports whether text is hours, minutes and seconds with no date.
 func IsClock(text string) bool { return strings.Count(text, ":") == 2 && stopwatch.MatchString(text) }
 
-// Duration reads "12ms", "1.5 s", "1m30s", "1:30.5", "0:01:30", "2-00:01:30" or a bare number of units. Unit is 0 if it is not known.
+// Duration reads "12ms", "1.5 s", "1m30s", "PT1M30S", "1:30.5", "0:01:30", "2-00:01:30" or a bare number of units. Unit is 0 if it is not known.
 func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 	if strings.Contains(text, ":") {
 		parts := stopwatch.FindStringSubmatch(text)
@@ -60,6 +60,9 @@ func (m Mark) Duration(text string, unit time.Duration) (time.Duration, error) {
 	}
 	if Missing(text) || text[len(text)-1] <= '9' {
 		return m.inUnits(text, unit)
+	}
+	if iso, found := strings.CutPrefix(text, "PT"); found {
+		text = strings.ToLower(iso)
 	}
 	if d, err := time.ParseDuration(strings.ReplaceAll(text, " ", "")); err == nil && d >= 0 && m == Point {
 		return d, nil

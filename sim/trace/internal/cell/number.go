@@ -103,15 +103,20 @@ func IsAmbiguous(text string) bool {
 }
 
 var (
-	perUnit = regexp.MustCompile(`(?:/ ?|per[ _-]?)(s|m|h)(?:ec|econd|in|inute|r|our)?\b|(?:\b|_)(?:r|q|t|req|o)p(s|m)(?:\b|_)`)
-	periods = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour}
+	perUnit  = regexp.MustCompile(`(?:/ ?|per[ _-]?)(s|m|h)(?:ec|econd|in|inute|r|our)?\b|(?:\b|_)(?:r|q|t|req|o)p(s|m)(?:\b|_)`)
+	increase = regexp.MustCompile(`\bincrease\(.*\[(\w+)\]`)
+	periods  = map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour}
 
 	// multiples are the abbreviations of Grafana's formatted exports.
 	multiples = map[string]float64{"k": 1e3, "K": 1e3, "M": 1e6, "Mil": 1e6}
 )
 
-// Per returns the period of the rate that text names, such as "req/s", "rpm" or "jobs per hour", or 0.
+// Per returns the period of the rate that text names, such as "req/s", "rpm", "jobs per hour" or "increase(x[5m])", or 0.
 func Per(text string) time.Duration {
+	if found := increase.FindStringSubmatch(text); found != nil {
+		window, _ := time.ParseDuration(found[1]) // 0 for days, which it does not know
+		return window
+	}
 	if found := perUnit.FindStringSubmatch(strings.ToLower(text)); found != nil {
 		return periods[found[1]+found[2]]
 	}

@@ -44,7 +44,7 @@ func parseCombined(row *Row) bool {
 }
 
 func parseExtras(rest words, cells []string) {
-	integers, labelled := 0, false
+	integers, rank := 0, -1
 	for i := combinedExtra; rest != ""; i++ {
 		value, quoted := rest.next()
 		label := ""
@@ -54,18 +54,18 @@ func parseExtras(rest words, cells []string) {
 		if i < len(cells) {
 			cells[i] = value
 		}
-		switch {
-		case label == "rt" || label == "request_time":
-			labelled = true
-			if cells[combinedRequestTime] = ""; isMillis(value) {
-				cells[combinedRequestTime] = value
-			}
+		isTimer := isMillis(value)
+		if after := rest; (isTimer || isInteger(value)) && (strings.HasSuffix(label, "ms") || after.word() == "ms") {
+			value, isTimer = value+"ms", true
+		}
+		switch own := ranks[label]; {
 		case isEpoch(value):
 			cells[combinedMsec] = value
-		case isMillis(value):
-			if !labelled && clearlyLonger(value, cells[combinedRequestTime]) {
-				cells[combinedRequestTime] = value
-			}
+		case isTimer && (own > rank || own == rank && clearlyLonger(value, cells[combinedRequestTime])):
+			cells[combinedRequestTime], rank = value, own
+		case own == named && !isTimer: // it is missing, and no other stands for it
+			cells[combinedRequestTime], rank = "", own
+		case isTimer:
 		case isInteger(value) && label == "":
 			integers++
 			cells[combinedInteger] = value
@@ -80,13 +80,18 @@ func parseExtras(rest words, cells []string) {
 	}
 }
 
+// A timer's label ranks it as the request's time: one of these, or else 0.
+const bare, named = 1, 2
+
+var ranks = map[string]int{"": bare, "rt": named, "request_time": named}
+
 // clearlyLonger reports whether a timer is clearly longer than an earlier one on its line. The whole request's
 // spans the upstream timers and usually comes first, but a coarser clock can put them a tick above it.
 func clearlyLonger(timer, earlier string) bool {
 	const tick = 4 * time.Millisecond
 	a, _ := cell.Point.Duration(timer, time.Second) // one that is out of range counts as zero
 	b, _ := cell.Point.Duration(earlier, time.Second)
-	return earlier == "" || a-tick > b
+	return a-tick > b
 }
 
 // bracketedDate returns the last date that stands in brackets.

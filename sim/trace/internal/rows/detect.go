@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 )
 
 func detect(head string, hints Hints) (*Input, error) {
@@ -108,20 +110,28 @@ func notUnderstood(lines []Row) error {
 }
 
 var (
-	// timedLine finds a date, and after it a duration with its unit and the word before it.
-	timedLine = regexp.MustCompile(`((?:[A-Z][a-z]{2} +\d+|\d[\w/.-]{5,})[ T:]\d+:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?)` +
-		`.*?(\pL*[ =:(]+)(?:\d+[hm] ?)*\d[\d.]* ?(?:[nuµm]?s|secs?|seconds)\b`)
-	varying = regexp.MustCompile(`\d+|[A-Z][a-z]{2}`)
+	anyTime = regexp.MustCompile(`(?:[A-Z][a-z]{2} +\d+|\d[\w/.-]{5,})[ T:]\d+:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?`)
+	// anyDuration matches up to three words, and then a duration with its unit.
+	anyDuration = regexp.MustCompile(`((?:\b\p{Ll}+ ){0,2}\pL*[ =:(]+)((?:\d+[hm] ?)*\d[\d.,]* ?(?:[nuµm]?s|secs?|seconds)\b)`)
+	varying     = regexp.MustCompile(`\d+|[A-Z][a-z]{2}`)
 )
 
-// AdvisePattern quotes a line that was not understood, with a pattern that reads it if one can be made.
+// AdvisePattern quotes a line that was not understood, with a pattern that reads it if one can be made. Of the
+// wordings of a duration, it takes one that is both common and long, since a task outlasts its parts.
 func AdvisePattern(lines []Row) string {
+	line, pattern, best := lines[len(lines)/2].Text, "and a regular expression with the groups (?P<time>...) and (?P<duration>...)", 0.0
+	count, seconds := map[string]float64{}, map[string]float64{}
 	for _, row := range lines {
-		if found := timedLine.FindStringSubmatch(row.Text); found != nil {
-			date := strings.ReplaceAll(varying.ReplaceAllString(regexp.QuoteMeta(strings.Join(strings.Fields(found[1]), " ")), `\w+`), " ", " +")
-			return fmt.Sprintf(`describe lines such as %#.200q with --pattern '(?P<time>%s).*%s(?P<duration>(?:\d+[hm] ?)*[\d.]+ ?[a-zµ]+)'`,
-				row.Text, date, regexp.QuoteMeta(found[2]))
+		date := strings.Join(strings.Fields(anyTime.FindString(row.Text)), " ")
+		for _, found := range anyDuration.FindAllStringSubmatch(row.Text, -1) {
+			words := found[1]
+			d, _ := cell.Point.Duration(found[2], 0)
+			if count[words], seconds[words] = count[words]+1, seconds[words]+d.Seconds(); date != "" && count[words]*seconds[words] > best {
+				spelling := strings.ReplaceAll(varying.ReplaceAllString(regexp.QuoteMeta(date), `\w+`), " ", " +")
+				line, best = row.Text, count[words]*seconds[words]
+				pattern = fmt.Sprintf(`'(?P<time>%s).*?%s(?P<duration>(?:\d+[hm] ?)*[\d.,]+ ?[a-zµ]+)'`, spelling, regexp.QuoteMeta(words))
+			}
 		}
 	}
-	return fmt.Sprintf("describe lines such as %#.200q with --pattern, a regular expression with the groups (?P<time>...) and (?P<duration>...)", lines[len(lines)/2].Text)
+	return fmt.Sprintf("describe lines such as %#.200q with --pattern %s", line, pattern)
 }

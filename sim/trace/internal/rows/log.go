@@ -67,8 +67,11 @@ func (l layout) detect(head string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
 		parse := l.parser(head)
 		return byLine(len(l.fields), func(row *Row) {
-			if !parse(row) {
-				row.Skip = NotRequest
+			if parse(row) {
+				return
+			}
+			if row.Skip = NotRequest; l.syntax == userSyntax && anyDuration.MatchString(row.Text) {
+				row.Skip = "not matched by --pattern, though it holds a duration and may be a task"
 			}
 		})(r, visit)
 	}

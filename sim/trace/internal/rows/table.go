@@ -18,8 +18,10 @@ import (
 type table struct {
 	delimiter rune
 	header    []string
-	skipLines int  // the header, and whatever stands above it
-	timed     bool // the header names a duration
+	skipLines int // the header, and whatever stands above it
+	isTime    func(name string) bool
+	// sumsAnywhere is set if a row of totals may have its label in any column. Among counts, a total may be all there is.
+	sumsAnywhere bool
 }
 
 func (t table) scan(r io.Reader, visit func(*Row) error) error {
@@ -50,8 +52,11 @@ func (t table) isComment(line string) bool {
 	if text, found := strings.CutPrefix(line, "#"); found {
 		return strings.HasPrefix(text, " ") || len(t.header) > 1 && !strings.ContainsRune(text, t.delimiter)
 	}
-	return strings.HasPrefix(line, "```")
+	return strings.IndexAny(line[:min(1, len(line))], "`+-|(") == 0 && frame.MatchString(line)
 }
+
+// frame matches the lines that Markdown, psql and mysql draw around a table.
+var frame = regexp.MustCompile("^(```.*|[-+|: ]*--[-+|: ]*|\\(\\d+ rows?\\))$")
 
 // classify marks a row that is not data, or that cannot be read.
 func (t table) classify(row *Row) {
@@ -61,9 +66,17 @@ func (t table) classify(row *Row) {
 		row.Flaw = "has more cells than the header"
 	case slices.Equal(row.cells, t.header):
 		row.Skip = "a repeated header"
-	case isTotal(row.cells[0]) || t.timed && slices.ContainsFunc(row.cells, isTotal): // among counts, a total may be all there is
+	case row.cells[0] > "A" && slices.Equal(slices.Sorted(slices.Values(row.cells)), slices.Sorted(slices.Values(t.header))):
+		row.Err = errors.New("the columns change their order here: give each part as a file of its own")
+	case strings.Contains(row.Text, "\n") && slices.ContainsFunc(strings.Split(row.Text, "\n"), t.isUnquotedRow):
+		row.Err = errors.New("a stray quote makes one cell of the rows that follow: remove it")
+	case isTotal(row.cells[0]) || t.sumsAnywhere && slices.ContainsFunc(row.cells, isTotal):
 		row.Skip = "a row of totals"
 	}
+}
+
+func (t table) isUnquotedRow(line string) bool {
+	return !strings.Contains(line, `"`) && strings.ContainsRune(line, t.delimiter) && holdsTime(split(line, t.delimiter), t.header, t.isTime, isValue)
 }
 
 // isTotal recognises the label of a spreadsheet's sums, which could pass for one long task.
@@ -88,7 +101,7 @@ func detectTable(head string, hints Hints) *Input {
 		delimiter, cells := widestSplit(line)
 		under := split(line, cmp.Or(t.delimiter, ','))
 		switch {
-		case blank(cells):
+		case blank(cells) || frame.MatchString(line):
 		case hints.Headerless:
 			if i := strings.IndexAny(line, "\t;"); i >= 0 { // commas may then be decimal marks
 				delimiter = rune(line[i])
@@ -96,26 +109,30 @@ func detectTable(head string, hints Hints) *Input {
 			for i := range split(line, delimiter) {
 				names = append(names, strconv.Itoa(i+1))
 			}
-			return table{delimiter: delimiter, header: make([]string, len(names))}.input(names, head)
+			return table{delimiter: delimiter, header: make([]string, len(names))}.input(names, head, hints)
 		case names == nil && row.IsRecorded(line): // rotation can take a recording's header away
 			names = strings.Split(strings.TrimSpace(row.Header), ",")
-			return table{delimiter: ',', header: names}.input(names, head)
+			return table{delimiter: ',', header: names}.input(names, head, hints)
 		case holdsTime(under, t.header, hints.IsTime, mayBeTime):
-			return t.input(names, head)
+			return t.input(names, head, hints)
 		case names != nil && in.number == t.skipLines+1 && addUnits(names, under):
 			t.skipLines++
 		case slices.ContainsFunc(cells, hints.IsTime) && !strings.Contains(line, `":`):
-			t, names = table{delimiter, cells, in.number, slices.ContainsFunc(cells, hints.IsDuration)}, slices.Clone(cells)
+			t, names = table{delimiter: delimiter, header: cells, skipLines: in.number}, slices.Clone(cells)
 		}
 	}
-	return t.input(names, head)
+	return t.input(names, head, hints)
 }
 
-func (t table) input(names []string, head string) *Input {
+func (t table) input(names []string, head string, hints Hints) *Input {
 	if names == nil {
 		return &Input{}
 	}
-	return &Input{Syntax: Table, Fields: names, Delimiter: t.delimiter, Sample: sample(t.scan, head), scan: t.scan}
+	t.isTime = hints.IsTime
+	sampled := sample(t.scan, head)
+	totals := slices.DeleteFunc(slices.Clone(sampled), func(r Row) bool { return !slices.ContainsFunc(r.cells, isTotal) })
+	t.sumsAnywhere = len(totals) <= 1 && slices.ContainsFunc(names, hints.IsDuration) // more are tasks of that name
+	return &Input{Syntax: Table, Fields: names, Delimiter: t.delimiter, Sample: sampled, scan: t.scan}
 }
 
 // widestSplit splits a line by the delimiter that gives the most cells. A comma
