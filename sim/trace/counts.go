@@ -215,7 +215,8 @@ func (r *reader) finishChart() error {
 		r.note("the series %.60q was left out, since it is the sum of the others", strings.Join(strings.Fields(strings.ReplaceAll(r.chart.series[i].labels, `"`, " ")), " "))
 		series[i] = nil
 	}
-	r.intervals, r.trace.Source.Step = append(r.intervals, slices.Concat(series...)...), max(r.trace.Source.Step, step, 1)
+	r.intervals = append(r.intervals, slices.Concat(series...)...)
+	r.trace.Source.Step = max(r.trace.Source.Step, step, 1) // a running total needs no step
 	r.note("arrivals were drawn at random within intervals of %v (seed %d)", step, r.opts.Seed)
 	return nil
 }

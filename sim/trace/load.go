@@ -115,7 +115,7 @@ func (l *loader) loadFile(path string) (err error) {
 	}
 	p, err := newPlan(l, newInput(in))
 	if err != nil {
-		return cmp.Or(in.Truncated(), err)
+		return cmp.Or(in.Truncated, err)
 	}
 	r := &reader{plan: p, path: displayName(path), chart: p.newChart()}
 	if p.format.sieve != nil {
@@ -123,8 +123,8 @@ func (l *loader) loadFile(path string) (err error) {
 	}
 	tasks, recorded := len(l.trace.Tasks), len(l.recording)
 	if err = in.Each(r.row); p.recorded == nil {
-		err = cmp.Or(in.Truncated(), err)
-	} else if in.Truncated() != nil {
+		err = cmp.Or(in.Truncated, err)
+	} else if in.Truncated != nil {
 		l.note(cutShort, r.path)
 	}
 	if err != nil || r.firstLine == 0 {

@@ -408,7 +408,7 @@ func TestALineThatAPatternMissesIsPointedOutIfItHoldsADuration(t *testing.T) {
 }
 
 func TestTimersAfterTheCombinedFormat(t *testing.T) {
-	for _, extra := range []string{"250.000 ms", "250 ms", "response_time_ms=250.000", "0.250 lat=48.856", "urt=0.100 took=0.250", "9.000 rt=0.250"} {
+	for _, extra := range []string{"250.000 ms", "250 ms", "response_time_ms=250.000", "0.250 lat=48.856", "urt=0.100 took=0.250", "9.000 rt=0.250", "items=9000 took=0.250"} {
 		got, err := read(accessLine(1, extra), trace.Options{})
 		require.NoError(t, err, extra)
 		assert.Equal(t, tasks(0, 250), got.Tasks, extra)

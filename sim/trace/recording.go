@@ -17,8 +17,6 @@ import (
 
 const cutShort = "%s was cut short, as by a full disk or a kill; every whole row was read"
 
-var errOutcome = errors.New("is not ok, error, overload or rejected")
-
 // addRecorded adds a row of a recording. A rejected task needs no duration, so any fault in that is forgiven.
 func (r *reader) addRecorded(line *rows.Row, task Task, badDuration *badCell) *badCell {
 	waitField, outcomeField, concurrencyField := r.recorded[0], r.recorded[1], r.recorded[2]
@@ -29,7 +27,7 @@ func (r *reader) addRecorded(line *rows.Row, task Task, badDuration *badCell) *b
 	case waitErr != nil:
 		return &badCell{waitField, waitErr}
 	case outcome < 0:
-		return &badCell{outcomeField, errOutcome}
+		return &badCell{outcomeField, errors.New("is not ok, error, overload or rejected")}
 	case err != nil || concurrency > math.MaxInt32:
 		return &badCell{concurrencyField, cmp.Or(err, cell.ErrRange)}
 	case badDuration != nil && row.Outcome(outcome) != row.Rejected:

@@ -75,7 +75,7 @@ func (r *reader) findRunningTotal(v *volume) error {
 			}
 		}
 	}
-	name, isNamed := v.name, counterName.MatchString(v.key)
+	isNamed := counterName.MatchString(v.key)
 	seldomFalls := possible && rises >= max(fewRises, fewRises*resets+manyRises*dips)
 	switch {
 	case r.opts.Cumulative == "no":
@@ -83,9 +83,9 @@ func (r *reader) findRunningTotal(v *volume) error {
 		v.role = runningTotal
 	case isCounter, seldomFalls && isFarAlong, possible && isNamed && rises >= max(1, 2*resets+fewRises*dips):
 		v.role = runningTotal
-		r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", name)
+		r.note("%q was taken for a running total, and its differences for the counts; if it is not, pass --cumulative no", v.name)
 	case seldomFalls, possible && resets+dips == 0 && (rises >= 3 || rises > 0 && isHigh):
-		return fmt.Errorf("%q seldom or never falls, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", name)
+		return fmt.Errorf("%q seldom or never falls, so it may be a running total or a growing load: pass --cumulative yes or --cumulative no", v.name)
 	}
 	return nil
 }

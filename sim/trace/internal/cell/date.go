@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -117,10 +116,12 @@ var (
 	// dateParts splits a date into weekday, day, separator, clock, seconds, decimals, half of the day, zone, its name and year.
 	dateParts = regexp.MustCompile(`^((?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(.{5,20}?)` +
 		`(?:([Tt:_]|,? +| at | - | @ )(\d\d?:\d\d)(:\d\d([.,]\d+)?)?(\p{Zs}?[AaPp][Mm])?( ?(?:UTC|GMT|[Zz])?(?:[-+]\d\d(?::?\d\d)?)?(?: UTC)?)( [A-Z]{3,5})?( \d{4})?)?$`)
-	offset      = regexp.MustCompile(`[-+][\d:]+`)
-	weekdayName = regexp.MustCompile(`^[A-Z][a-z]{2,5}?(day)?\b`)
-	compact     = regexp.MustCompile(`^20\d\d[01]\d[0-3]\d(T?)[0-2]\d[0-5]\d[0-5]\d(Z?)$`)
-	numericDay  = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b`)
+	offset         = regexp.MustCompile(`[-+][\d:]+`)
+	weekdayName    = regexp.MustCompile(`^[A-Z][a-z]{2,5}?(day)?\b`)
+	compact        = regexp.MustCompile(`^20\d\d[01]\d[0-3]\d(T?)[0-2]\d[0-5]\d[0-5]\d(Z?)$`)
+	numericDay     = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)\b`)
+	onlyMonthFirst = regexp.MustCompile(`^\d\d?[-/.](1[3-9]|[23]\d)[-/.]\d\d`)
+	onlyDayFirst   = regexp.MustCompile(`^((1[3-9]|[23]\d)[-/]\d\d?[-/]|\d\d?\.\d\d?\.)\d{4}\b`) // 26/01/31 may begin with its year
 
 	offsetLayouts = map[int]string{len("-07"): "-07", len("-0700"): "-0700", len("-07:00"): "-07:00"}
 	dayLayouts    = []string{
@@ -146,31 +147,22 @@ func findLayout(text string, order string) (layout, error) {
 	if err != nil || clock == "" && slices.Contains(shortDayLayouts, dayLayout) {
 		return layout{}, cmp.Or(err, ErrNotDate)
 	}
-	l := layout{text: dayLayout + separator, grain: 24 * time.Hour, zoned: strings.TrimSpace(zone) != ""}
-	if weekday != "" {
-		l.text = weekdayName.ReplaceAllString(weekday, "Mon$1") + l.text
-	}
-	if clock == "" {
-		return l, nil
-	}
-	clock, l.grain = "15:04", time.Minute
-	if half != "" {
-		clock, half = "3:04", strings.NewReplacer("A", "P", "a", "p").Replace(half)
-	}
-	if seconds != "" {
-		clock, l.grain = clock+":05", time.Second
-	}
-	if decimals != "" { // package time reads decimals without being told to
-		l.grain = 0
-	}
-	l.text += clock + half + offset.ReplaceAllStringFunc(zone, func(o string) string { return offsetLayouts[len(o)] })
-	if name != "" {
-		if l.text += " MST"; !l.zoned {
-			l.abbreviation = name
+	l := layout{grain: 24 * time.Hour, zoned: strings.TrimSpace(zone) != ""}
+	add := func(part, spelling string, grain time.Duration) {
+		if part != "" {
+			l.text, l.grain = l.text+spelling, min(l.grain, grain)
 		}
 	}
-	if year != "" {
-		l.text += " 2006"
+	add(day, weekdayName.ReplaceAllString(weekday, "Mon$1")+dayLayout+separator, l.grain)
+	add(clock, map[bool]string{true: "15:04", false: "3:04"}[half == ""], time.Minute)
+	add(seconds, ":05", time.Second)
+	add(decimals, "", 0) // package time reads them without being told to
+	add(half, strings.NewReplacer("A", "P", "a", "p").Replace(half), l.grain)
+	add(zone, offset.ReplaceAllStringFunc(zone, func(o string) string { return offsetLayouts[len(o)] }), l.grain)
+	add(name, " MST", l.grain)
+	add(year, " 2006", l.grain)
+	if !l.zoned {
+		l.abbreviation = name
 	}
 	if l.text == "2006-01-02T15:04:05Z" || l.text == "2006-01-02T15:04:05-07:00" {
 		l.text = time.RFC3339 // which package time reads several times as fast
@@ -197,17 +189,9 @@ func findDayLayout(day string, order string) (string, error) {
 // FindOrder returns the order that the samples show, by the first that can have only one.
 func FindOrder(samples []string) string {
 	for _, text := range samples {
-		parts := numericDay.FindStringSubmatch(text)
-		if parts == nil {
-			continue
-		}
-		first, _ := strconv.Atoi(parts[1])
-		second, _ := strconv.Atoi(parts[3])
-		fullYear := len(parts[4]) == 4 // or else the first number may be the year
-		switch {
-		case second > 12:
+		if onlyMonthFirst.MatchString(text) {
 			return MonthFirst
-		case fullYear && (first > 12 || parts[2] == "."):
+		} else if onlyDayFirst.MatchString(text) {
 			return DayFirst
 		}
 	}

@@ -34,10 +34,9 @@ func parseCombined(row *Row) bool {
 	}
 	row.cells[combinedTime] = date
 	afterAgent := rest
-	if _, quoted := afterAgent.next(); quoted {
-		if _, quoted = afterAgent.next(); quoted {
-			rest = afterAgent
-		}
+	_, hasReferrer := afterAgent.next()
+	if _, hasAgent := afterAgent.next(); hasReferrer && hasAgent {
+		rest = afterAgent
 	}
 	parseExtras(rest, row.cells)
 	return true
@@ -55,7 +54,7 @@ func parseExtras(rest words, cells []string) {
 			cells[i] = value
 		}
 		isTimer := isMillis(value)
-		if after := rest; (isTimer || isInteger(value)) && (strings.HasSuffix(label, "ms") || after.word() == "ms") {
+		if after := rest; (isTimer || isInteger(value)) && (strings.HasSuffix("_"+label, "_ms") || after.word() == "ms") {
 			value, isTimer = value+"ms", true
 		}
 		switch own := ranks[label]; {
@@ -129,18 +128,17 @@ func (w *words) next() (word string, quoted bool) {
 		*w = words(text[len(word):])
 		return word, false
 	}
-	for end := 1; ; end++ {
-		i := strings.IndexByte(text[end:], '"')
-		if i < 0 {
-			*w = ""
-			return "", false
-		}
-		end += i
-		if escapes := end - len(strings.TrimRight(text[:end], `\`)); escapes%2 == 0 {
-			*w = words(text[end+1:])
-			return text[1:end], true
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			*w = words(text[i+1:])
+			return text[1:i], true
+		case '\\':
+			i++
 		}
 	}
+	*w = ""
+	return "", false
 }
 
 // word is next, for callers to which quotes make no difference.

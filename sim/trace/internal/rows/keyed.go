@@ -42,33 +42,33 @@ func objectFlaw(text string) string {
 
 // jsonInput makes an Input whose fields are named like "data.time".
 func jsonInput(scan scanner, sampled []Row) *Input {
-	var walk func(object gjson.Result, path string, depth int, add func(string))
-	walk = func(object gjson.Result, path string, depth int, add func(string)) {
-		for key, value := range object.ForEach {
-			if value.IsObject() && depth < fieldDepth {
-				walk(value, path+gjson.Escape(key.Str)+".", depth+1, add)
-			} else if value.Type != gjson.JSON {
-				add(path + gjson.Escape(key.Str))
-			}
+	keys := func(text string) []string { return jsonPaths(gjson.Parse(text), "", fieldDepth) }
+	return keyedInput(JSON, scan, sampled, keys, func(text, path string) string { return jsonCell(gjson.Get(text, path)) })
+}
+
+func jsonPaths(object gjson.Result, prefix string, depth int) (paths []string) {
+	for key, value := range object.ForEach {
+		if path := prefix + gjson.Escape(key.Str); value.IsObject() && depth > 1 {
+			paths = append(paths, jsonPaths(value, path+".", depth-1)...)
+		} else if value.Type != gjson.JSON {
+			paths = append(paths, path)
 		}
 	}
-	return keyedInput(JSON, scan, sampled,
-		func(text string, add func(string)) { walk(gjson.Parse(text), "", 1, add) },
-		func(text, path string) string { return jsonCell(gjson.Get(text, path)) })
+	return paths
 }
 
 // keyedInput makes an Input whose fields are all the keys in the sample. A value is looked up only when it is asked for.
-func keyedInput(syntax string, scan scanner, sampled []Row, eachKey func(text string, add func(string)), get func(text, key string) string) *Input {
+func keyedInput(syntax string, scan scanner, sampled []Row, keysOf func(text string) []string, get func(text, key string) string) *Input {
 	in := &Input{Syntax: syntax, TextLog: syntax == Logfmt, Sample: sampled, scan: scan}
 	var keys []string
 	in.lookUp = func(text string, field int) string { return get(text, keys[field]) }
 	for i := range sampled {
 		sampled[i].lookUp = in.lookUp
-		eachKey(sampled[i].Text, func(key string) {
+		for _, key := range keysOf(sampled[i].Text) {
 			if len(keys) < maxFields && !slices.Contains(keys, key) {
 				in.Fields, keys = append(in.Fields, strings.ReplaceAll(key, `\`, "")), append(keys, key)
 			}
-		})
+		}
 	}
 	return in
 }
@@ -93,15 +93,17 @@ func detectLogfmt(head string) *Input {
 			r.Skip = NotRequest
 		}
 	})
-	eachKey := func(text string, add func(string)) {
-		if logfmtValue(text, LogTime) != "" {
-			add(LogTime)
-		}
-		for key, _, rest := nextPair(text); key != ""; key, _, rest = nextPair(rest) {
-			add(key)
-		}
+	return keyedInput(Logfmt, scan, sample(scan, head), logfmtKeys, logfmtValue)
+}
+
+func logfmtKeys(text string) (keys []string) {
+	if logfmtValue(text, LogTime) != "" {
+		keys = append(keys, LogTime)
 	}
-	return keyedInput(Logfmt, scan, sample(scan, head), eachKey, logfmtValue)
+	for key, _, rest := nextPair(text); key != ""; key, _, rest = nextPair(rest) {
+		keys = append(keys, key)
+	}
+	return keys
 }
 
 func logfmtValue(text, wanted string) string {

@@ -19,8 +19,8 @@ var layouts = []layout{
 	// An application balancer's line is a classic one's, with "app/" before its name and more fields at the end.
 	known("elb", "Z ", `(?P<time>\d{4}-[\dT:.-]+Z) (?P<app>app/)?\S+ \S+:\d+ (?P<target>\S+) (?P<request_processing_time>[-\d.]+) `+
 		`(?P<target_processing_time>[-\d.]+) (?P<response_processing_time>[-\d.]+) (?P<status>\S+) (?P<the_three_timers>)(?P<request_creation_time>)`).then(elb),
-	{"combined", combinedFields, func(string) parser { return parseCombined }}, // by hand, since servers add fields in any order
-	{"w3c", w3cFields, w3c},
+	{"combined", combinedFields, func(string) parser { return parseCombined }, nil}, // by hand, since servers add fields in any order
+	{"w3c", w3cFields, w3c, nil},
 	postgres(`\d{4}-\S+ [\d:]{8}\.\d+(?: [-+]\d+)?`), // %m, wherever it stands: another date may be the session's start
 	postgres(stamp),
 	slowLog("mysql", `(?P<end>\d{4}-\S+)`),
@@ -39,6 +39,8 @@ type layout struct {
 	fields []string
 	// parser makes one for each reading of a log that begins with head, since some remember earlier lines.
 	parser func(head string) parser
+	// complete, if set, works out what the parser cannot.
+	complete func(*Row)
 }
 
 // A parser fills a row's cells in the order of its layout's fields, and reports whether the line is of its kind.
@@ -48,18 +50,8 @@ func known(syntax, clue, pattern string) layout {
 	return patternLayout(syntax, clue, regexp.MustCompile(pattern), func(name string) bool { return strings.HasPrefix(name, "duration") })
 }
 
-// then completes each row that l has parsed.
 func (l layout) then(complete func(*Row)) layout {
-	return layout{l.syntax, l.fields, func(head string) parser {
-		parse := l.parser(head)
-		return func(row *Row) bool {
-			ok := parse(row)
-			if ok {
-				complete(row)
-			}
-			return ok
-		}
-	}}
+	return layout{l.syntax, l.fields, l.parser, complete}
 }
 
 // detect samples head, and leaves nameless the optional fields that this log does not have.
@@ -67,11 +59,13 @@ func (l layout) detect(head string) *Input {
 	scan := func(r io.Reader, visit func(*Row) error) error {
 		parse := l.parser(head)
 		return byLine(len(l.fields), func(row *Row) {
-			if parse(row) {
-				return
-			}
-			if row.Skip = NotRequest; l.syntax == userSyntax && anyDuration.MatchString(row.Text) {
+			switch parsed := parse(row); {
+			case !parsed && l.syntax == userSyntax && anyDuration.MatchString(row.Text):
 				row.Skip = "not matched by --pattern, though it holds a duration and may be a task"
+			case !parsed:
+				row.Skip = NotRequest
+			case l.complete != nil:
+				l.complete(row)
 			}
 		})(r, visit)
 	}
@@ -108,7 +102,7 @@ func patternLayout(syntax, clue string, pattern *regexp.Regexp, isDuration func(
 		}
 	}
 	duration := slices.IndexFunc(fields, isDuration)
-	return layout{syntax, fields, func(string) parser {
+	return layout{syntax: syntax, fields: fields, parser: func(string) parser {
 		earlier := make([]string, len(fields))
 		return func(row *Row) bool {
 			line := plainText(row.Text, syntax)

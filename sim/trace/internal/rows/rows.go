@@ -93,9 +93,9 @@ type Input struct {
 	// It is empty for spans and Prometheus, which leave nothing to work out.
 	Sample []Row
 
+	*stream
 	scan   scanner
-	text   io.Reader
-	stream *stream
+	whole  io.Reader // the head, and the rest of the stream
 	keep   func(string) bool
 	lookUp func(text string, field int) string // for every row
 }
@@ -112,15 +112,15 @@ func Open(r io.Reader, hints Hints) (*Input, error) {
 	}
 	in, err := detect(string(head), hints)
 	if err != nil {
-		return nil, cmp.Or(s.truncated, err)
+		return nil, cmp.Or(s.Truncated, err)
 	}
-	in.text, in.stream, in.keep = io.MultiReader(bytes.NewReader(head), s), s, hints.Keep
+	in.whole, in.stream, in.keep = io.MultiReader(bytes.NewReader(head), s), s, hints.Keep
 	return in, nil
 }
 
 // Each calls visit for every row, once. The row is valid only during the call.
 func (in *Input) Each(visit func(*Row) error) error {
-	return in.scan(in.text, func(r *Row) error {
+	return in.scan(in.whole, func(r *Row) error {
 		if r.lookUp = in.lookUp; r.Skip == "" && r.Flaw == "" && !in.keep(r.Text) {
 			r.Skip = filtered
 		}
@@ -130,9 +130,6 @@ func (in *Input) Each(visit func(*Row) error) error {
 		return nil
 	})
 }
-
-// Truncated returns an error if the rows ended because compressed data was cut short.
-func (in *Input) Truncated() error { return in.stream.truncated }
 
 // SampleRun is how many consecutive rows a sample begins with.
 const SampleRun = 512

@@ -76,15 +76,13 @@ var w3cFields = []string{"date", "time", "time-taken"}
 // slowLog reads MySQL's and MariaDB's. An entry has one Query_time, so another is a part of its statement.
 func slowLog(syntax, stamp string) layout {
 	l := known(syntax, "# ", `# Time: `+stamp+`|# Query_time: (?P<duration_s>[\d.]+) +Lock_time`)
-	return layout{l.syntax, l.fields, func(head string) parser {
+	return layout{syntax: l.syntax, fields: l.fields, parser: func(head string) parser {
 		parse, inHeader := l.parser(head), true
 		return func(row *Row) bool {
 			inHeader = inHeader || strings.Contains(row.Text, "# Time: ") || strings.Contains(row.Text, "# User@Host: ")
-			if !inHeader || !parse(row) {
-				return false
-			}
-			inHeader = false
-			return true
+			isTask := inHeader && parse(row)
+			inHeader = inHeader && !isTask
+			return isTask
 		}
 	}}
 }
@@ -100,7 +98,7 @@ func postgres(stamp string) layout {
 		`(?:(?:LOG|ERROR)(?::  (?:\w{5}: )?|`+between+`\w{1,5}`+between+`)|"message": ?")`+
 		`(?:duration: (?P<duration>[\d.]+ ms)(?:  (?P<step>[a-z]+))?|(?:(?P<step>canceling) statement due to (?:\w+ timeout|user request)|(?P<step>statement:|execute ))(?P<duration>))`)
 	const pid, duration, step = 1, 2, 3
-	return layout{l.syntax, l.fields, func(head string) parser {
+	return layout{syntax: l.syntax, fields: l.fields, parser: func(head string) parser {
 		// auto_explain repeats a statement's time, so its plans count only where they are all there is.
 		// log_statement names a statement as it begins, and log_duration then times it, and up to two steps before.
 		plans, timed := strings.Count(head, " ms  plan:"), strings.Count(head, "duration: ")

@@ -66,7 +66,7 @@ func (t table) classify(row *Row) {
 		row.Flaw = "has more cells than the header"
 	case slices.Equal(row.cells, t.header):
 		row.Skip = "a repeated header"
-	case row.cells[0] > "A" && slices.Equal(slices.Sorted(slices.Values(row.cells)), slices.Sorted(slices.Values(t.header))):
+	case slices.Contains(t.header, row.cells[0]) && slices.Equal(slices.Sorted(slices.Values(row.cells)), slices.Sorted(slices.Values(t.header))):
 		row.Err = errors.New("the columns change their order here: give each part as a file of its own")
 	case strings.Contains(row.Text, "\n") && slices.ContainsFunc(strings.Split(row.Text, "\n"), t.isUnquotedRow):
 		row.Err = errors.New("a stray quote makes one cell of the rows that follow: remove it")

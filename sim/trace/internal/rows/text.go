@@ -19,6 +19,7 @@ import (
 const (
 	maxLine    = 1 << 20 // bytes in a line of a table or log
 	bufferSize = 64 << 10
+	damaged    = "the %s data is truncated or damaged: %w"
 )
 
 var errLongLine = errors.New("the line is longer than the limit of 1 MiB")
@@ -27,7 +28,8 @@ var errLongLine = errors.New("the line is longer than the limit of 1 MiB")
 type stream struct {
 	text        io.Reader
 	compression string
-	truncated   error
+	// Truncated is set if the text ended because compressed data was cut short.
+	Truncated error
 }
 
 func decode(r io.Reader) (s *stream, err error) {
@@ -47,25 +49,22 @@ func decode(r io.Reader) (s *stream, err error) {
 		s.compression = "zstd"
 		r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(1<<28))
 	}
-	s.text = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	return s, s.explain(err)
+	if s.text = transform.NewReader(r, unicode.BOMOverride(transform.Nop)); err != nil {
+		return nil, fmt.Errorf(damaged, s.compression, err)
+	}
+	return s, nil
 }
 
 // Read ends cleanly where compressed data is cut short, since the rows before that may be of use.
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.text.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) && s.compression != "" {
+		err = fmt.Errorf(damaged, s.compression, err)
+	}
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrHeader) {
-		s.truncated, err = s.explain(err), io.EOF
+		s.Truncated, err = err, io.EOF
 	}
-	return n, s.explain(err)
-}
-
-// explain names the compression, since "unexpected EOF" would tell the user nothing.
-func (s *stream) explain(err error) error {
-	if err == nil || err == io.EOF || s.compression == "" { //nolint:errorlint // a reader never wraps io.EOF
-		return err
-	}
-	return fmt.Errorf("the %s data is truncated or damaged: %w", s.compression, err)
+	return n, err
 }
 
 // lines reads and numbers lines that end in LF, CRLF or CR.
