@@ -9,7 +9,7 @@
 //   - [NewHandler] and [NewTransport] wrap an HTTP server and client, and package grpcwrap those of gRPC.
 //
 // Callers are admitted in the order in which they came, unless so many wait that
-// each would start too late. Then the newest go first. A sql.DB keeps its own order.
+// each would start too late. Then those with enough time left go first. A sql.DB keeps its own order.
 //
 // Every wrapper has the methods of [controller.Controls], such as Stats and Reconfigure. With
 // Config.ObserveOnly it measures and decides, but holds nothing back and changes no setting.

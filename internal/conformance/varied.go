@@ -86,18 +86,25 @@ func semaphore(limit int) Do {
 // In a slow route, a share of the calls take far longer than the others, or hang until their callers leave.
 // The slots are enough only if those calls have spent most of their time in the queue.
 type slowRoute struct {
-	share float64
-	takes time.Duration
-	rate  float64 // of all calls, a second
+	share   float64
+	takes   time.Duration
+	rate    float64       // of all calls, a second
+	cleanup time.Duration // for which a slow call goes on after its caller has left
 }
 
-var slowRoutes = []slowRoute{{0.05, time.Hour, 600}, {0.6, time.Hour, 100}, {0.1, 400 * ms, 400}, {0.5, 400 * ms, 200}}
+var slowRoutes = []slowRoute{{0.05, time.Hour, 600, 0}, {0.6, time.Hour, 100, 0}, {0.1, 800 * ms, 300, 60 * ms}, {0.5, 400 * ms, 200, 0}}
 
 func (r slowRoute) successes(do Do) float64 {
 	length := mix(10*ms, r.takes, 0, r.share)
 	var n atomic.Int64
 	arrive(10*time.Second, func(time.Duration) float64 { return r.rate }, func(now time.Duration, luck float64) {
-		if do.attempt(time.Second, func(ctx context.Context) error { return sleep(ctx, length(now, luck)) }) {
+		if do.attempt(time.Second, func(ctx context.Context) error {
+			err := sleep(ctx, length(now, luck))
+			if err != nil && luck < r.share {
+				time.Sleep(r.cleanup)
+			}
+			return err
+		}) {
 			n.Add(1)
 		}
 	})

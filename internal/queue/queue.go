@@ -3,14 +3,15 @@
 //
 // The order is first in, first out, for as long as that serves callers in time.
 // Under overload it does not: the queue grows until each task starts just before
-// its caller gives up, and no work is of use. Last in, first out would cure that,
-// but starves a fixed set of callers who could all have been served. So:
+// its caller gives up, and no work is of use. Last in, first out would cure that, but it
+// starves callers who could have been served, and gives tasks that hang all their time. So:
 //
 //   - Waiters with like deadlines form a line, and a turn goes to the line of the oldest waiter.
 //     So short deadlines do not lose their turns to long ones, or to those who have none.
 //   - A line is overloaded when a waiter's turn comes with half of its time used and
 //     too little left for a long task, or when callers often time out because of their wait.
-//   - While a line is overloaded, its waiters are passed over, unless that would serve fewer: see [runs].
+//   - While a line is overloaded, a waiter is passed over if it has less time left than tasks need: see [runs].
+//   - If that goes on, and no task is better cut short, all are passed over. As many succeed, and they wait far less.
 //   - Those passed over are served when nobody else waits in their line, the newest first.
 //   - The overload ends when the queue is so short that, served in order, even a long
 //     task would end in time.
@@ -39,6 +40,9 @@ const (
 	tooManyTimeouts, servedPerTimeout = 8, 16
 	// mostTimeouts are remembered, so that the order is back soon after a stall.
 	mostTimeouts = 10
+	// An overload lasts once this many queues of tasks have succeeded in it. Newest first
+	// loses the waiters who are there when it ends, so it must have gained more by then.
+	lastingQueues = 2
 	// Probes that hang hold one slot or, if there are fewer than slotsPerProbe, that share of their time.
 	slotsPerProbe = 8
 	// enoughRunTimes must be known before their shortest is a reason to refuse a waiter.
@@ -91,11 +95,14 @@ type Queue[T any] struct {
 	runs                 runs
 	nextProbe            time.Duration
 
+	served int // since a waiter was first passed over
+
 	// These are forgotten when the queue empties.
-	timeouts int           // recent ones, times servedPerTimeout
-	late     int           // tasks, since one last ended in time
-	patience time.Duration // how long callers wait before they leave; 0 if unknown
-	due      time.Duration // no waiter is due before this
+	timeouts  int           // recent ones, times servedPerTimeout
+	late      int           // tasks, since one last ended in time
+	patience  time.Duration // how long callers wait before they leave; 0 if unknown
+	leftAfter time.Duration // the longest wait of one who left before its turn
+	due       time.Duration // no waiter is due before this
 }
 
 // SetPace tells the queue how long tasks take to succeed, how many run at once, and whether that is below Max.
@@ -128,7 +135,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 func (q *Queue[T]) Remove(w *Waiter[T]) {
 	w.link.Remove()
 	if q.len--; q.len == 0 {
-		q.owed, q.timeouts, q.late, q.patience = nil, 0, 0, 0
+		q.owed, q.timeouts, q.late, q.patience, q.leftAfter = nil, 0, 0, 0, 0
 		for _, l := range q.lines {
 			l.overloaded = false
 		}
@@ -152,6 +159,9 @@ func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
 	l := q.owed
 	if l == nil || l.oldest() == nil {
 		l = q.oldestLine()
+	}
+	if l.late.Len() == 0 {
+		q.served = 0
 	}
 	if q.runs.due {
 		q.review(l.oldest(), now)
@@ -210,7 +220,9 @@ func (q *Queue[T]) passesOver(l *line[T], w *Waiter[T], now time.Duration) bool 
 	if allowed == 0 || !q.checkOverload(l, waited, allowed) || q.hopeless(l, w, now) {
 		return false
 	}
-	return newest.left(now) > w.left(now) && !q.runs.enough(allowed-waited, allowed)
+	need, cuts := q.runs.need(allowed)
+	lasting := q.lowered || q.served > lastingQueues*q.len
+	return newest.left(now) > w.left(now) && (allowed-waited < need || lasting && !cuts)
 }
 
 // allowed returns how long after its arrival w will give up, or 0 if nothing says that it
@@ -243,21 +255,24 @@ func (q *Queue[T]) hopeless(l *line[T], w *Waiter[T], now time.Duration) bool {
 
 // Served notes that a task which had waited ended in time.
 func (q *Queue[T]) Served(ran time.Duration) {
-	q.runs.add(ran, true)
+	q.runs.add(run{took: ran, inTime: true})
+	q.served++
 	q.timeouts, q.late = max(0, q.timeouts-1), 0
 }
 
 // Abandoned notes that a task which had waited ended after its caller had left, or its timeout, if it had one,
-// had passed. The wait is not to blame if the task ran longer than it waited, or if it was better cut short.
+// had passed. The wait is not to blame if the task ran longer than it waited, or had the time that tasks need.
 func (q *Queue[T]) Abandoned(waited, ran, timeout time.Duration) {
-	q.runs.add(ran, false)
-	if allowed := cmp.Or(timeout, q.patience); allowed > 0 {
-		q.runs.addOverrun(ran, waited+ran-allowed)
+	var past time.Duration
+	if allowed := cmp.Or(timeout, q.leftAfter); allowed > waited {
+		past = min(max(0, waited+ran-allowed), ran)
 	}
+	q.runs.add(run{took: ran - past, past: past})
 	if waited <= ran || q.Len() == 0 {
 		return
 	}
-	if q.late++; q.runs.enough(ran, waited+ran) {
+	q.late++
+	if need, _ := q.runs.need(waited + ran); ran-past >= need {
 		return
 	}
 	q.timeouts = min(q.timeouts+servedPerTimeout, mostTimeouts*servedPerTimeout)
@@ -274,6 +289,7 @@ func (q *Queue[T]) Left(waited time.Duration) {
 	if q.patience > 0 {
 		q.patience = max(waited, q.patience)
 	}
+	q.leftAfter = max(waited, q.leftAfter)
 }
 
 // Overdue removes and returns a waiter that has used a quarter of its Timeout or

@@ -22,11 +22,13 @@ func runTimes(count int64, shortest, mean time.Duration) window.Timings {
 }
 
 // fill returns a queue of waiters like w, named for the millisecond in which they arrive.
-// One task runs at a time, for 100 ms on average and 50 at least.
+// One task runs at a time, for 100 ms on average and 50 at least. That is below Max, so an overload turns the order at once.
 func fill(w waiter, arrivals ...int) *queue.Queue[int] {
 	q := new(queue.Queue[int])
 	q.Served(100 * ms)
-	q.SetPace(runTimes(100, 50*ms, 100*ms), 1, false)
+	q.SetPace(runTimes(100, 50*ms, 100*ms), 1, true)
+	q.Push(&waiter{Arrived: -time.Second})
+	q.Next(0) // takes in that run time
 	for _, at := range arrivals {
 		next := w
 		next.Value, next.Arrived = at, time.Duration(at)*ms
@@ -93,7 +95,7 @@ func TestVariedRunTimesNeedMoreTimeLeft(t *testing.T) {
 		var sample window.Sample
 		sampler.Collect(time.Time{}.Add(at), window.Reading{}, &sample)
 		q := fill(waiter{Timeout: time.Second}, 0, 500)
-		q.SetPace(sample.Successes, 1, false)
+		q.SetPace(sample.Successes, 1, true)
 		w, _ := q.Next(now)
 		return w.Value
 	}
@@ -149,18 +151,17 @@ func overloaded(lowered bool, learn func(*queue.Queue[int])) *queue.Queue[int] {
 	return q
 }
 
-func TestSlowTasksAreCutShortIfThatServesMore(t *testing.T) {
-	const oldest, hasEnough, newest = 20, 40, 980
+func TestTheOldestWithTheTimeThatTasksNeedGoesFirst(t *testing.T) {
 	for name, c := range map[string]struct {
 		quick, slow time.Duration // four tasks in five, and the fifth
 		ranLate     time.Duration // what a task with 100 ms left ran
-		first       int
+		first       int           // has this many milliseconds left
 	}{
-		"a few are far slower":         {15 * ms, 490 * ms, 100 * ms, oldest},
-		"the quick ones need more":     {30 * ms, 490 * ms, 100 * ms, hasEnough},
-		"all are alike":                {100 * ms, 110 * ms, 100 * ms, newest},
-		"they ignore their deadlines":  {15 * ms, 490 * ms, 490 * ms, newest},
-		"there is room for nearly all": {1 * ms, 95 * ms, 100 * ms, newest},
+		"a few are far slower":         {15 * ms, 490 * ms, 100 * ms, 20},
+		"the quick ones need more":     {30 * ms, 490 * ms, 100 * ms, 40},
+		"all are alike":                {100 * ms, 110 * ms, 100 * ms, 140},
+		"they ignore their deadlines":  {15 * ms, 490 * ms, 490 * ms, 540},
+		"there is room for nearly all": {1 * ms, 95 * ms, 100 * ms, 120},
 	} {
 		w, _ := overloaded(false, func(q *queue.Queue[int]) {
 			for range 50 {
@@ -173,6 +174,14 @@ func TestSlowTasksAreCutShortIfThatServesMore(t *testing.T) {
 		}).Next(time.Second)
 		assert.Equal(t, c.first, w.Value, name)
 	}
+}
+
+func TestTheNewestGoesFirstOnceAnOverloadHasLasted(t *testing.T) {
+	q := overloaded(false, func(*queue.Queue[int]) {})
+	w, _ := q.Next(time.Second)
+	assert.Equal(t, 120, w.Value)
+	w, _ = history(q, 0, 0, 2*q.Len()+1).Next(time.Second)
+	assert.Equal(t, 980, w.Value)
 }
 
 func TestTheNewestIsTriedWhenNothingEndsInTime(t *testing.T) {

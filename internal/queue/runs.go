@@ -11,15 +11,11 @@ const (
 	mostRuns = 512
 	// margin times a run time is what a task like that one should be given.
 	margin = 1.1
-	// clearGain is how many times more successes make up for the longer waits of arrival order.
+	// clearGain is how many times more successes are a reason to cut tasks short.
 	clearGain = 1.05
-	// Tasks ignore their deadlines if those that miss them spend this share of their time past them.
-	mostOverrun = 0.25
-	// overrunFade is the weight that such a task keeps with each later one.
-	overrunFade = 0.9
 )
 
-// runs answers whether a task is better given little time than much.
+// runs answers how much time a task should have left when it starts.
 //
 // A task that stops at its deadline holds a slot only for the time that it has left. So when a few tasks
 // are far slower than the rest, a long wait is useful: it cuts them short, and the others still succeed.
@@ -27,11 +23,10 @@ type runs struct {
 	recent []run // a ring
 	next   int
 
-	overrun, late float64 // seconds that late tasks ran past their deadlines, and in all
-
 	// As of the last review.
 	due        bool          // it is time for the next
 	perArrival float64       // the seconds of one slot that there are for each task that comes
+	overrun    time.Duration // for which a task goes on after its deadline, on average
 	most       float64       // the highest share of arrivals that can be served
 	least      time.Duration // the least time for each task that serves nearly as many
 	whole      point         // at the longest success
@@ -39,7 +34,8 @@ type runs struct {
 
 // A run is a task that had waited.
 type run struct {
-	took   time.Duration
+	took   time.Duration // up to its deadline
+	past   time.Duration // and beyond it
 	inTime bool
 }
 
@@ -55,33 +51,31 @@ func (p point) extend(t time.Duration) point {
 	return point{t, p.done, p.seconds + (1-p.done)*max(0, t-p.time).Seconds()}
 }
 
-func (r *runs) add(took time.Duration, inTime bool) {
+func (r *runs) add(next run) {
 	if len(r.recent) < mostRuns {
 		r.recent = append(r.recent, run{})
 	}
-	r.recent[r.next] = run{took, inTime}
+	r.recent[r.next] = next
 	r.next = (r.next + 1) % mostRuns
 }
 
-// addOverrun notes that a task which took so long ended this far past its deadline.
-func (r *runs) addOverrun(took, past time.Duration) {
-	r.overrun = overrunFade*r.overrun + min(max(0, past), took).Seconds()
-	r.late = overrunFade*r.late + took.Seconds()
-}
-
-// enough reports whether a task with the time left should start, because more would succeed that way than if
-// each had all the time allowed. It is true until tasks have shown otherwise, since a plain pool keeps to arrival order.
-func (r *runs) enough(left, allowed time.Duration) bool {
-	return r.overrun <= mostOverrun*r.late && float64(left) >= margin*float64(r.least) &&
-		r.most >= clearGain*r.served(r.whole.extend(allowed))
+// need returns the time that a task should have left when it starts. It also reports whether that cuts
+// slow tasks short, because clearly more succeed that way than if each had all the time allowed.
+// Until a task has succeeded it is 0, since a plain pool keeps to arrival order.
+func (r *runs) need(allowed time.Duration) (need time.Duration, cuts bool) {
+	need, cuts = r.whole.time, r.most >= clearGain*r.served(r.whole.extend(allowed))
+	if cuts {
+		need = r.least + r.overrun // a task that would go on anyway may as well succeed
+	}
+	return time.Duration(margin * float64(need)), cuts
 }
 
 // served is the share of all arrivals that succeed, if each task that starts has p's time.
 func (r *runs) served(p point) float64 {
-	if p.seconds <= r.perArrival {
-		return p.done
+	if seconds := p.seconds + (1-p.done)*r.overrun.Seconds(); seconds > r.perArrival {
+		return p.done * r.perArrival / seconds
 	}
-	return p.done * r.perArrival / p.seconds
+	return p.done
 }
 
 // review finds the best time to give a task. It makes a Kaplan-Meier estimate: a task
@@ -89,6 +83,7 @@ func (r *runs) served(p point) float64 {
 func (r *runs) review(perArrival float64) {
 	r.due, r.perArrival, r.most, r.whole = false, perArrival, 0, point{}
 	sorted := slices.SortedFunc(slices.Values(r.recent), func(a, b run) int { return cmp.Compare(a.took, b.took) })
+	r.overrun = r.meanOverrun()
 	curve := make([]point, 1, 1+len(sorted))
 	for i, run := range sorted {
 		if run.inTime {
@@ -98,4 +93,14 @@ func (r *runs) review(perArrival float64) {
 		}
 	}
 	r.least = curve[slices.IndexFunc(curve, func(p point) bool { return clearGain*r.served(p) >= r.most })].time
+}
+
+func (r *runs) meanOverrun() time.Duration {
+	var sum, late time.Duration
+	for _, run := range r.recent {
+		if !run.inTime {
+			sum, late = sum+run.past, late+1
+		}
+	}
+	return sum / max(1, late)
 }
