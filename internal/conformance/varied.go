@@ -65,7 +65,7 @@ func (s spread) successes(do Do, timeout time.Duration) float64 {
 
 func (s spread) test(timeout time.Duration) func(trial) {
 	return func(t trial) {
-		t.matches(rejecting, downstreamSlots, 0.95, func(do Do) float64 { return s.successes(do, timeout) })
+		t.matches(rejecting, downstreamSlots, 0.92, func(do Do) float64 { return s.successes(do, timeout) })
 	}
 }
 

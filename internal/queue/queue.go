@@ -61,8 +61,9 @@ type Waiter[T any] struct {
 	MaxWait     time.Duration // the longest it may wait to start; 0 if there is no bound
 	Cancellable bool          // its caller may leave without having stated a deadline
 
-	number uint64 // orders those who arrived at one time
-	link   list.Link[*Waiter[T]]
+	number      uint64 // orders those who arrived at one time
+	turnsBefore uint64 // that had been taken by then
+	link        list.Link[*Waiter[T]]
 }
 
 // Queued reports whether w is in a queue.
@@ -88,6 +89,7 @@ type Queue[T any] struct {
 	owed  *line[T] // whose turn went unused, since its waiter was refused
 	len   int
 	count uint64 // of all who ever came
+	turns uint64 // and of those who started
 
 	shortest, mean, long time.Duration // of recent successes; 0 if unknown
 	limit                int
@@ -127,7 +129,7 @@ func (q *Queue[T]) Push(w *Waiter[T]) {
 	q.len++
 	q.due = min(q.due, w.due())
 	q.count++
-	w.number = q.count
+	w.number, w.turnsBefore = q.count, q.turns
 	q.lineFor(w).waiting.Push(&w.link, w)
 }
 
@@ -169,16 +171,18 @@ func (q *Queue[T]) Next(now time.Duration) (w *Waiter[T], hopeless bool) {
 	w, q.owed = q.choose(l, now), nil
 	if hopeless = q.hopeless(l, w, now); hopeless {
 		q.owed = l
+	} else {
+		q.turns++
 	}
 	q.Remove(w)
 	return w, hopeless
 }
 
-// review takes the rate of arrivals from those who have come since w.
+// review compares the tasks that have come since w with the slots that there were for them.
 func (q *Queue[T]) review(w *Waiter[T], now time.Duration) {
 	if now > w.Arrived {
-		gap := (now - w.Arrived).Seconds() / float64(q.count-w.number+1)
-		q.runs.review(gap * float64(max(1, q.limit)))
+		arrivals := float64(q.count - w.number + 1)
+		q.runs.review(float64(max(1, q.limit))*(now-w.Arrived).Seconds()/arrivals, float64(q.turns-w.turnsBefore+1)/arrivals)
 	}
 }
 

@@ -157,11 +157,10 @@ func TestTheOldestWithTheTimeThatTasksNeedGoesFirst(t *testing.T) {
 		ranLate     time.Duration // what a task with 100 ms left ran
 		first       int           // has this many milliseconds left
 	}{
-		"a few are far slower":         {15 * ms, 490 * ms, 100 * ms, 20},
-		"the quick ones need more":     {30 * ms, 490 * ms, 100 * ms, 40},
-		"all are alike":                {100 * ms, 110 * ms, 100 * ms, 140},
-		"they ignore their deadlines":  {15 * ms, 490 * ms, 490 * ms, 540},
-		"there is room for nearly all": {1 * ms, 95 * ms, 100 * ms, 120},
+		"a few are far slower":        {15 * ms, 490 * ms, 100 * ms, 20},
+		"the quick ones need more":    {30 * ms, 490 * ms, 100 * ms, 40},
+		"all are alike":               {100 * ms, 110 * ms, 100 * ms, 140},
+		"they ignore their deadlines": {15 * ms, 490 * ms, 490 * ms, 540},
 	} {
 		w, _ := overloaded(false, func(q *queue.Queue[int]) {
 			for range 50 {

@@ -65,7 +65,7 @@ func (r *runs) add(next run) {
 func (r *runs) need(allowed time.Duration) (need time.Duration, cuts bool) {
 	need, cuts = r.whole.time, r.most >= clearGain*r.served(r.whole.extend(allowed))
 	if cuts {
-		need = r.least + r.overrun // a task that would go on anyway may as well succeed
+		need = r.least + min(r.overrun, r.whole.time) // a task that would go on anyway may as well succeed
 	}
 	return time.Duration(margin * float64(need)), cuts
 }
@@ -80,10 +80,14 @@ func (r *runs) served(p point) float64 {
 
 // review finds the best time to give a task. It makes a Kaplan-Meier estimate: a task
 // that was cut short would have gone on like those that ran longer.
-func (r *runs) review(perArrival float64) {
-	r.due, r.perArrival, r.most, r.whole = false, perArrival, 0, point{}
+//
+// There were perArrival seconds of a slot for each task that came, and the given share of them started.
+func (r *runs) review(perArrival, started float64) {
+	took, overrun := r.means()
+	// When slow tasks begin to come, the slots are full of them but few have ended. Then the share shows more.
+	r.perArrival = min(perArrival, started*took.Seconds())
+	r.due, r.overrun, r.most, r.whole = false, overrun, 0, point{}
 	sorted := slices.SortedFunc(slices.Values(r.recent), func(a, b run) int { return cmp.Compare(a.took, b.took) })
-	r.overrun = r.meanOverrun()
 	curve := make([]point, 1, 1+len(sorted))
 	for i, run := range sorted {
 		if run.inTime {
@@ -95,12 +99,13 @@ func (r *runs) review(perArrival float64) {
 	r.least = curve[slices.IndexFunc(curve, func(p point) bool { return clearGain*r.served(p) >= r.most })].time
 }
 
-func (r *runs) meanOverrun() time.Duration {
-	var sum, late time.Duration
+// means returns how long a task held its slot, and how long a late one did after its deadline.
+func (r *runs) means() (took, overrun time.Duration) {
+	var late time.Duration
 	for _, run := range r.recent {
-		if !run.inTime {
-			sum, late = sum+run.past, late+1
+		if took, overrun = took+run.took+run.past, overrun+run.past; !run.inTime {
+			late++
 		}
 	}
-	return sum / max(1, late)
+	return took / time.Duration(len(r.recent)), overrun / max(1, late)
 }
