@@ -333,7 +333,7 @@ func TestServerThatIsDownFailsCallersAtOnceAndIsNotHammered(t *testing.T) {
 		assert.Equal(t, 20, queries(db, 20, "0s")())
 		assert.Zero(t, time.Since(began))
 		pass(time.Minute)
-		assert.Less(t, fake.attempts.Load(), int64(100))
+		assert.Less(t, fake.attempts.Load(), int64(21+90), "one for each caller, and then about one a second")
 		assert.EqualValues(t, fake.attempts.Load(), database.Stats().FailedStarts)
 	})
 }
