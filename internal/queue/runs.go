@@ -101,11 +101,13 @@ func (r *runs) review(perArrival, started float64) {
 
 // means returns how long a task held its slot, and how long a late one did after its deadline.
 func (r *runs) means() (took, overrun time.Duration) {
-	var late time.Duration
+	late := 0
 	for _, run := range r.recent {
-		if took, overrun = took+run.took+run.past, overrun+run.past; !run.inTime {
+		took += run.took + run.past
+		overrun += run.past
+		if !run.inTime {
 			late++
 		}
 	}
-	return took / time.Duration(len(r.recent)), overrun / max(1, late)
+	return took / time.Duration(len(r.recent)), overrun / time.Duration(max(1, late))
 }

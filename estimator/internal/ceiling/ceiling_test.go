@@ -103,6 +103,21 @@ func TestTasksLeftFromAHigherLimitAreNotEvidenceAboutALowerOne(t *testing.T) {
 	}
 }
 
+func TestALowerLimitEarnsNothingWhileAsManyTimeOut(t *testing.T) {
+	// As much gets done at any limit, because a longer queue cuts the tasks that hang shorter.
+	f, pool := upTo(64), saturated{capacity: 4}
+	tried := false
+	for range 300 {
+		s := pool.next(f.Limit())
+		s.Timeouts = s.Completions / 3
+		s.Failures = s.Timeouts
+		f.Update(s)
+		tried = tried || f.Limit() < 64
+		require.False(t, f.Proven())
+	}
+	assert.True(t, tried)
+}
+
 func TestAnySamplesGiveALimitWithinBoundsAndAFiniteReason(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		maxes := rapid.SampledFrom([]int{1, 2, 20, 1000, 1 << 30})

@@ -9,7 +9,7 @@ import (
 // lowering is the trial of a lower limit.
 type lowering struct {
 	before       work    // at the limit that it must do as well as
-	timeoutShare float64 // there
+	timeoutShare float64 // of the tasks at that limit
 	bar          float64 // the throughput to reach
 	patience     float64 // seconds for the tasks above the limit to end
 	curing       bool    // it is judged by the work wasted, in place of the bar
@@ -41,7 +41,8 @@ func (f *Finder) lower(r work, limit float64) move {
 // stepLowering goes on down while as much gets done.
 func (f *Finder) stepLowering(s *window.Sample) move {
 	t, before := &f.trial, f.lowering.before
-	if f.lowering.collapsed && !f.lowering.curing && t.settled == 0 && mostlyTimedOut(s) && s.Timeouts == s.Completions { // the cut came too late for those running
+	allTimedOut := s.Timeouts > fewTasks && s.Timeouts == s.Completions
+	if allTimedOut && f.lowering.collapsed && !f.lowering.curing && t.settled == 0 { // the cut came too late for those running
 		t.add(s)
 		return f.cure(before, float64(f.limit))
 	}
@@ -98,7 +99,8 @@ func (f *Finder) goBack(s *window.Sample) move {
 	}
 	if f.lowering.curing {
 		// The longer a hang lasts, the less of it is spent under a low limit, which would slow the recovery.
-		f.open.cureCost = 2*f.open.cureCost + f.lowering.waited + f.trial.age
+		took := f.lowering.waited + f.trial.age
+		f.open.cureCost = min(2*f.open.cureCost+took, price*took)
 		f.open.untilCure = f.open.cureCost
 	}
 	if r := f.result(); r.tasks > 0 || f.trial.Timeouts == 0 && !f.lowering.curing {
