@@ -30,9 +30,9 @@ import (
 )
 
 type (
-	// Config states a goal and hard bounds. Only Max is required.
+	// Config states a goal and hard bounds. Only Max is required. [controller.Config] describes its fields.
 	Config = controller.Config
-	// Stats is a snapshot of a pool.
+	// Stats is a snapshot of a pool. [controller.Stats] describes its fields.
 	Stats = controller.Stats
 	// A Decision is what Config.OnDecision is given.
 	Decision = controller.Decision
@@ -61,6 +61,8 @@ var (
 
 // A Pool runs tasks, in the order they were accepted, on workers that it starts
 // and retires by itself. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Pool struct {
 	*controller.Controls
 

@@ -9,6 +9,8 @@ import (
 
 // A Gate limits how many calls run at once. It sizes anything that has no resize of
 // its own, such as an errgroup or an API client. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Gate struct {
 	*controller.Controls
 	core *core.Core

@@ -40,6 +40,8 @@ const (
 // If the handler stops in the middle of an HTTP/1 body, the connection may be closed after the response.
 //
 // [WithKey] gives each route or tenant a limit of its own.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Handler struct {
 	*controller.Controls
 	byKey

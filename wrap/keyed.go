@@ -14,6 +14,8 @@ import (
 //
 // A key may take half of what the others leave. As its calls end in time it may take the rest, but for
 // what the others use on average and a twentieth of Max. Idle keys are dropped. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type KeyedGate struct {
 	*controller.Controls
 	byKey

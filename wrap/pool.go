@@ -32,6 +32,8 @@ type Hooks struct {
 //
 // If the wrapped pool cannot give that many workers, Stats.Limit is the number that really run.
 // If it is closed first, the tasks that were accepted run on goroutines of their own.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Pool struct {
 	*controller.Controls
 	hooks  Hooks

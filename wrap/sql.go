@@ -28,6 +28,8 @@ import (
 //
 // Rows are the driver's own, so an error that comes only while they are read is not counted as a
 // failure. [sql.DB.Stats] leaves out the connections that were opened ahead of need.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Database struct {
 	*controller.Controls
 	pool *sqlpool.Pool

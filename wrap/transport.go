@@ -21,6 +21,8 @@ import (
 // A request holds its slot until its response's body is closed or has ended.
 // A response of 429 or 503 counts as an overload, and any other 5xx as a
 // failure. Both are returned as they are: nothing is retried.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Transport struct {
 	*controller.Controls
 	byKey

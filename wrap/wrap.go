@@ -28,9 +28,9 @@ import (
 )
 
 type (
-	// Config states a goal and hard bounds. Only Max is required.
+	// Config states a goal and hard bounds. Only Max is required. [controller.Config] describes its fields.
 	Config = controller.Config
-	// Stats is a snapshot of a wrapper.
+	// Stats is a snapshot of a wrapper. [controller.Stats] describes its fields.
 	Stats = controller.Stats
 	// A Decision is what Config.OnDecision is given.
 	Decision = controller.Decision

@@ -13,6 +13,8 @@ import (
 // A Client limits the calls that a gRPC client has in flight. Use one for each service. Any
 // number of calls may wait, unless [wrap.WithQueueSize] says otherwise. The error of one that is
 // refused is also [wrap.ErrQueueFull]. Nothing is retried. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Client struct{ interceptors }
 
 // NewClient returns the interceptors for a client. Close them after its connection.

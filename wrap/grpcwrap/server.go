@@ -11,6 +11,8 @@ import (
 
 // A Server limits the calls that a gRPC server works on. Any number may wait, unless
 // [wrap.WithQueueSize] says otherwise. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Server struct{ interceptors }
 
 // NewServer returns the interceptors for a server. Close them after it has stopped.

@@ -26,6 +26,8 @@ import (
 )
 
 // A Sizer sizes one pool. The workers in its Stats are open connections. It is safe for concurrent use.
+//
+// It has the methods of [controller.Controls], such as Stats and Reconfigure.
 type Sizer struct {
 	*controller.Controls
 	core    core.Core
