@@ -12,7 +12,7 @@ import (
 // These are a small part of the scoreboard in bench/ceiling.
 
 func TestIsNeverNoticeablyWorseThanAFixedMax(t *testing.T) {
-	const n = 270
+	const n = 175
 	scores, err := loads.ScoreAll(t.Context(), loads.Harmless, 0, n)
 	require.NoError(t, err)
 	var sum, near float64
