@@ -25,7 +25,7 @@ const (
 type Stock struct {
 	most         int // ever needed at once, which is what the plain pool would have opened
 	owed         int // to be open again once the limit allows
-	needed, kept peak
+	needed, kept window.Peak
 }
 
 // Plan comes at each tick, and returns how many connections to have open ahead
@@ -41,9 +41,9 @@ func (s *Stock) Plan(now time.Time, size controller.Size, r window.Reading, plai
 	ahead = size.Workers(r.Demand())
 
 	plain := min(plainIdle, s.most)
-	idleFor := min(max(leastIdle, idlePerConnect*size.StartDelay), mostIdle)
-	keep = max(ahead, plain, s.needed.add(now, size.PeakDemand, idleFor))
-	keep = max(1, s.kept.add(now, min(keep, size.Limit+size.Spare), settleTime))
+	s.needed.Span, s.kept.Span = min(max(leastIdle, idlePerConnect*size.StartDelay), mostIdle), settleTime
+	keep = max(ahead, plain, s.needed.Observe(now, size.PeakDemand))
+	keep = max(1, s.kept.Observe(now, min(keep, size.Limit+size.Spare)))
 
 	if r.Workers > keep {
 		s.owed = max(s.owed, min(plain, r.Workers))
@@ -53,19 +53,4 @@ func (s *Stock) Plan(now time.Time, size controller.Size, r window.Reading, plai
 	}
 	ahead = max(ahead, min(s.owed, size.Limit))
 	return min(ahead, r.Workers+(size.Max+1)/2), min(keep, size.Max) // connects may hang, so leave callers room for their own
-}
-
-// A peak is the highest of recent values. Its zero value has seen only 0.
-type peak struct {
-	current, previous int
-	since             time.Time
-}
-
-// add takes in a value, and returns the highest. Each counts for between one and two spans.
-func (p *peak) add(now time.Time, value int, span time.Duration) int {
-	if now.Sub(p.since) >= span {
-		p.current, p.previous, p.since = 0, p.current, now
-	}
-	p.current = max(p.current, value)
-	return max(p.current, p.previous)
 }
