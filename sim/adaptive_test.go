@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -22,16 +23,17 @@ func TestAdaptiveRisesFollowsTheLoadDownAndRestsAtMin(t *testing.T) {
 	tasks = append(tasks, trace.Task{Arrival: 3*phase + time.Hour})
 
 	var secondHalves [3][]float64
-	var last sim.Snapshot
+	var last simrun.Snapshot
 	policy := sim.Adaptive(controller.Config{Min: minWorkers, Max: 200})
-	_, err := sim.Watch(t.Context(), tasks, policy, sim.Model{StartDelay: time.Second}, sim.Observer{Every: time.Second, Snapshot: func(s sim.Snapshot) {
+	observer := simrun.Observer{Every: time.Second, Snapshot: func(s simrun.Snapshot) {
 		if s.Time < 3*phase && s.Time%phase >= phase/2 {
 			secondHalves[s.Time/phase] = append(secondHalves[s.Time/phase], float64(s.Workers))
 		}
 		if s.Arrivals < len(tasks) {
 			last = s
 		}
-	}})
+	}}
+	_, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, policy, sim.Model{StartDelay: time.Second})
 	require.NoError(t, err)
 	assert.InDelta(t, 12, stat.Mean(secondHalves[0], nil), 7)
 	assert.InDelta(t, 70, stat.Mean(secondHalves[1], nil), 20)

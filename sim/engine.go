@@ -3,11 +3,11 @@ package sim
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/deque"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -17,16 +17,10 @@ const checkEvery = 1 << 12
 // maxWorkers bounds the memory of a run, over all its replicas.
 const maxWorkers = 2_000_000
 
-// Why a run may be cut short.
-var (
-	ErrEndless        = errors.New("the run does not end within 100 years: tasks are too long, or nothing serves them")
-	ErrTooManyWorkers = errors.New("the policy asks for more than 2 million workers, the most that are simulated")
-)
-
 // An engine is one run.
 type engine struct {
 	model    Model
-	observer Observer
+	observer simrun.Observer
 	random   *rand.Rand
 	now      time.Duration
 
@@ -48,7 +42,7 @@ type start struct {
 	pool  *Pool
 }
 
-func newEngine(tasks []trace.Task, model Model, observer Observer) *engine {
+func newEngine(tasks []trace.Task, model Model, observer simrun.Observer) *engine {
 	random := rand.New(rand.NewPCG(model.Seed, 0))
 	e := &engine{
 		model:      model,
@@ -86,7 +80,7 @@ func (e *engine) run(ctx context.Context) error {
 		rare := min(e.downstream.nextChange(), e.nextReady(), e.timers.next(), e.watch.at)
 		if e.now = min(e.downstream.nextEnd, rare, e.source.next); e.now > end {
 			if e.now = end; end == horizon {
-				return ErrEndless
+				return simrun.ErrEndless
 			}
 			break
 		}

@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 )
-
-// MaxReplicas is the most pools in one run.
-const MaxReplicas = 1000
 
 // A Model is the world that a policy runs in, and how the run is scored. In the
 // zero Model workers start at once, tasks do not slow each other, and the queue is unbounded.
@@ -43,7 +41,7 @@ type Model struct {
 	Callers int
 
 	// Replicas is how many pools, each with its own policy, share the tasks and
-	// the downstream. Zero means 1.
+	// the downstream. Zero means 1, and the most is 1,000.
 	Replicas int
 	// ClockSkew is the most by which the replicas' clocks differ.
 	ClockSkew time.Duration
@@ -53,11 +51,10 @@ type Model struct {
 	Seed uint64
 }
 
-// WithDefaults returns m with each zero field that has a default set to it.
-func (m Model) WithDefaults() Model {
+func (m Model) withDefaults() Model {
 	m.TargetWait = cmp.Or(m.TargetWait, controller.Config{}.WithDefaults().TargetWait)
 	m.Replicas = cmp.Or(m.Replicas, 1)
-	m.Start = cmp.Or(m.Start, time.Date(2001, time.January, 1, 0, 0, 0, 0, time.UTC))
+	m.Start = cmp.Or(m.Start, simrun.DefaultStart)
 	return m
 }
 
@@ -73,7 +70,7 @@ func (m Model) Validate() error {
 		inRange("Deadline", m.Deadline, horizon),
 		notNegative("Retries", m.Retries),
 		notNegative("Callers", m.Callers),
-		inRange("Replicas", m.Replicas, MaxReplicas),
+		inRange("Replicas", m.Replicas, simrun.MaxReplicas),
 		inRange("ClockSkew", m.ClockSkew, horizon),
 		m.Downstream.validate(),
 	)

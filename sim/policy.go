@@ -23,7 +23,7 @@ func Fixed(size int) Policy {
 // Adaptive sizes the pool as Tidepool does: as its scaler does, if the model has Slots.
 func Adaptive(cfg controller.Config) Policy {
 	return func(p *Pool) error {
-		if p.Scaled() {
+		if p.Slots() > 0 {
 			return attachScaler(p, cfg)
 		}
 		clock := window.Clock{Origin: p.origin(), Elapsed: p.Now}
@@ -81,7 +81,7 @@ func (t *target) Resize(size controller.Size) error {
 		callers.SetPace(size.RunTimes, size.Limit, size.Limit < size.Max)
 	}
 	t.pool.SetLimit(size.Limit)
-	t.pool.Keep(size.Limit + size.Spare)
+	t.pool.keep = size.Limit + size.Spare
 	t.pool.Shrink(t.kept())
 	t.grow()
 	return nil

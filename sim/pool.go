@@ -8,6 +8,7 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
 	"github.com/tidepool/tidepool/internal/deque"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -38,7 +39,7 @@ type Pool struct {
 	spare    int // places in the queue beyond its limit
 	keep     int // a worker that ends a task retires while more than this are ready
 
-	totals   Totals
+	totals   simrun.Totals
 	totalsAt time.Duration
 	expiring bool // a timer is set for the head of the queue
 
@@ -55,14 +56,10 @@ type Completion struct {
 	Among   int // tasks running when it started, itself included
 }
 
-// Totals are sums since time 0, the warm-up included.
+// Totals are a pool's sums since time 0, the warm-up included.
 type Totals struct {
-	Arrivals, Started, Completions, Failures int
-	Rejections                               int // expired tasks included
-	Late                                     int // tasks that started after the target wait
-	WorkerStarts                             int
-	WorkerSeconds                            float64 // starting workers included
-	BusySeconds, QueuedSeconds               float64
+	Arrivals, Completions      int
+	BusySeconds, QueuedSeconds float64 // that tasks have spent running, and waiting
 }
 
 func newPool(e *engine) *Pool {
@@ -96,6 +93,11 @@ func (p *Pool) State() window.State {
 
 // Totals returns the pool's sums up to now.
 func (p *Pool) Totals() Totals {
+	t := p.totalsNow()
+	return Totals{t.Arrivals, t.Completions, t.BusySeconds, t.QueuedSeconds}
+}
+
+func (p *Pool) totalsNow() simrun.Totals {
 	totals := p.totals
 	p.addElapsed(&totals)
 	return totals
@@ -107,7 +109,7 @@ func (p *Pool) account() {
 	p.totalsAt = p.Now()
 }
 
-func (p *Pool) addElapsed(t *Totals) {
+func (p *Pool) addElapsed(t *simrun.Totals) {
 	seconds := float64(p.Now()-p.totalsAt) * 1e-9
 	t.WorkerSeconds += seconds * float64(p.ready()+p.starting)
 	t.BusySeconds += seconds * float64(p.busy)

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -63,8 +64,8 @@ func drawScenario(t *rapid.T) scenario {
 	return s
 }
 
-func (s scenario) watch(t *rapid.T, observer sim.Observer) sim.Result {
-	result, err := sim.Watch(t.Context(), s.tasks, s.policy, s.model, observer)
+func (s scenario) watch(t *rapid.T, observer simrun.Observer) sim.Result {
+	result, err := sim.Run(simrun.WithObserver(t.Context(), observer), s.tasks, s.policy, s.model)
 	require.NoError(t, err)
 	return result
 }
@@ -74,11 +75,11 @@ func TestEveryPolicyKeepsItsTasksAndItsBounds(t *testing.T) {
 		s := drawScenario(t)
 		least, most := s.cfg.Min*s.model.Replicas, s.cfg.Max*s.model.Replicas
 		var waited time.Duration
-		var last sim.Snapshot
-		r := s.watch(t, sim.Observer{
-			Wait:  func(w sim.Wait) { waited += w.Length },
+		var last simrun.Snapshot
+		r := s.watch(t, simrun.Observer{
+			Wait:  func(w simrun.Wait) { waited += w.Length },
 			Every: 700 * time.Millisecond,
-			Snapshot: func(now sim.Snapshot) {
+			Snapshot: func(now simrun.Snapshot) {
 				last = now
 				if now.Arrivals != now.Completions+now.Rejections+now.Demand() || now.Busy > now.Workers || now.Workers < least {
 					t.Fatalf("impossible state %+v", now)
@@ -97,12 +98,12 @@ func TestRunsRepeatAndAnObserverChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := drawScenario(t)
 		s.model.Warmup = drawTime(t, "warm-up", 50)
-		var last sim.Progress
-		watched := s.watch(t, sim.Observer{
-			Every: drawTime(t, "every", 20), Snapshot: func(sim.Snapshot) {}, Wait: func(sim.Wait) {},
-			Progress: func(p sim.Progress) error { last = p; return nil },
+		var last simrun.Progress
+		watched := s.watch(t, simrun.Observer{
+			Every: drawTime(t, "every", 20), Snapshot: func(simrun.Snapshot) {}, Wait: func(simrun.Wait) {},
+			Progress: func(p simrun.Progress) error { last = p; return nil },
 		})
-		assert.Equal(t, s.watch(t, sim.Observer{}), watched)
+		assert.Equal(t, s.watch(t, simrun.Observer{}), watched)
 		assert.LessOrEqual(t, last.IdleSeconds, watched.IdleSeconds()+1e-6)
 	})
 }
@@ -120,7 +121,7 @@ func TestFixedMatchesTheDirectRecurrence(t *testing.T) {
 			want, free[0], work = append(want, start-task.Arrival), start+task.Duration, work+task.Duration
 			slices.Sort(free)
 		}
-		r := s.watch(t, sim.Observer{Wait: func(w sim.Wait) { got = append(got, w.Length) }})
+		r := s.watch(t, simrun.Observer{Wait: func(w simrun.Wait) { got = append(got, w.Length) }})
 		assert.Equal(t, want, got)
 		assert.Equal(t, slices.Max(free), r.End)
 		assert.InDelta(t, work.Seconds(), r.BusySeconds, 1e-6)
@@ -133,7 +134,7 @@ func TestTheP99IsTheWaitThat99PercentDidNotExceed(t *testing.T) {
 		atOnce, queued := rapid.IntRange(0, 3000).Draw(t, "at once"), rapid.IntRange(1, 400).Draw(t, "queued")
 		tasks := slices.Concat(make([]trace.Task, atOnce), slices.Repeat(tasksOf(0, 1), queued))
 		want := max(0, math.Ceil(0.99*float64(len(tasks)))-float64(atOnce)-1)
-		r := scenario{tasks: tasks, policy: sim.Fixed(1)}.watch(t, sim.Observer{})
+		r := scenario{tasks: tasks, policy: sim.Fixed(1)}.watch(t, simrun.Observer{})
 		assert.InDelta(t, want, r.WaitP99.Seconds(), 0.0021*want)
 	})
 }

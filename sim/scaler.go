@@ -1,32 +1,25 @@
 package sim
 
 import (
-	"errors"
-
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/scaling"
+	"github.com/tidepool/tidepool/internal/simrun"
 )
 
-// ErrNotAScaler is the error for a policy that acts on single tasks, in a model with Slots.
-var ErrNotAScaler = errors.New("the policy acts on single tasks, which a scaler of replicas does not see")
-
-// Scaled reports whether the model has Slots, so that a policy may act only at ticks.
-func (p *Pool) Scaled() bool { return p.engine.model.Slots > 0 }
-
-// Slots is how many workers start and retire together: see [Model].
-func (p *Pool) Slots() int { return max(1, p.engine.model.Slots) }
+// Slots is the [Model]'s. If it is not 0, workers start and retire so many together, and a policy may act only at ticks.
+func (p *Pool) Slots() int { return p.engine.model.Slots }
 
 // whole rounds workers up to whole replicas.
 func (p *Pool) whole(workers int) int {
-	if p.engine.model.Slots <= 1 { // saves a division for most tasks
+	if p.Slots() <= 1 { // saves a division for most tasks
 		return workers
 	}
 	return scaling.Replicas(min(workers, maxWorkers+1), p.Slots()) * p.Slots()
 }
 
 func (p *Pool) checkScaler() error {
-	if p.Scaled() && (p.Admit != nil || p.OnQueued != nil || p.OnCompletion != nil || p.OnIdle != nil) {
-		return ErrNotAScaler
+	if p.Slots() > 0 && (p.Admit != nil || p.OnQueued != nil || p.OnCompletion != nil || p.OnIdle != nil) {
+		return simrun.ErrNotAScaler
 	}
 	return nil
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -26,23 +28,24 @@ func swell(t *testing.T) []trace.Task {
 
 func TestEveryScalerAddsWholeReplicasAtTicksWithinItsBounds(t *testing.T) {
 	tasks, cfg := swell(t)[:20_000], controller.Config{Min: 3, Max: 30, Interval: 15 * time.Second}
-	policies := map[string]sim.Policy{"adaptive": sim.Adaptive(cfg)}
-	for _, r := range baseline.Scalers()[1:] { // a fixed size starts nothing
-		policies[r.Name()] = r.Policy(cfg)
+	scalers := map[string]sim.Policy{"adaptive": sim.Adaptive(cfg)}
+	for _, r := range policies.For(sim.Model{Slots: 8})[2:] { // a fixed size starts nothing
+		scalers[r.Name()] = r.Policy(cfg)
 	}
-	require.Contains(t, policies, "keep-alive")
-	for name, policy := range policies {
+	require.Contains(t, scalers, "keep-alive")
+	for name, policy := range scalers {
 		starts := 0
-		result, err := sim.Watch(t.Context(), tasks, policy, sim.Model{Slots: 8, StartDelay: time.Minute}, sim.Observer{
+		observer := simrun.Observer{
 			Every: 500 * time.Millisecond,
-			Snapshot: func(s sim.Snapshot) {
+			Snapshot: func(s simrun.Snapshot) {
 				if s.WorkerStarts > starts {
 					require.Zero(t, s.Time%time.Second, name)
 					require.Zero(t, (s.Workers+s.Starting)%8, name)
 				}
 				starts = s.WorkerStarts
 			},
-		})
+		}
+		result, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, policy, sim.Model{Slots: 8, StartDelay: time.Minute})
 		require.NoError(t, err)
 		assert.Equal(t, 24, result.PeakWorkers, name)
 	}
@@ -54,7 +57,7 @@ func TestTheScalerMeetsTheGoalFromTotalsAlone(t *testing.T) {
 	scaled, err := sim.Run(t.Context(), tasks, sim.Adaptive(cfg), model)
 	require.NoError(t, err)
 	assert.GreaterOrEqual(t, scaled.WithinTarget, 0.99)
-	fixed, err := baseline.Problem{Tasks: tasks, Model: model, Config: cfg}.BestFixed(t.Context())
+	fixed, err := baseline.Problem{Tasks: tasks, Model: model, Config: cfg}.Tune(t.Context(), &baseline.Fixed{})
 	require.NoError(t, err)
-	assert.Less(t, scaled.WorkerSeconds, 0.95*fixed.Result.WorkerSeconds)
+	assert.Less(t, scaled.WorkerSeconds, 0.95*fixed[0].Result.WorkerSeconds)
 }

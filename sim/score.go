@@ -6,6 +6,7 @@ import (
 
 	"github.com/DataDog/sketches-go/ddsketch"
 
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/window"
 )
 
@@ -53,7 +54,7 @@ type score struct {
 	waitSeconds     float64
 	waits           *ddsketch.DDSketch // those above 0, which are few in a good run
 	workers         int
-	warmup          Totals
+	warmup          simrun.Totals
 }
 
 func newScore() score {
@@ -74,7 +75,10 @@ func (e *engine) endWarmup() {
 func (e *engine) waitEnded(w waiter, rejected bool) {
 	wait := e.now - w.arrived
 	if e.observer.Wait != nil {
-		e.observer.Wait(Wait{Task: int(w.try.task), Arrival: w.arrived, Length: wait, Rejected: rejected})
+		e.observer.Wait(simrun.Wait{
+			Task: int(w.try.task), Arrival: w.arrived, Length: wait, Rejected: rejected,
+			State: e.state(), WorkerSeconds: e.totals().WorkerSeconds,
+		})
 	}
 	if w.arrived < e.model.Warmup {
 		return

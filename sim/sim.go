@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -20,16 +21,11 @@ type Policy func(*Pool) error
 // Run replays tasks, which must be in order of arrival. If an error cuts the
 // run short, the result covers it so far.
 func Run(ctx context.Context, tasks []trace.Task, policy Policy, model Model) (Result, error) {
-	return Watch(ctx, tasks, policy, model, Observer{})
-}
-
-// Watch is [Run] with an observer.
-func Watch(ctx context.Context, tasks []trace.Task, policy Policy, model Model, observer Observer) (Result, error) {
-	model = model.WithDefaults()
+	model = model.withDefaults()
 	if err := model.Validate(); err != nil {
 		return Result{}, err
 	}
-	e := newEngine(tasks, model, observer)
+	e := newEngine(tasks, model, simrun.ObserverOf(ctx))
 	for _, p := range e.pools {
 		if err := cmp.Or(policy(p), p.checkScaler()); err != nil {
 			return Result{}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -38,11 +39,12 @@ func poisson(tb testing.TB, service trace.Service, load ...trace.Segment) []trac
 func replay(t *testing.T, tasks []trace.Task, policy sim.Policy, model sim.Model) (sim.Result, []float64) {
 	t.Helper()
 	waits := make([]float64, len(tasks))
-	result, err := sim.Watch(t.Context(), tasks, policy, model, sim.Observer{Wait: func(w sim.Wait) {
+	observer := simrun.Observer{Wait: func(w simrun.Wait) {
 		if waits[w.Task] = w.Length.Seconds(); w.Rejected {
 			waits[w.Task] = -1
 		}
-	}})
+	}}
+	result, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, policy, model)
 	require.NoError(t, err)
 	return result, waits
 }
@@ -78,7 +80,7 @@ func TestRefusesWhatItCannotRun(t *testing.T) {
 func TestStopsSoonAfterItIsCancelled(t *testing.T) {
 	tasks := make([]trace.Task, 100_000)
 	ctx, cancel := context.WithCancel(t.Context())
-	result, err := sim.Watch(ctx, tasks, sim.Fixed(1), sim.Model{}, sim.Observer{Wait: func(sim.Wait) { cancel() }})
+	result, err := sim.Run(simrun.WithObserver(ctx, simrun.Observer{Wait: func(simrun.Wait) { cancel() }}), tasks, sim.Fixed(1), sim.Model{})
 	require.ErrorIs(t, err, context.Canceled)
 	assert.Less(t, result.Tasks, 5000)
 }
@@ -86,12 +88,13 @@ func TestStopsSoonAfterItIsCancelled(t *testing.T) {
 func TestProgressCanEndARun(t *testing.T) {
 	tasks := poisson(t, trace.Constant(time.Second), workload.Steady(2, 24*time.Hour)...)
 	hopeless := errors.New("hopeless")
-	result, err := sim.Watch(t.Context(), tasks, sim.Fixed(1), sim.Model{}, sim.Observer{Progress: func(p sim.Progress) error {
+	observer := simrun.Observer{Progress: func(p simrun.Progress) error {
 		if p.Misses > 100 {
 			return hopeless
 		}
 		return nil
-	}})
+	}}
+	result, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, sim.Fixed(1), sim.Model{})
 	require.ErrorIs(t, err, hopeless)
 	assert.Less(t, result.End, time.Hour)
 }

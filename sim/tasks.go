@@ -71,7 +71,6 @@ func (p *Pool) start(w waiter) {
 		p.idle.PopBack()
 	}
 	p.busy++
-	p.totals.Started++
 	e := p.engine
 	if e.now-w.arrived > e.model.TargetWait {
 		p.totals.Late++
@@ -79,7 +78,7 @@ func (p *Pool) start(w waiter) {
 	j := e.downstream.start(e.now, min(horizon, e.source.tasks[w.try.task].Duration))
 	j.arrived, j.started, j.try, j.among = w.arrived, e.now, w.try, int32(p.busy)
 	if p.sampler != nil {
-		j.ticket = p.sampler.Start(uint64(p.totals.Started), w.ticket)
+		j.ticket = p.sampler.Start(uint64(p.totals.Completions+p.busy), w.ticket)
 		p.noteLoad()
 	}
 	e.waitEnded(w, false)

@@ -1,6 +1,10 @@
 package sim
 
-import "time"
+import (
+	"time"
+
+	"github.com/tidepool/tidepool/internal/simrun"
+)
 
 // Prestart makes n workers ready at no cost in time. It is for time 0 only.
 func (p *Pool) Prestart(n int) {
@@ -29,7 +33,7 @@ func (p *Pool) Grow(n int) {
 // admitWorkers counts n new workers, or fails the run if they are too many.
 func (e *engine) admitWorkers(n int) bool {
 	if n > maxWorkers-e.score.workers {
-		e.err = ErrTooManyWorkers
+		e.err = simrun.ErrTooManyWorkers
 		return false
 	}
 	e.score.workersChanged(n)
@@ -45,12 +49,9 @@ func (p *Pool) Shrink(n int) {
 	}
 }
 
-// Keep makes each worker that ends a task retire while more than n are ready.
-func (p *Pool) Keep(n int) { p.keep = p.whole(n) }
-
 // Resize makes n the number of workers: it grows, shrinks, and retires busy workers as they finish.
 func (p *Pool) Resize(n int) {
-	p.Keep(n)
+	p.keep = p.whole(n)
 	p.Shrink(n)
 	p.Grow(n)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -73,7 +74,7 @@ func failsafeGoodput(t *testing.T, w workload) (goodput float64) {
 		catchUp := func(now time.Duration) { time.Sleep(now - time.Since(origin)) }
 		permits := map[time.Duration][]adaptivelimiter.Permit{} // by when their tasks started
 
-		started := func(wait sim.Wait) {
+		started := func(wait simrun.Wait) {
 			now := wait.Arrival + wait.Length
 			catchUp(now)
 			permit, ok := limiter.TryAcquirePermit()
@@ -100,7 +101,7 @@ func failsafeGoodput(t *testing.T, w workload) (goodput float64) {
 			}
 			return nil
 		}
-		result, err := sim.Watch(t.Context(), w.tasks, policy, w.model, sim.Observer{Wait: started})
+		result, err := sim.Run(simrun.WithObserver(t.Context(), simrun.Observer{Wait: started}), w.tasks, policy, w.model)
 		require.NoError(t, err)
 		goodput = result.Goodput
 	})

@@ -13,7 +13,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/sim/baseline"
 )
 
 // mix is the family of each workload in turn.
@@ -48,21 +49,22 @@ func run(ctx context.Context, seed uint64, count int, verbose bool) error {
 		if drawn[family]++; err != nil {
 			return err
 		}
-		got, err := problem.Run(ctx, sim.Adaptive(problem.Config), sim.Observer{})
+		ours, err := problem.Try(ctx, policies.Adaptive)
 		if err != nil {
 			return err
 		}
-		fixed, err := problem.BestFixed(ctx)
+		fixed, err := problem.Tune(ctx, &baseline.Fixed{})
 		if err != nil {
 			return err
 		}
+		got := ours[0].Result
 		spent = append(spent, (1-got.WithinTarget)/(1-problem.Config.TargetShare))
-		waste = append(waste, got.Waste()/fixed.Result.Waste())
+		waste = append(waste, got.Waste()/fixed[0].Result.Waste())
 		verdict := "missed"
-		if problem.Meets(got) {
+		if ours[0].Met {
 			met, verdict = met+1, "met"
 		}
-		if verbose || !problem.Meets(got) {
+		if verbose || !ours[0].Met {
 			fmt.Printf("%s: %s: %.4f within target, %.2f of the best fixed size's waste\n", verdict, name, got.WithinTarget, waste[i])
 		}
 	}

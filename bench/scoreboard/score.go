@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
@@ -40,7 +42,7 @@ func score(ctx context.Context, c testCase, known cache) (row, error) {
 	if err != nil {
 		return row{}, err
 	}
-	result, err := p.Run(ctx, sim.Adaptive(p.Config), sim.Observer{})
+	ours, err := p.Try(ctx, policies.Adaptive)
 	if err != nil {
 		return row{}, err
 	}
@@ -49,7 +51,7 @@ func score(ctx context.Context, c testCase, known cache) (row, error) {
 			return row{}, err
 		}
 	}
-	return row{name: c.Name, tidepool: entry{Met: p.Meets(result), Result: result}, rivals: known[c.key()]}, nil
+	return row{name: c.Name, tidepool: newEntry(ours[0]), rivals: known[c.key()]}, nil
 }
 
 func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
@@ -61,16 +63,12 @@ func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
 	if err != nil {
 		return rivals{}, err
 	}
-	catalogue := baseline.Catalogue()
-	if p.Model.Slots > 0 {
-		catalogue = baseline.Scalers()
-	}
-	trials, err := p.Tune(ctx, catalogue...)
+	trials, err := p.Tune(ctx, policies.For(p.Model)[1:]...)
 	if err != nil {
 		return rivals{}, err
 	}
-	slices.SortStableFunc(trials, func(a, b baseline.Trial) int { return p.Compare(a.Result, b.Result) })
-	r := rivals{StockKnative: newEntry(stock)}
+	slices.SortStableFunc(trials, func(a, b baseline.Trial) int { return ranking.Compare(a.Result, b.Result, p.Config, p.Model) })
+	r := rivals{StockKnative: newEntry(stock[0])}
 	for _, t := range trials {
 		if t.Rival.Name() == "cron" {
 			r.Cron = newEntry(t)
@@ -85,5 +83,5 @@ func tuneRivals(ctx context.Context, p baseline.Problem) (rivals, error) {
 }
 
 func newEntry(t baseline.Trial) entry {
-	return entry{Setting: strings.Join(baseline.Args(t.Rival)[1:], " "), Met: t.Met, Result: t.Result}
+	return entry{Setting: strings.Join(append([]string{t.Rival.Name()}, policies.Flags(t.Rival)...), " "), Met: t.Met, Result: t.Result}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/internal/workload"
+	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -41,12 +42,12 @@ func TestBestFixedMatchesTheReference(t *testing.T) {
 		t.Run(c.Name, func(t *testing.T) {
 			p, err := c.problem()
 			require.NoError(t, err)
-			best, err := p.BestFixed(t.Context())
+			best, err := p.Tune(t.Context(), &baseline.Fixed{})
 			require.NoError(t, err)
 			want := reference[c.Name]
-			assert.Equal(t, want.size, best.Result.PeakWorkers)
-			assert.InDelta(t, want.within, best.Result.WithinTarget, 0.5e-5)
-			assert.InDelta(t, want.waste, best.Result.Waste(), 0.5e-4)
+			assert.Equal(t, want.size, best[0].Result.PeakWorkers)
+			assert.InDelta(t, want.within, best[0].Result.WithinTarget, 0.5e-5)
+			assert.InDelta(t, want.waste, best[0].Result.Waste(), 0.5e-4)
 		})
 	}
 }

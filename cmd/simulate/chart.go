@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/internal/simrun"
 )
 
 const (
@@ -35,7 +35,7 @@ type chart struct {
 	colour        bool
 	fixed         int
 	busy, workers []float64
-	previous      sim.Totals
+	previous      simrun.Totals
 }
 
 func wantsColour(w io.Writer) bool {
@@ -44,7 +44,7 @@ func wantsColour(w io.Writer) bool {
 }
 
 // add takes a snapshot at each multiple of chartStep.
-func (c *chart) add(s sim.Snapshot) {
+func (c *chart) add(s simrun.Snapshot) {
 	if len(c.busy) < chartColumns {
 		c.busy = append(c.busy, (s.BusySeconds-c.previous.BusySeconds)/chartStep.Seconds())
 		c.workers = append(c.workers, (s.WorkerSeconds-c.previous.WorkerSeconds)/chartStep.Seconds())

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -52,34 +54,30 @@ func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Tri
 	}
 	bar := newProgress(cmd, "comparing")
 	defer bar.close()
-	all := policies()
-	if p.Model.Slots > 0 {
-		all = scalers()
-	}
 	var searched, asTheyAre []baseline.Rival
-	for _, r := range all {
+	for _, r := range policies.For(p.Model) {
 		switch name := r.Name(); {
 		case name == "cron" && p.Tasks[len(p.Tasks)-1].Arrival < shortestForCron:
-		case name == "fixed", name == "cron", tuned && r != (adaptive{}): // the first two have no stock setting
+		case name == "fixed", name == "cron", tuned && r != policies.Adaptive: // the first two have no stock setting
 			searched = append(searched, r)
 		default:
 			asTheyAre = append(asTheyAre, r)
 		}
 	}
-	p.Progress, p.Thorough = bar.update, true
-	trials, err := p.TryAll(cmd.Context(), asTheyAre...)
+	p.Thorough = true
+	trials, err := p.Try(bar.follow(cmd.Context()), asTheyAre...)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkScored(trials[0].Result); err != nil {
 		return nil, err
 	}
-	found, err := p.Tune(cmd.Context(), searched...)
+	found, err := p.Tune(bar.follow(cmd.Context()), searched...)
 	if err != nil {
 		return nil, err
 	}
 	trials = append(trials, found...)
-	slices.SortStableFunc(trials, func(a, b baseline.Trial) int { return p.Compare(a.Result, b.Result) })
+	slices.SortStableFunc(trials, func(a, b baseline.Trial) int { return ranking.Compare(a.Result, b.Result, p.Config, p.Model) })
 	return trials, nil
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -19,6 +21,7 @@ const (
 	demoDay        = 24 * time.Hour
 	demoTaskLength = 10 * time.Second
 	demoStartDelay = 5 * time.Second
+	demoTargetWait = time.Second
 )
 
 // demoProblem is a quiet night, a busy morning, a dip for lunch and an evening rush.
@@ -35,8 +38,8 @@ func demoProblem() (baseline.Problem, error) {
 	tasks, err := trace.Generate(load, trace.Lognormal(demoTaskLength, 1), defaultSeed)
 	return baseline.Problem{
 		Tasks:  tasks,
-		Model:  sim.Model{StartDelay: demoStartDelay},
-		Config: controller.Config{Min: 1, Max: 1000, TargetWait: time.Second, Interval: time.Second}.WithDefaults(),
+		Model:  sim.Model{StartDelay: demoStartDelay, TargetWait: demoTargetWait},
+		Config: controller.Config{Min: 1, Max: 1000, TargetWait: demoTargetWait, Interval: time.Second}.WithDefaults(),
 	}, err
 }
 
@@ -46,17 +49,17 @@ func demonstrate(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	c := chart{colour: wantsColour(cmd.OutOrStdout())}
-	result, err := replay(cmd, p, adaptive{}, sim.Observer{Every: chartStep, Snapshot: c.add})
+	ours, err := replay(cmd, p, policies.Adaptive, simrun.Observer{Every: chartStep, Snapshot: c.add})
 	if err != nil {
 		return err
 	}
-	ours := baseline.Trial{Rival: adaptive{}, Result: result, Met: p.Meets(result)}
 	bar := newProgress(cmd, "finding the best fixed size")
-	fixed, err := p.BestFixed(cmd.Context())
+	tuned, err := p.Tune(cmd.Context(), &baseline.Fixed{})
 	bar.close()
 	if err != nil {
 		return err
 	}
+	fixed := tuned[0]
 	c.fixed = fixed.Result.PeakWorkers
 
 	name := column{"", false, func(t baseline.Trial) string {

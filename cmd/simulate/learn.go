@@ -9,7 +9,8 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/outfile"
-	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/simrun"
 )
 
 // staleTrace is the age at which a controller refuses a saved state.
@@ -55,7 +56,7 @@ func learn(cmd *cobra.Command, flags problemFlags, paths []string, output string
 	}
 	learnt := new(freshStore)
 	p.Config.Store, p.Config.NoCeiling, p.Config.InitialLimit = learnt, true, 0 // a model says nothing of the real limit
-	result, err := replay(cmd, p, adaptive{}, sim.Observer{})
+	trial, err := replay(cmd, p, policies.Adaptive, simrun.Observer{})
 	if err != nil {
 		return err
 	}
@@ -65,13 +66,13 @@ func learn(cmd *cobra.Command, flags problemFlags, paths []string, output string
 	if err := controller.File(output).Save(*learnt); err != nil {
 		return err
 	}
-	end := p.Model.Start.Add(result.End)
+	end := p.Model.Start.Add(trial.Result.End)
 	if time.Since(end) > staleTrace {
 		fmt.Fprintln(cmd.ErrOrStderr(), "note: the trace ended over five weeks ago, so a pool will refuse the file as stale.")
 	}
 	var facts factSheet
 	facts.add("Learnt", "from %s to %s", p.Model.Start.Format(time.RFC3339), end.Format(time.RFC3339))
-	if facts.addLines("Schedule", result.Schedule); result.Schedule == "" {
+	if facts.addLines("Schedule", trial.Result.Schedule); trial.Result.Schedule == "" {
 		facts.add("Schedule", "none found")
 	}
 	return facts.print(cmd.OutOrStdout())

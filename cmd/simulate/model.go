@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 )
@@ -74,7 +75,7 @@ func addModelFlags(cmd *cobra.Command) *modelFlags {
 	m.set.Var(timeValue(&m.spec.Deadline, 1), "deadline", "`time` after its arrival at which a waiting task expires, and a running one fails")
 	m.set.Var(countValue(&m.spec.Retries, 0, 1000), "retries", "`number` of times that a rejected, overloaded or late task is submitted again")
 	m.set.Var(countValue(&m.spec.Callers, 1, maxCount), "callers", "`number` of callers that each submit a task when their last ends; arrival times are not used")
-	m.set.Var(countValue(&m.spec.Replicas, 1, sim.MaxReplicas), "replicas", "`number` of pools that share the tasks and the downstream")
+	m.set.Var(countValue(&m.spec.Replicas, 1, simrun.MaxReplicas), "replicas", "`number` of pools that share the tasks and the downstream")
 	m.set.Var(timeValue(&m.spec.ClockSkew, 0), "clock-skew", "most `time` by which the replicas' clocks differ")
 	m.set.AddFlagSet(conditionFlags(&m.spec.Downstream.Conditions))
 	m.set.StringArrayVar(&m.changes, "change", nil, "change the downstream in mid-run, by `TIME:FLAG=VALUE` such as 5m:capacity=4; may be repeated")

@@ -8,29 +8,15 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
-// adaptive is Tidepool as one more contender. It has nothing to tune.
-type adaptive struct{}
-
-func (adaptive) Name() string                            { return "adaptive" }
-func (adaptive) Policy(cfg controller.Config) sim.Policy { return sim.Adaptive(cfg) }
-
-func policies() []baseline.Rival {
-	return append([]baseline.Rival{adaptive{}}, baseline.Catalogue()...)
-}
-
-// scalers are the policies that can run with --scaler.
-func scalers() []baseline.Rival {
-	return append([]baseline.Rival{adaptive{}}, baseline.Scalers()...)
-}
-
-func policyNames(policies []baseline.Rival) string {
+// policyNames lists the policies that can run in a model.
+func policyNames(model sim.Model) string {
 	var names []string
-	for _, p := range policies {
+	for _, p := range policies.For(model) {
 		names = append(names, p.Name())
 	}
 	return strings.Join(names, ", ")
@@ -45,10 +31,16 @@ type policyFlags struct {
 
 func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 	f := &policyFlags{knobs: pflag.NewFlagSet("knobs", pflag.ContinueOnError), owners: map[string][]string{}}
-	cmd.Flags().StringVar(&f.name, "policy", adaptive{}.Name(), "`name` of the policy: "+policyNames(policies()))
-	for _, p := range policies() {
-		for _, k := range baseline.Knobs(p) {
-			f.addKnob(p.Name(), pflag.PFlagFromGoFlag(k))
+	cmd.Flags().StringVar(&f.name, "policy", policies.Adaptive.Name(), "`name` of the policy: "+policyNames(sim.Model{}))
+	for _, r := range baseline.Catalogue() {
+		for _, k := range baseline.Knobs(r) {
+			switch f.owners[k.Name] = append(f.owners[k.Name], r.Name()); {
+			case f.knobs.Lookup(k.Name) != nil:
+			case policies.IsSwitch(k):
+				f.knobs.Bool(k.Name, false, k.Usage)
+			default:
+				f.knobs.String(k.Name, "", k.Usage) // as text, since only the chosen policy can judge it
+			}
 		}
 	}
 	f.knobs.VisitAll(func(flag *pflag.Flag) { flag.Usage += " (" + strings.Join(f.owners[flag.Name], ", ") + ")" })
@@ -56,26 +48,12 @@ func addPolicyFlags(cmd *cobra.Command) *policyFlags {
 	return f
 }
 
-// addKnob keeps a knob's value as text, since only the chosen policy can judge it.
-func (f *policyFlags) addKnob(policy string, k *pflag.Flag) {
-	f.owners[k.Name] = append(f.owners[k.Name], policy)
-	switch {
-	case f.knobs.Lookup(k.Name) != nil:
-	case isSwitch(k):
-		f.knobs.Bool(k.Name, false, k.Usage)
-	default:
-		f.knobs.String(k.Name, "", k.Usage)
-	}
-}
-
-func isSwitch(f *pflag.Flag) bool { return f.NoOptDefVal != "" }
-
 // choose returns the policy, with its knobs set.
 func (f *policyFlags) choose() (baseline.Rival, error) {
-	all := policies()
+	all := policies.For(sim.Model{})
 	i := slices.IndexFunc(all, func(p baseline.Rival) bool { return p.Name() == f.name })
 	if i < 0 {
-		return nil, usagef("unknown --policy %q: choose from %s", f.name, policyNames(all))
+		return nil, usagef("unknown --policy %q: choose from %s", f.name, policyNames(sim.Model{}))
 	}
 	chosen := all[i]
 	var stray error
@@ -106,7 +84,7 @@ func stockSettings() string {
 	for _, r := range baseline.Catalogue()[1:] { // a fixed size has no stock setting
 		fmt.Fprintf(&text, "\n  %-10s", r.Name())
 		for _, k := range baseline.Knobs(r) {
-			if !isSwitch(pflag.PFlagFromGoFlag(k)) {
+			if !policies.IsSwitch(k) {
 				fmt.Fprintf(&text, " --%s %s", k.Name, k.DefValue)
 			}
 		}
@@ -114,5 +92,7 @@ func stockSettings() string {
 	return text.String()
 }
 
-// describePolicy is a policy's name, and the flags that set it apart from stock.
-func describePolicy(r baseline.Rival) string { return strings.Join(baseline.Args(r)[1:], " ") }
+// policyArgs returns the arguments of "simulate run" that select r.
+func policyArgs(r baseline.Rival) []string {
+	return append([]string{"--policy", r.Name()}, policies.Flags(r)...)
+}

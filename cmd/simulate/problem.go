@@ -10,6 +10,7 @@ import (
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/internal/overlap"
 	"github.com/tidepool/tidepool/internal/scaling"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -102,11 +103,11 @@ func checkScored(r sim.Result) error {
 
 // nameFlags turns an error of the simulator's that flags caused into one that names them.
 func nameFlags(err error) error {
-	if errors.Is(err, sim.ErrTooManyWorkers) {
+	if errors.Is(err, simrun.ErrTooManyWorkers) {
 		return usagef("%w: lower --size, --min, --max or --replicas", err)
 	}
-	if errors.Is(err, sim.ErrNotAScaler) {
-		return usagef("%w: with --scaler, choose from %s", err, policyNames(scalers()))
+	if errors.Is(err, simrun.ErrNotAScaler) {
+		return usagef("%w: with --scaler, choose from %s", err, policyNames(sim.Model{Slots: 1}))
 	}
 	return err
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/outfile"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
@@ -48,20 +51,19 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	var result sim.Result
+	var trial baseline.Trial
 	if f.timeline == "" {
-		result, err = replay(cmd, p, policy, sim.Observer{})
+		trial, err = replay(cmd, p, policy, simrun.Observer{})
 	} else {
 		err = outfile.Write(f.timeline, paths, func(w io.Writer) error {
-			t := newTimeline(w, p, policy == adaptive{})
-			result, err = replay(cmd, p, policy, sim.Observer{Every: p.Config.Interval, Snapshot: t.add})
+			t := newTimeline(w, p, policy == policies.Adaptive)
+			trial, err = replay(cmd, p, policy, simrun.Observer{Every: p.Config.Interval, Snapshot: t.add})
 			return cmp.Or(err, t.close())
 		})
 	}
 	if err != nil {
 		return err
 	}
-	trial := baseline.Trial{Rival: policy, Result: result, Met: p.Meets(result)}
 	if f.json {
 		return printJSON(cmd, newTrialJSON(trial))
 	}
@@ -80,18 +82,18 @@ func (f *runFlags) checkTimeline(paths []string) error {
 }
 
 // replay runs one policy, and shows its progress.
-func replay(cmd *cobra.Command, p baseline.Problem, policy baseline.Rival, observer sim.Observer) (sim.Result, error) {
-	if policy == (adaptive{}) {
+func replay(cmd *cobra.Command, p baseline.Problem, policy baseline.Rival, observer simrun.Observer) (baseline.Trial, error) {
+	if policy == policies.Adaptive {
 		if err := checkPace(cmd, p); err != nil {
-			return sim.Result{}, err
+			return baseline.Trial{}, err
 		}
 	}
 	bar := newProgress(cmd, "replaying")
 	defer bar.close()
-	observer.Progress = func(now sim.Progress) error {
+	observer.Progress = func(now simrun.Progress) error {
 		bar.update(int64(now.Ended), int64(len(p.Tasks)))
 		return nil
 	}
-	result, err := p.Run(cmd.Context(), policy.Policy(p.Config), observer)
-	return result, cmp.Or(nameFlags(err), checkScored(result))
+	result, err := sim.Run(simrun.WithObserver(cmd.Context(), observer), p.Tasks, policy.Policy(p.Config), p.Model)
+	return baseline.Trial{Rival: policy, Result: result, Met: ranking.Meets(result, p.Config)}, cmp.Or(nameFlags(err), checkScored(result))
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
@@ -39,7 +40,7 @@ type trialJSON struct {
 func newTrialJSON(t baseline.Trial) trialJSON {
 	r := t.Result
 	return trialJSON{
-		Policy: t.Rival.Name(), Flags: baseline.Args(t.Rival), GoalMet: t.Met,
+		Policy: t.Rival.Name(), Flags: policyArgs(t.Rival), GoalMet: t.Met,
 		Tasks: r.Tasks, Completed: r.Completed, Failed: r.Failed, Rejected: r.Rejected, SuccessesPerSecond: r.Goodput,
 		WithinTarget: r.WithinTarget, WaitMeanSeconds: r.WaitMean.Seconds(), WaitP99Seconds: r.WaitP99.Seconds(), WaitMaxSeconds: r.WaitMax.Seconds(),
 		WorkerSeconds: r.WorkerSeconds, BusySeconds: r.BusySeconds, Waste: r.Waste(),
@@ -51,7 +52,7 @@ func printSummary(w io.Writer, p baseline.Problem, t baseline.Trial) error {
 	r := t.Result
 	scored := r.End - p.Model.Warmup
 	var facts factSheet
-	facts.add("Policy", "%s", describePolicy(t.Rival))
+	facts.add("Policy", "%s", strings.Join(policyArgs(t.Rival)[1:], " "))
 	facts.add("Goal", "%s: %s", describeGoal(p.Config), verdict(t))
 	facts.add("Within target", "%s", formatShare(r.WithinTarget))
 	facts.add("Wait", "mean %s, p99 %s, longest %s", formatTime(r.WaitMean), formatTime(r.WaitP99), formatTime(r.WaitMax))

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -37,7 +39,7 @@ var (
 const longestKnob = 30
 
 func describeKnobs(t baseline.Trial) string {
-	args := baseline.Args(t.Rival)[2:]
+	args := policies.Flags(t.Rival)
 	for i, arg := range args {
 		if len(arg) > longestKnob {
 			args[i] = arg[:longestKnob] + "…"
@@ -56,7 +58,7 @@ func verdict(t baseline.Trial) string {
 // trialTable shows successes too wherever a policy can lose some.
 func trialTable(p baseline.Problem, trials []baseline.Trial) string {
 	columns := []column{policyColumn, goalColumn, withinColumn, p99Column, costColumn, wasteColumn, startsColumn, lossColumn}
-	if p.Contended() || slices.ContainsFunc(trials, func(t baseline.Trial) bool { return t.Result.Failed > 0 }) {
+	if ranking.Contended(p.Model) || slices.ContainsFunc(trials, func(t baseline.Trial) bool { return t.Result.Failed > 0 }) {
 		columns = append(columns, workColumn)
 	}
 	return table(trials, append(columns, knobsColumn)...)

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -19,7 +19,7 @@ type timeline struct {
 	adaptive bool
 	most     int // workers, over all replicas
 
-	previous sim.Snapshot
+	previous simrun.Snapshot
 	row      timelineRow
 	written  time.Duration // the time of the last row
 }
@@ -38,7 +38,7 @@ func newTimeline(w io.Writer, p baseline.Problem, adaptive bool) *timeline {
 	return t
 }
 
-func (t *timeline) add(s sim.Snapshot) {
+func (t *timeline) add(s simrun.Snapshot) {
 	workers := s.Workers + s.Starting
 	row := timelineRow{
 		workers: workers, busy: s.Busy, queued: s.Queued, starting: s.Starting,

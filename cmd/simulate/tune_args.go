@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -27,17 +28,9 @@ func parseCurrent(text string) (baseline.Rival, error) {
 	return rival, nil
 }
 
-// contender is the setting's policy, as "simulate run" knows it.
-func contender(s evidence.Setting) baseline.Rival {
-	if s.Rival == nil {
-		return adaptive{}
-	}
-	return s.Rival
-}
-
 // runArgs returns the flags with which "simulate run" gives a setting's figures again, on the same traces.
 func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []string {
-	args := baseline.Args(contender(s))
+	args := policyArgs(s.Rival)
 	add := func(flag string, value any) { args = append(args, "--"+flag, fmt.Sprint(value)) }
 	if _, isFixed := s.Rival.(*baseline.Fixed); !isFixed {
 		add("min", s.Config.Min)
@@ -46,10 +39,10 @@ func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []stri
 	}
 	add("target-wait", s.Config.TargetWait)
 	add("target-share", s.Config.TargetShare)
-	if s.Rival == nil && s.Config.InitialLimit > 0 {
+	if s.Rival == policies.Adaptive && s.Config.InitialLimit > 0 {
 		add("initial-limit", s.Config.InitialLimit)
 	}
-	if s.Rival == nil && s.Config.NoCeiling {
+	if s.Rival == policies.Adaptive && s.Config.NoCeiling {
 		args = append(args, "--no-ceiling")
 	}
 	args = slices.Concat(args, changedArgs(f.model.set), changedArgs(f.input.set))

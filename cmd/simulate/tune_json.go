@@ -100,5 +100,5 @@ func newWaitsJSON(r sim.Result) *waitsJSON {
 }
 
 func scoreTrialJSON(s *evidence.Score) trialJSON {
-	return newTrialJSON(baseline.Trial{Rival: contender(s.Setting), Result: s.Result, Met: s.Meets})
+	return newTrialJSON(baseline.Trial{Rival: s.Rival, Result: s.Result, Met: s.Meets})
 }

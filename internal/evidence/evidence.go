@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
@@ -124,19 +125,14 @@ func (e *Evidence) Extrapolated(s *Score) bool {
 
 // A Setting is one way to size a pool.
 type Setting struct {
-	// Rival is nil for Tidepool.
+	// Rival is policies.Adaptive for Tidepool.
 	Rival baseline.Rival
 	// Config is Tidepool's, or the bounds of the rival.
 	Config controller.Config
 }
 
 // Policy returns the setting in the form that [sim.Run] takes.
-func (s Setting) Policy() sim.Policy {
-	if s.Rival == nil {
-		return sim.Adaptive(s.Config)
-	}
-	return s.Rival.Policy(s.Config)
-}
+func (s Setting) Policy() sim.Policy { return s.Rival.Policy(s.Config) }
 
 // A Score is how one setting did on the whole trace, and on its halves.
 type Score struct {
@@ -238,5 +234,5 @@ type Slot struct {
 type CloseUp struct {
 	*Timeline
 	// Moments are the deepest queue of each part of the minute, with the controller's reasons.
-	Moments []sim.Snapshot
+	Moments []simrun.Snapshot
 }

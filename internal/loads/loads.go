@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -109,11 +110,11 @@ func (r replay) successes() float64 { return float64(r.Completed - r.Failed) }
 func (r replay) lostShare() float64 { return float64(r.Failed+r.Rejected) / float64(max(1, r.Tasks)) }
 
 func (l Load) replay(ctx context.Context, policy sim.Policy) (r replay, err error) {
-	var observer sim.Observer
+	var observer simrun.Observer
 	if l.best > 0 {
 		work := func(n int) float64 { return float64(n) * l.Model.Downstream.Speed(n) }
 		r.settled = l.Model.Until
-		observer = sim.Observer{Every: l.Model.Until / 1000, Snapshot: func(s sim.Snapshot) {
+		observer = simrun.Observer{Every: l.Model.Until / 1000, Snapshot: func(s simrun.Snapshot) {
 			if s.Time <= l.Model.Until/2 {
 				r.halfway = float64(s.Completions - s.Failures)
 			}
@@ -122,6 +123,6 @@ func (l Load) replay(ctx context.Context, policy sim.Policy) (r replay, err erro
 			}
 		}}
 	}
-	r.Result, err = sim.Watch(ctx, l.Tasks, policy, l.Model, observer)
+	r.Result, err = sim.Run(simrun.WithObserver(ctx, observer), l.Tasks, policy, l.Model)
 	return r, err
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
-	"github.com/tidepool/tidepool/sim/baseline"
+	"github.com/tidepool/tidepool/internal/ranking"
 )
 
 // Verdict returns the answer in a sentence.
@@ -19,7 +19,7 @@ func (r Report) Verdict() string {
 		return fmt.Sprintf("Use Tidepool: %s, %s%s.", r.outcome(best), r.gain(), r.proviso())
 	case evidence.NothingToSave:
 		limit := "Any limit of %d or more meets"
-		if r.contended() {
+		if ranking.Contended(res.Model) {
 			limit = "Tasks slow each other, and a limit of %d meets"
 		}
 		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.proviso())
@@ -49,8 +49,6 @@ func (r Report) proviso() string {
 	}
 	return fmt.Sprintf(", but only if the downstream can take that many at once: it was never seen with more than %d", res.Recording.Peak)
 }
-
-func (r Report) contended() bool { return baseline.Problem{Model: r.Found.Model}.Contended() }
 
 func (r Report) outcome(s *evidence.Score) string {
 	return fmt.Sprintf("%s of tasks start within %s", r.share(s.WithinTarget), length(r.Found.Goal.TargetWait))

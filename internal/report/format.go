@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
@@ -92,19 +93,18 @@ func elapsed(d time.Duration) string {
 
 // describe names a setting's policy, and the knobs that tell it from the policy's other settings.
 func (r Report) describe(s evidence.Setting) (name, knobs string) {
-	switch rival := s.Rival.(type) {
-	case nil:
-		knobs = fmt.Sprintf("Min %d, Max %d", s.Config.Min, s.Config.Max)
-		if s.Config.TargetShare != r.Found.Goal.TargetShare {
-			knobs += ", aiming at " + exactPercent(s.Config.TargetShare)
-		}
-		return "Tidepool", knobs
-	case *baseline.Fixed:
-		return "fixed", plural(rival.Size, "worker")
-	default:
-		flags := strings.TrimPrefix(strings.Join(baseline.Args(rival)[2:], " "), "--")
-		return rival.Name(), cmp.Or(strings.NewReplacer(" --", ", ", " ", "=").Replace(flags), "stock settings")
+	if fixed, isFixed := s.Rival.(*baseline.Fixed); isFixed {
+		return "fixed", plural(fixed.Size, "worker")
 	}
+	if s.Rival != policies.Adaptive {
+		flags := strings.TrimPrefix(strings.Join(policies.Flags(s.Rival), " "), "--")
+		return s.Rival.Name(), cmp.Or(strings.NewReplacer(" --", ", ", " ", "=").Replace(flags), "stock settings")
+	}
+	knobs = fmt.Sprintf("Min %d, Max %d", s.Config.Min, s.Config.Max)
+	if s.Config.TargetShare != r.Found.Goal.TargetShare {
+		knobs += ", aiming at " + exactPercent(s.Config.TargetShare)
+	}
+	return "Tidepool", knobs
 }
 
 // Config returns Tidepool's best settings as a Go expression or, if the model

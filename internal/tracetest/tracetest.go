@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/overlap"
 	"github.com/tidepool/tidepool/internal/row"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -20,6 +21,14 @@ func Generate(tb testing.TB, load []trace.Segment, mean time.Duration, seed uint
 	tasks, err := trace.Generate(load, trace.Lognormal(mean, 0.5), seed)
 	require.NoError(tb, err)
 	return &trace.Trace{Tasks: tasks}
+}
+
+// Service returns the distribution that text names.
+func Service(tb testing.TB, text string) trace.Service {
+	tb.Helper()
+	service, err := trace.ParseService(text)
+	require.NoError(tb, err)
+	return service
 }
 
 // Metronome returns 2,000 tasks of a second each, which keep exactly ten workers busy.
@@ -46,11 +55,11 @@ func Record(tb testing.TB, t *trace.Trace, size int, downstream sim.Conditions) 
 		}
 		return sim.Fixed(size)(p)
 	}
-	observer := sim.Observer{Wait: func(w sim.Wait) {
+	observer := simrun.Observer{Wait: func(w simrun.Wait) {
 		startedAt[pool.Now()] = append(startedAt[pool.Now()], w.Task)
 		recorded[w.Task] = row.Task{Arrival: w.Arrival, Wait: w.Length, Concurrency: int32(pool.State().Busy)}
 	}}
-	_, err := sim.Watch(tb.Context(), t.Tasks, policy, sim.Model{Downstream: sim.Downstream{Conditions: downstream}}, observer)
+	_, err := sim.Run(simrun.WithObserver(tb.Context(), observer), t.Tasks, policy, sim.Model{Downstream: sim.Downstream{Conditions: downstream}})
 	require.NoError(tb, err)
 	return Recording(recorded)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/concurrency"
 	"github.com/tidepool/tidepool/sim/trace"
 )
 
@@ -44,7 +45,7 @@ func Summarize(tasks []trace.Task) Summary {
 		Span:            Seconds(tasks[len(tasks)-1].Arrival - tasks[0].Arrival),
 		BusiestSecond:   busiest(tasks, time.Second),
 		BusiestMinute:   busiest(tasks, time.Minute),
-		PeakConcurrency: trace.PeakConcurrency(tasks),
+		PeakConcurrency: concurrency.Peak(tasks),
 	}
 	durations := make([]time.Duration, len(tasks))
 	var work float64

@@ -1,14 +1,16 @@
 package baseline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/concurrency"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -118,20 +120,11 @@ type crowding [hoursInAWeek]struct {
 }
 
 func measureCrowding(tasks []trace.Task, model sim.Model) *crowding {
-	ends := make([]time.Duration, len(tasks))
-	for i, task := range tasks {
-		ends[i] = task.Arrival + max(task.Duration, 1)
-	}
-	slices.Sort(ends)
-	c, start := new(crowding), model.WithDefaults().Start
-	var ended int
+	c, start := new(crowding), cmp.Or(model.Start, simrun.DefaultStart)
 	var last time.Duration
-	for i, task := range tasks {
-		for ends[ended] <= task.Arrival {
-			ended++
-		}
+	for task, running := range concurrency.AtArrivals(tasks) {
 		if last = task.Arrival; last >= model.Warmup {
-			hour, running := &c[hourOfWeek(start.Add(last))], i+1-ended
+			hour := &c[hourOfWeek(start.Add(last))]
 			hour.needed = append(hour.needed, make([]int, max(0, running+1-len(hour.needed)))...)
 			hour.needed[running]++
 		}

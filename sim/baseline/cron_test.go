@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -22,9 +23,10 @@ func TestCronKeepsEachFloorFromItsLeadToTheEndOfItsHour(t *testing.T) {
 	for at := time.Duration(0); at < 3*time.Hour; at += time.Minute {
 		tasks = append(tasks, trace.Task{Arrival: at, Duration: second})
 	}
-	_, err = sim.Watch(t.Context(), tasks, rival.Policy(wideBounds), model, sim.Observer{
-		Every: time.Minute, Snapshot: func(s sim.Snapshot) { workers[s.Time] = s.Workers },
-	})
+	observer := simrun.Observer{
+		Every: time.Minute, Snapshot: func(s simrun.Snapshot) { workers[s.Time] = s.Workers },
+	}
+	_, err = sim.Run(simrun.WithObserver(t.Context(), observer), tasks, rival.Policy(wideBounds), model)
 	require.NoError(t, err)
 	for at, want := range map[time.Duration]int{54: 2, 55: 40, 119: 40, 120: 3} {
 		assert.Equal(t, want, workers[at*time.Minute], "after %d minutes", at)
@@ -36,7 +38,7 @@ func TestTunedCronPaysForAPeakOnlyInItsHour(t *testing.T) {
 	tasks, err := trace.Generate(slices.Repeat(day, 2), trace.Exponential(time.Minute), 1)
 	require.NoError(t, err)
 	p := Problem{Tasks: tasks, Model: sim.Model{StartDelay: 5 * time.Minute}, Config: controller.Config{Min: 1, Max: 1000, Interval: time.Minute}}
-	trials, err := p.Tune(t.Context(), find("cron"), &Fixed{})
+	trials, err := p.Tune(t.Context(), withKnobs(t, "cron"), &Fixed{})
 	require.NoError(t, err)
 	assert.True(t, trials[0].Met)
 	assert.Less(t, trials[0].Result.Waste(), 0.1*trials[1].Result.Waste())

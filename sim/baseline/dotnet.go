@@ -53,7 +53,8 @@ func (d dotNet) Policy(cfg controller.Config) sim.Policy {
 		})
 		started := 0
 		p.Every(starvationCheck, func() {
-			s, total := p.State(), p.Totals().Started
+			s := p.State()
+			total := p.Totals().Completions + s.Busy
 			if s.Queued > 0 && s.Busy >= c.goal && total == started {
 				c.force(s.Busy + 1)
 				apply()

@@ -28,9 +28,9 @@ func Example() {
 		log.Fatal(err)
 	}
 	for _, t := range trials {
-		fmt.Printf("%v wastes %.2f\n", baseline.Args(t.Rival), t.Result.Waste())
+		fmt.Printf("%s %+v wastes %.2f\n", t.Rival.Name(), t.Rival, t.Result.Waste())
 	}
 	// Output:
-	// [--policy fixed --size 23] wastes 1.87
-	// [--policy keep-alive --keep-alive 13s] wastes 0.68
+	// fixed &{Size:23} wastes 1.87
+	// keep-alive &{KeepAlive:13s} wastes 0.68
 }

@@ -52,7 +52,7 @@ func (h hpa) Policy(cfg controller.Config) sim.Policy {
 
 // attach sizes p, and keeps at least the workers that scheduled returns at each tick.
 func (h *hpa) attach(p *sim.Pool, cfg controller.Config, scheduled func() int) {
-	slots := p.Slots()
+	slots := max(1, p.Slots())
 	floor, ceiling := scaling.Bounds(cfg, slots)
 	floor = max(1, floor)
 	size := clamp(scaling.Replicas(scheduled(), slots), floor, ceiling)

@@ -20,7 +20,7 @@ func (k *KeepAlive) knobs() []knob { return []knob{keepAliveKnob(&k.KeepAlive)} 
 func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
 		p.Prestart(cfg.Min)
-		if p.Scaled() {
+		if p.Slots() > 0 {
 			k.scale(p, cfg)
 			return
 		}

@@ -40,7 +40,7 @@ func (k *knative) knobs() []knob {
 
 func (k knative) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
-		slots := p.Slots()
+		slots := max(1, p.Slots())
 		least, most := scaling.Bounds(cfg, slots)
 		p.Prestart(least * slots)
 		a := knativeScaler{

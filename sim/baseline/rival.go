@@ -6,8 +6,6 @@
 package baseline
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,33 +51,16 @@ func Catalogue() []Rival {
 	}
 }
 
-// Scalers returns those of the [Catalogue] that act only at ticks, and so can run in a model with Slots.
-func Scalers() []Rival {
-	return slices.DeleteFunc(Catalogue(), func(r Rival) bool {
-		_, err := sim.Run(context.Background(), nil, r.Policy(controller.Config{Max: 1}), sim.Model{Slots: 1})
-		return errors.Is(err, sim.ErrNotAScaler)
-	})
-}
-
-// find returns the named rival at its stock settings, or nil.
-func find(name string) Rival {
-	for _, r := range Catalogue() {
-		if r.Name() == name {
-			return r
-		}
-	}
-	return nil
-}
-
 // Parse reads the name of a rival in the [Catalogue], followed by any knobs that
 // are not at their stock settings, as in "hpa,utilization=0.6,hold=10m".
 func Parse(text string) (Rival, error) {
 	fields := strings.Split(text, ",")
-	r := find(strings.TrimSpace(fields[0]))
-	if r == nil {
+	all := Catalogue()
+	i := slices.IndexFunc(all, func(r Rival) bool { return r.Name() == strings.TrimSpace(fields[0]) })
+	if i < 0 {
 		return nil, fmt.Errorf("there is no rival policy %q", fields[0])
 	}
-	knobs := knobsOf(r)
+	r, knobs := all[i], knobsOf(all[i])
 	for _, field := range fields[1:] {
 		name, value, _ := strings.Cut(strings.TrimSpace(field), "=")
 		i := slices.IndexFunc(knobs, func(k knob) bool { return k.name == name })
@@ -91,22 +72,6 @@ func Parse(text string) (Rival, error) {
 		}
 	}
 	return r, nil
-}
-
-// Args returns the arguments of "simulate run" that select r, leaving out knobs at their stock settings.
-func Args(r Rival) []string {
-	args := []string{"--policy", r.Name()}
-	stock := knobsOf(find(r.Name()))
-	for i, k := range knobsOf(r) {
-		switch {
-		case i < len(stock) && k.String() == stock[i].String():
-		case k.isSwitch:
-			args = append(args, "--"+k.name+"="+k.String())
-		default:
-			args = append(args, "--"+k.name, k.String())
-		}
-	}
-	return args
 }
 
 // checked returns a policy that refuses wrong knobs or bounds, and otherwise is setUp.

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -62,27 +62,31 @@ func follow(t *testing.T, r Rival, cfg controller.Config, model sim.Model, tasks
 	h := history{workers: []int{cfg.Min}}
 	all := append(slices.Concat(tasks...), trace.Task{Arrival: 2 * model.Until})
 	var err error
-	h.Result, err = sim.Watch(t.Context(), all, r.Policy(cfg), model, sim.Observer{Every: second, Snapshot: func(s sim.Snapshot) {
+	observer := simrun.Observer{Every: second, Snapshot: func(s simrun.Snapshot) {
 		for len(h.workers) < int(s.Time/second) { // skipped in a silence
 			h.workers = append(h.workers, h.workers[len(h.workers)-1])
 		}
 		h.workers = append(h.workers, s.Workers+s.Starting)
-	}})
+	}}
+	h.Result, err = sim.Run(simrun.WithObserver(t.Context(), observer), all, r.Policy(cfg), model)
 	require.NoError(t, err)
 	return h
 }
 
 var wideBounds = controller.Config{Min: 1, Max: 1000}
 
-func TestArgsReproduceEverySettingOfEveryGrid(t *testing.T) {
+func TestKnobsReproduceEverySettingOfEveryGrid(t *testing.T) {
 	scale := scale{size: 20, least: 1, most: 100, interval: 100 * time.Millisecond, span: time.Hour, thorough: true}
 	scale.crowding = sync.OnceValue(func() *crowding { return measureCrowding(batchOf(20, 0, second), sim.Model{}) })
 	for _, stock := range Catalogue() {
 		for _, l := range stock.(tunable).grid(scale) {
 			for rung := 0; rung < l.rungs; rung += 7 {
 				want := l.rung(rung)
-				args := strings.FieldsFunc(strings.ReplaceAll(strings.Join(Args(want), " "), "--", ""), func(r rune) bool { return r == ' ' || r == '=' })
-				require.Equal(t, want, withKnobs(t, args[1], args[2:]...))
+				var pairs []string
+				for _, k := range Knobs(want) {
+					pairs = append(pairs, k.Name, k.Value.String())
+				}
+				require.Equal(t, want, withKnobs(t, want.Name(), pairs...))
 			}
 		}
 	}

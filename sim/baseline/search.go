@@ -9,6 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/ranking"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 )
 
@@ -19,24 +22,15 @@ const (
 	maxRefinements = 4
 )
 
-// BestFixed returns the smallest fixed size that meets the goal or, if none does, the best by [Problem.Compare].
-func (p Problem) BestFixed(ctx context.Context) (Trial, error) {
-	trials, err := p.Tune(ctx, &Fixed{})
-	if err != nil {
-		return Trial{}, err
-	}
-	return trials[0], nil
-}
-
-// Tune returns, for each rival, the cheapest setting in its grid that meets the
-// goal or, if none does, the best by [Problem.Compare]. The setting that it is
+// Tune returns, for each rival, the cheapest setting that it finds to meet the goal. If none does, it returns
+// the nearest or, where concurrency can hurt, the one that gets most done. The setting that it is
 // given takes part too, and is the only one for a rival from outside this package.
 // It uses every core, and the answer does not depend on their number.
 func (p Problem) Tune(ctx context.Context, rivals ...Rival) ([]Trial, error) {
 	if err := p.Config.Validate(); err != nil {
 		return nil, err
 	}
-	s, scale := newSearch(p), p.scale()
+	s, scale := newSearch(ctx, p), p.scale()
 	fixed, err := s.best(ctx, new(Fixed).grid(scale))
 	if err != nil {
 		return nil, err
@@ -62,26 +56,28 @@ func (p Problem) Tune(ctx context.Context, rivals ...Rival) ([]Trial, error) {
 	})
 }
 
-// TryAll is [Problem.Try] for many settings, on every core.
-func (p Problem) TryAll(ctx context.Context, rivals ...Rival) ([]Trial, error) {
-	s := newSearch(p)
+// Try replays the problem against each rival as it is, on every core.
+func (p Problem) Try(ctx context.Context, rivals ...Rival) ([]Trial, error) {
+	s := newSearch(ctx, p)
 	s.steps = int64(len(rivals))
 	return inParallel(ctx, rivals, func(ctx context.Context, r Rival) (Trial, error) {
 		defer s.advance(1)
-		return s.tryOnCore(ctx, r, nil)
+		return s.try(ctx, r, nil)
 	})
 }
 
 // A search shares the cores among many runs, and counts their progress.
 type search struct {
 	Problem
-	cores chan struct{} // holds a token for each run under way
-	steps int64
-	done  atomic.Int64
+	cores  chan struct{} // holds a token for each run under way
+	steps  int64
+	done   atomic.Int64
+	report progress.Func
 }
 
-func newSearch(p Problem) *search {
-	return &search{Problem: p, cores: make(chan struct{}, runtime.GOMAXPROCS(0))}
+func newSearch(ctx context.Context, p Problem) *search {
+	p.Model.TargetWait = p.Config.TargetWait
+	return &search{Problem: p, cores: make(chan struct{}, runtime.GOMAXPROCS(0)), report: progress.From(ctx)}
 }
 
 // best returns the best setting of a grid, or one near it that is better still.
@@ -151,18 +147,22 @@ func (s *search) nearest(ctx context.Context, missed []Rival) (Trial, error) {
 	for i := range sample {
 		sample[i] = missed[(i+1)*len(missed)/len(sample)-1]
 	}
-	trials, err := inParallel(ctx, sample, func(ctx context.Context, r Rival) (Trial, error) { return s.tryOnCore(ctx, r, nil) })
+	trials, err := inParallel(ctx, sample, func(ctx context.Context, r Rival) (Trial, error) { return s.try(ctx, r, nil) })
 	if err != nil {
 		return Trial{}, err
 	}
-	return slices.MinFunc(trials, func(a, b Trial) int { return s.Compare(a.Result, b.Result) }), nil
+	return slices.MinFunc(trials, s.compare), nil
 }
 
-func (s *search) beats(a, b Trial) bool { return !b.Met || s.Compare(a.Result, b.Result) < 0 }
+func (s *search) compare(a, b Trial) int {
+	return ranking.Compare(a.Result, b.Result, s.Config, s.Model)
+}
+
+func (s *search) beats(a, b Trial) bool { return !b.Met || s.compare(a, b) < 0 }
 
 func (s *search) advance(steps int) {
-	if done := s.done.Add(int64(steps)); s.Progress != nil && s.steps > 0 {
-		s.Progress(done, s.steps)
+	if done := s.done.Add(int64(steps)); s.steps > 0 {
+		s.report(done, s.steps)
 	}
 }
 
@@ -217,7 +217,7 @@ func (c *climb) run(ctx context.Context) error {
 	}
 	// Where more workers can be worse, a miss says nothing about lower rungs
 	// until a higher one is known to be enough. So it goes up in small steps.
-	creeping := c.Contended()
+	creeping := ranking.Contended(c.Model)
 	for ; low < high; jump = min(2*jump, c.ladder.rungs) {
 		if creeping {
 			rung = min(low+low/4, high-1)
@@ -242,7 +242,7 @@ func (c *climb) run(ctx context.Context) error {
 
 // probe tries a rung, and gives up as soon as it has lost.
 func (c *climb) probe(ctx context.Context, rung int) error {
-	trial, err := c.tryOnCore(ctx, c.ladder.rung(rung), c.stopIfBeaten())
+	trial, err := c.try(ctx, c.ladder.rung(rung), c.stopIfBeaten())
 	switch {
 	case err != nil:
 		return err
@@ -255,11 +255,11 @@ func (c *climb) probe(ctx context.Context, rung int) error {
 }
 
 // stopIfBeaten returns a function that ends a run which cannot beat the best so far.
-func (c *climb) stopIfBeaten() func(sim.Progress) error {
+func (c *climb) stopIfBeaten() func(simrun.Progress) error {
 	missBudget, idleBudget := c.missBudget(), c.best.Result.IdleSeconds()
 	// Under contention a setting may idle more and yet cost less.
-	judgeCost := c.best.Met && !c.Contended()
-	return func(p sim.Progress) error {
+	judgeCost := c.best.Met && !ranking.Contended(c.Model)
+	return func(p simrun.Progress) error {
 		misses := p.Misses > missBudget
 		switch {
 		case misses && (!judgeCost || p.Misses > farTooManyMisses*missBudget):
@@ -275,8 +275,13 @@ func (c *climb) stopIfBeaten() func(sim.Progress) error {
 	}
 }
 
-func (s *search) tryOnCore(ctx context.Context, r Rival, progress func(sim.Progress) error) (Trial, error) {
+// try waits for a free core, and runs one setting.
+func (s *search) try(ctx context.Context, r Rival, onProgress func(simrun.Progress) error) (Trial, error) {
 	s.cores <- struct{}{}
 	defer func() { <-s.cores }()
-	return s.try(ctx, r, sim.Observer{Progress: progress})
+	result, err := sim.Run(simrun.WithObserver(ctx, simrun.Observer{Progress: onProgress}), s.Tasks, r.Policy(s.Config), s.Model)
+	if errors.Is(err, simrun.ErrEndless) { // a run that never ends is a result, so the comparison goes on
+		err = nil
+	}
+	return Trial{Rival: r, Result: result, Met: ranking.Meets(result, s.Config)}, err
 }

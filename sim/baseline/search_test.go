@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -26,6 +28,13 @@ func dailyProblem(t *testing.T) Problem {
 	}
 }
 
+func bestFixed(t *testing.T, p Problem) Trial {
+	t.Helper()
+	trials, err := p.Tune(t.Context(), &Fixed{})
+	require.NoError(t, err)
+	return trials[0]
+}
+
 // everySetting tries a whole grid, and returns the best trial.
 func everySetting(t *testing.T, p Problem, r Rival, size int) Trial {
 	t.Helper()
@@ -37,11 +46,11 @@ func everySetting(t *testing.T, p Problem, r Rival, size int) Trial {
 			settings = append(settings, l.rung(rung))
 		}
 	}
-	trials, err := p.TryAll(t.Context(), settings...)
+	trials, err := p.Try(t.Context(), settings...)
 	require.NoError(t, err)
 	best := trials[0]
 	for _, trial := range trials {
-		if p.Compare(trial.Result, best.Result) < 0 {
+		if ranking.Compare(trial.Result, best.Result, p.Config, p.Model) < 0 {
 			best = trial
 		}
 	}
@@ -61,8 +70,7 @@ func TestTuningComesCloseToTryingEverySetting(t *testing.T) {
 
 func checkAgainstEverySetting(t *testing.T, p Problem) {
 	t.Helper()
-	fixed, err := p.BestFixed(t.Context())
-	require.NoError(t, err)
+	fixed := bestFixed(t, p)
 	assert.Equal(t, everySetting(t, p, &Fixed{}, 0), fixed)
 	for _, name := range []string{"keep-alive", "tomcat", "hpa"} {
 		r := withKnobs(t, name)
@@ -78,7 +86,7 @@ func TestTuningIsRepeatableAndNeverWorseThanStock(t *testing.T) {
 	p := dailyProblem(t)
 	p.Thorough = true
 	rivals := Catalogue()[1:]
-	stock, err := p.TryAll(t.Context(), rivals...)
+	stock, err := p.Try(t.Context(), rivals...)
 	require.NoError(t, err)
 
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
@@ -90,18 +98,17 @@ func TestTuningIsRepeatableAndNeverWorseThanStock(t *testing.T) {
 	assert.Equal(t, alone, together)
 
 	for i, tuned := range together {
-		assert.LessOrEqual(t, p.Compare(tuned.Result, stock[i].Result), 0, tuned.Rival.Name())
+		assert.LessOrEqual(t, ranking.Compare(tuned.Result, stock[i].Result, p.Config, p.Model), 0, tuned.Rival.Name())
 		again, err := p.Try(t.Context(), tuned.Rival)
 		require.NoError(t, err)
-		assert.Equal(t, tuned, again)
+		assert.Equal(t, tuned, again[0])
 	}
 }
 
 func TestAGoalOutOfReachGivesTheNearestMiss(t *testing.T) {
 	p := dailyProblem(t)
 	p.Config.Max = 18
-	best, err := p.BestFixed(t.Context())
-	require.NoError(t, err)
+	best := bestFixed(t, p)
 	assert.False(t, best.Met)
 	assert.Equal(t, &Fixed{Size: 18}, best.Rival)
 }
@@ -112,8 +119,7 @@ func TestUnderContentionTheBestFixedSizeIsAtTheKnee(t *testing.T) {
 		Model:  sim.Model{Downstream: sim.Downstream{Conditions: sim.Conditions{Beta: 0.01}}},
 		Config: wideBounds,
 	}
-	best, err := p.BestFixed(t.Context())
-	require.NoError(t, err)
+	best := bestFixed(t, p)
 	assert.InDelta(t, 10, best.Result.PeakWorkers, 1)
 }
 
@@ -123,16 +129,14 @@ func TestWhenEverySizeGetsAllDoneTheBestIsTheCapacity(t *testing.T) {
 		Model:  sim.Model{Downstream: sim.Downstream{Conditions: sim.Conditions{Capacity: 10}}},
 		Config: wideBounds,
 	}
-	best, err := p.BestFixed(t.Context())
-	require.NoError(t, err)
+	best := bestFixed(t, p)
 	assert.InDelta(t, 10, best.Result.PeakWorkers, 2)
 }
 
 func TestTuningStopsWhenCancelled(t *testing.T) {
 	p := dailyProblem(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	p.Progress = func(int64, int64) { cancel() }
-	_, err := p.Tune(ctx, Catalogue()...)
+	_, err := p.Tune(progress.With(ctx, func(int64, int64) { cancel() }), Catalogue()...)
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
@@ -146,5 +150,5 @@ func TestARivalWithNoKnobsIsTriedAsItIs(t *testing.T) {
 	trials, err := dailyProblem(t).Tune(t.Context(), twelve{})
 	require.NoError(t, err)
 	assert.Equal(t, 12, trials[0].Result.PeakWorkers)
-	assert.Equal(t, []string{"--policy", "twelve"}, Args(trials[0].Rival))
+	assert.Empty(t, Knobs(trials[0].Rival))
 }

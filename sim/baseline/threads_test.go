@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/tracetest"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -101,7 +102,7 @@ func TestDotNetAddsAWorkerASecondWhileNothingMoves(t *testing.T) {
 }
 
 func TestDotNetClimbsOnlyWhileThroughputRises(t *testing.T) {
-	tasks, err := trace.Generate(workload.Steady(3000, time.Minute), trace.Uniform(20*time.Millisecond), 1)
+	tasks, err := trace.Generate(workload.Steady(3000, time.Minute), tracetest.Service(t, "uniform:20ms"), 1)
 	require.NoError(t, err)
 	peak := func(c sim.Conditions) int {
 		model := sim.Model{Until: time.Minute, Callers: 200, Downstream: sim.Downstream{Conditions: c}}

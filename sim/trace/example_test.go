@@ -26,6 +26,6 @@ func ExampleGenerate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(len(tasks), "tasks, and at most", trace.PeakConcurrency(tasks), "at once")
-	// Output: 7230 tasks, and at most 76 at once
+	fmt.Println(len(tasks), "tasks")
+	// Output: 7230 tasks
 }

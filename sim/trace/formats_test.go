@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/concurrency"
 	"github.com/tidepool/tidepool/internal/row"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -97,7 +98,7 @@ func TestWholeSecondsAreSpreadWithinTheirSecond(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 200, count(got.Tasks, 0, time.Second))
 	assert.Equal(t, 200, count(got.Tasks, 3900*ms, 5*time.Second))
-	assert.Less(t, trace.PeakConcurrency(got.Tasks), 15)
+	assert.Less(t, concurrency.Peak(got.Tasks), 15)
 	assert.Contains(t, got.Notes[0], "moved at random")
 }
 

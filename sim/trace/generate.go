@@ -58,7 +58,7 @@ func Generate(load []Segment, service Service, seed uint64) ([]Task, error) {
 	return tasks, nil
 }
 
-// A Service is a distribution of task durations. The zero value stands for none.
+// A Service is a distribution of task durations. The zero value stands for none. [ParseService] knows every kind.
 type Service struct {
 	kind  string
 	mean  time.Duration
@@ -68,24 +68,19 @@ type Service struct {
 // Constant makes every task take d.
 func Constant(d time.Duration) Service { return Service{"constant", d, 0} }
 
-// Uniform spreads durations evenly from zero to twice the mean.
-func Uniform(mean time.Duration) Service { return Service{"uniform", mean, 0} }
-
 // Exponential is the memoryless distribution of the M/M/c queue.
 func Exponential(mean time.Duration) Service { return Service{"exponential", mean, 0} }
 
 // Lognormal is the usual shape of request durations. Sigma is the standard deviation of their logarithm.
 func Lognormal(mean time.Duration, sigma float64) Service { return Service{"lognormal", mean, sigma} }
 
-// Pareto has a heavy tail, the heavier the nearer alpha is to 1.
-func Pareto(mean time.Duration, alpha float64) Service { return Service{"pareto", mean, alpha} }
-
 // defaultShapes lists the distributions that take a shape. Both defaults put the
 // 99th percentile at several times the median, as in most services.
 var defaultShapes = map[string]float64{"lognormal": 1, "pareto": 2.5}
 
 // ParseService reads KIND:MEAN, such as "lognormal:200ms", or a bare duration for a constant. The kinds are
-// constant, uniform, exponential (or exp), lognormal and pareto. The last two may end in ":SIGMA" (1) and ":ALPHA" (2.5).
+// constant, uniform (from zero to twice the mean), exponential (or exp), lognormal and pareto. The last two may end
+// in ":SIGMA" (1) and ":ALPHA" (2.5). Pareto's tail is the heavier the nearer alpha is to 1.
 func ParseService(text string) (Service, error) {
 	kind, rest, ok := strings.Cut(strings.ToLower(text), ":")
 	if !ok {

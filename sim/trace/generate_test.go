@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tidepool/tidepool/internal/concurrency"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -95,7 +96,7 @@ func TestScaledTrafficPeaksLikeIndependentTraffic(t *testing.T) {
 	}
 	scaled, err := trace.Scale(steady(20), 5, 1)
 	require.NoError(t, err)
-	assert.InEpsilon(t, trace.PeakConcurrency(steady(100)), trace.PeakConcurrency(scaled), 0.1)
+	assert.InEpsilon(t, concurrency.Peak(steady(100)), concurrency.Peak(scaled), 0.1)
 }
 
 func TestScalingKeepsASmallBatchAmongSteadyTraffic(t *testing.T) {
@@ -113,5 +114,5 @@ func TestScalingInventsNoBurstAtEitherEnd(t *testing.T) {
 	require.NoError(t, err)
 	scaled, err := trace.Scale(original, 100, 1)
 	require.NoError(t, err)
-	assert.Less(t, trace.PeakConcurrency(scaled), 10)
+	assert.Less(t, concurrency.Peak(scaled), 10)
 }

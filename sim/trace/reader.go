@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tidepool/tidepool/internal/concurrency"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim/trace/internal/cell"
 	"github.com/tidepool/tidepool/sim/trace/internal/rows"
@@ -239,7 +240,7 @@ func (r *reader) assumeStart(tasks []Task) error {
 	}
 	sortTasks(tasks)
 	sortTasks(asEnds)
-	ifStart, ifEnd := PeakConcurrency(tasks), PeakConcurrency(asEnds)
+	ifStart, ifEnd := concurrency.Peak(tasks), concurrency.Peak(asEnds)
 	if low, high := float64(min(ifStart, ifEnd)), float64(max(ifStart, ifEnd)); high-low > max(low/10, 2*math.Sqrt(low)) {
 		return fmt.Errorf("cannot tell whether %q marks a task's start or its end, and it matters (a peak of %d at once, or of %d): "+
 			"pass --marks start or --marks end", r.time.name, ifStart, ifEnd)

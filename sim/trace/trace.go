@@ -48,24 +48,6 @@ type Trace struct {
 	Source source.Source
 }
 
-// PeakConcurrency returns the most tasks that would run at once if none waited. They must be sorted by
-// arrival. One that ends just as another arrives counts as ended, as it does in the simulator.
-func PeakConcurrency(tasks []Task) (peak int) {
-	ends := make([]time.Duration, len(tasks))
-	for i, task := range tasks {
-		ends[i] = task.Arrival + max(task.Duration, 1)
-	}
-	slices.Sort(ends)
-	ended := 0
-	for i, task := range tasks {
-		for ends[ended] <= task.Arrival {
-			ended++
-		}
-		peak = max(peak, i+1-ended)
-	}
-	return peak
-}
-
 // Write writes the trace in the native form, with a recording's columns if it has them.
 func (t *Trace) Write(w io.Writer) error {
 	out := bufio.NewWriterSize(w, 64<<10) // it keeps its first error for Flush

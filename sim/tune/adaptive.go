@@ -10,6 +10,8 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/internal/scaling"
 )
 
@@ -42,7 +44,7 @@ func (t *tuner) searchAdaptive(ctx context.Context, fixedMeets bool) error {
 		configs = append(configs, t.bounded(base, max(base.Min, int(floor*float64(size))), base.Max))
 	}
 	configs = append(configs, t.bounded(base, base.Min, suggested))
-	if t.problem().Contended() {
+	if ranking.Contended(t.model) {
 		configs = append(configs, t.bounded(base, base.Min, size))
 	}
 	if err := t.tryConfigs(ctx, configs); err != nil {
@@ -110,7 +112,7 @@ func (t *tuner) tryConfigs(ctx context.Context, configs []controller.Config) err
 			return s.Config.Min == cfg.Min && s.Config.Max == cfg.Max && s.Config.TargetShare == cfg.TargetShare
 		}
 		if !slices.ContainsFunc(fresh, same) && !slices.ContainsFunc(search.Tried, func(s *evidence.Score) bool { return same(s.Setting) }) {
-			fresh = append(fresh, evidence.Setting{Config: cfg})
+			fresh = append(fresh, evidence.Setting{Rival: policies.Adaptive, Config: cfg})
 		}
 	}
 	scores, err := t.scoreAll(ctx, t.replay, t.split, fresh...)
@@ -132,5 +134,5 @@ func simplest(scores []*evidence.Score, passes func(*evidence.Score) bool, cost 
 }
 
 func (t *tuner) nearest(scores ...*evidence.Score) *evidence.Score {
-	return slices.MinFunc(scores, func(a, b *evidence.Score) int { return t.problem().Compare(a.Result, b.Result) })
+	return slices.MinFunc(scores, func(a, b *evidence.Score) int { return ranking.Compare(a.Result, b.Result, t.goal, t.model) })
 }

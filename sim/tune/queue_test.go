@@ -46,14 +46,14 @@ func TestAFullPoolBehindTheRecorderIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			opts := options()
 			opts.Config.Max = 1000
-			enough, err := baseline.Problem{Tasks: tr.Tasks, Config: opts.Config}.BestFixed(t.Context())
+			enough, err := baseline.Problem{Tasks: tr.Tasks, Config: opts.Config}.Tune(t.Context(), &baseline.Fixed{})
 			require.NoError(t, err)
 			recording := behind(t, 20, tr)
 			for _, seen := range []*trace.Trace{recording, {Tasks: recording.Tasks}} { // a log has only the durations
 				r := mustTune(t, seen, opts)
 				require.Equal(t, evidence.HiddenQueue, r.Verdict)
 				assert.InDelta(t, 20, r.Queue.Served, 2)
-				assert.InEpsilon(t, enough.Result.PeakWorkers, r.FixedSize, 0.15)
+				assert.InEpsilon(t, enough[0].Result.PeakWorkers, r.FixedSize, 0.15)
 				assert.Nil(t, r.Recommended)
 			}
 		})

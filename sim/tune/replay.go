@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
-	"github.com/tidepool/tidepool/window"
 )
 
 // A replay is some tasks and the conditions that they run under.
@@ -20,19 +20,11 @@ type replay struct {
 	model sim.Model
 }
 
-// watch is [sim.Watch], but lets onWait look at the pools. They are at their
-// fullest just as a task starts, which snapshots on a grid would miss.
-func (r replay) watch(ctx context.Context, policy sim.Policy, observer sim.Observer, onWait func(sim.Wait, pools)) (sim.Result, pools, error) {
-	var all pools
-	observer.Wait = func(w sim.Wait) { onWait(w, all) }
-	result, err := sim.Watch(ctx, r.tasks, func(p *sim.Pool) error {
-		all = append(all, p)
-		return policy(p)
-	}, r.model, observer)
-	return result, all, err
+func (r replay) watch(ctx context.Context, policy sim.Policy, observer simrun.Observer) (sim.Result, error) {
+	return sim.Run(simrun.WithObserver(ctx, observer), r.tasks, policy, r.model)
 }
 
-func (r replay) isLate(w sim.Wait) bool { return w.Rejected || w.Length > r.model.TargetWait }
+func (r replay) isLate(w simrun.Wait) bool { return w.Rejected || w.Length > r.model.TargetWait }
 
 func (r replay) slots() int { return max(1, r.model.Slots) }
 
@@ -58,29 +50,6 @@ func (r replay) meanDuration() time.Duration {
 	return time.Duration(ratio(seconds, float64(len(r.tasks))) * float64(time.Second))
 }
 
-// pools are the replicas of one run.
-type pools []*sim.Pool
-
-func (all pools) state() window.State {
-	var sum window.State
-	for _, p := range all {
-		s := p.State()
-		sum.Workers += s.Workers
-		sum.Starting += s.Starting
-		sum.Busy += s.Busy
-		sum.Queued += s.Queued
-	}
-	return sum
-}
-
-func (all pools) workerSeconds() float64 {
-	var sum float64
-	for _, p := range all {
-		sum += p.Totals().WorkerSeconds
-	}
-	return sum
-}
-
 // shareCosts turns the total at the start of each block into the block's own cost.
 func shareCosts(t evidence.Tallies, s split, total float64) {
 	for next := len(t); next > 0; {
@@ -97,12 +66,13 @@ func shareCosts(t evidence.Tallies, s split, total float64) {
 // start of its first task to the start of the next block's.
 func (r replay) score(ctx context.Context, setting evidence.Setting, share float64, s split) (*evidence.Score, error) {
 	score := &evidence.Score{Setting: setting, Blocks: make(evidence.Tallies, len(s.first))}
-	begun, spent := 0, 0.0 // blocks, and worker time
-	result, all, err := r.watch(ctx, setting.Policy(), sim.Observer{}, func(w sim.Wait, all pools) {
+	begun := 0                    // blocks
+	var spent, spentByEnd float64 // worker time
+	onWait := func(w simrun.Wait) {
 		if w.Arrival < r.model.Warmup {
 			return
 		}
-		score.PeakBusy, spent = max(score.PeakBusy, all.state().Busy), all.workerSeconds()
+		score.PeakBusy, spent = max(score.PeakBusy, w.State.Busy), w.WorkerSeconds
 		for ; begun < len(s.first) && s.first[begun] <= w.Task; begun++ {
 			score.Blocks[begun].WorkerSeconds = spent
 		}
@@ -112,12 +82,13 @@ func (r replay) score(ctx context.Context, setting evidence.Setting, share float
 				score.Blocks[block].Late++
 			}
 		}
-	})
+	}
+	result, err := r.watch(ctx, setting.Policy(), simrun.Observer{Wait: onWait, Snapshot: func(s simrun.Snapshot) { spentByEnd = s.WorkerSeconds }})
 	if err != nil {
 		return nil, err
 	}
 	shareCosts(score.Blocks, s, spent)
-	score.TrafficSeconds = result.WorkerSeconds - (all.workerSeconds() - spent)
+	score.TrafficSeconds = result.WorkerSeconds - (spentByEnd - spent)
 	score.Result, score.Meets = result, result.WithinTarget >= share
 	if len(s.heldOut) > 0 {
 		score.Choosing = score.Blocks.Within(s.choosing)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/progress"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -57,11 +58,11 @@ func (t *tuner) fixed(size int) evidence.Setting {
 
 // bestFixedSize returns the smallest size that meets p's goal, or else the nearest.
 func bestFixedSize(ctx context.Context, p baseline.Problem) (size int, meets bool, err error) {
-	trial, err := p.BestFixed(ctx)
+	trials, err := p.Tune(ctx, &baseline.Fixed{})
 	if err != nil {
 		return 0, false, err
 	}
-	return trial.Rival.(*baseline.Fixed).Size, trial.Met, nil
+	return trials[0].Rival.(*baseline.Fixed).Size, trials[0].Met, nil
 }
 
 // rivalNames are the policies that come nearest to Tidepool on real traces. The others in
@@ -76,9 +77,7 @@ func (t *tuner) tuneRivals(ctx context.Context) error {
 			return err
 		}
 	}
-	problem := t.problem()
-	problem.Progress = t.progress.tunedRivals
-	trials, err := problem.Tune(ctx, rivals...)
+	trials, err := t.problem().Tune(progress.With(ctx, t.progress.tunedRivals), rivals...)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
 )
@@ -83,7 +85,7 @@ func (r replay) part(from, length time.Duration) replay {
 			part.tasks = append(part.tasks, task)
 		}
 	}
-	part.model.Start, part.model.Warmup = r.model.WithDefaults().Start.Add(from), 0
+	part.model.Start, part.model.Warmup = cmp.Or(r.model.Start, simrun.DefaultStart).Add(from), 0
 	part.model.Downstream = sim.Downstream{Conditions: conditionsAt(r.model.Downstream, from)}
 	for _, c := range r.model.Downstream.Changes {
 		if c.At -= from; c.At > 0 {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/internal/evidence"
-	"github.com/tidepool/tidepool/sim"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/sim/trace"
 	"github.com/tidepool/tidepool/window"
 )
@@ -21,10 +21,10 @@ func newTimeline(from, to, shortest time.Duration) *evidence.Timeline {
 }
 
 // follow fills a timeline from a run of Tidepool's best setting. It hands the observer's snapshots and waits on.
-func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer sim.Observer) error {
+func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer simrun.Observer) error {
 	countArrivals(line, t.tasks)
-	var last sim.Snapshot
-	own := sim.Observer{Every: min(t.goal.Interval, line.Step), Snapshot: func(s sim.Snapshot) {
+	var last simrun.Snapshot
+	own := simrun.Observer{Every: min(t.goal.Interval, line.Step), Snapshot: func(s simrun.Snapshot) {
 		addMeans(line, &last, &s)
 		raisePeaks(line.At(s.Time), s.State)
 		last = s
@@ -33,8 +33,8 @@ func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer si
 		}
 	}}
 	waits := map[*evidence.Slot][]time.Duration{} // those above zero
-	_, _, err := t.watch(ctx, t.found.Adaptive.Best.Policy(), own, func(w sim.Wait, all pools) {
-		raisePeaks(line.At(w.Arrival+w.Length), all.state())
+	own.Wait = func(w simrun.Wait) {
+		raisePeaks(line.At(w.Arrival+w.Length), w.State)
 		slot := line.At(w.Arrival)
 		if slot != nil && w.Length > 0 {
 			waits[slot] = append(waits[slot], w.Length)
@@ -45,7 +45,8 @@ func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer si
 		if observer.Wait != nil {
 			observer.Wait(w)
 		}
-	})
+	}
+	_, err := t.watch(ctx, t.found.Adaptive.Best.Policy(), own)
 	for slot, lengths := range waits {
 		slices.Sort(lengths)
 		slot.LongestWait = lengths[len(lengths)-1]
@@ -57,7 +58,7 @@ func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer si
 }
 
 // addMeans shares the time between two snapshots among the slots that it covers, which in a silence are many.
-func addMeans(t *evidence.Timeline, before, after *sim.Snapshot) {
+func addMeans(t *evidence.Timeline, before, after *simrun.Snapshot) {
 	for at := max(before.Time, t.From); at < after.Time && t.At(at) != nil; {
 		slot := t.At(at)
 		if (at-t.From)%t.Step == 0 {
@@ -103,7 +104,7 @@ const (
 func (t *tuner) drawTimelines(ctx context.Context) (err error) {
 	var late []time.Duration // arrivals
 	t.found.Timeline = newTimeline(0, t.span(), t.goal.Interval)
-	err = t.follow(ctx, t.found.Timeline, sim.Observer{Wait: func(w sim.Wait) {
+	err = t.follow(ctx, t.found.Timeline, simrun.Observer{Wait: func(w simrun.Wait) {
 		if w.Arrival >= t.model.Warmup && t.isLate(w) {
 			late = append(late, w.Arrival)
 		}
@@ -128,7 +129,7 @@ func (t *tuner) closeUp(ctx context.Context, late []time.Duration) (*evidence.Cl
 	c := &evidence.CloseUp{Timeline: newTimeline(from, from+length-1, 0)}
 
 	part := time.Duration(-1)
-	err := t.follow(ctx, c.Timeline, sim.Observer{Snapshot: func(s sim.Snapshot) {
+	err := t.follow(ctx, c.Timeline, simrun.Observer{Snapshot: func(s simrun.Snapshot) {
 		if s.Time < from || s.Time >= from+length || s.Time%interval != 0 {
 			return
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/progress"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -95,7 +96,7 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 
 func (t *tuner) run(ctx context.Context, tr *trace.Trace) (evidence.Verdict, error) {
 	t.found.Because = t.whyTooLittle()
-	if !t.trusts && !t.problem().Contended() { // a contended model says itself how tasks slow each other
+	if !t.trusts && !ranking.Contended(t.model) { // a contended model says itself how tasks slow each other
 		t.takeOutQueue(tr)
 	}
 	if t.found.Queue == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/ranking"
 )
 
 const (
@@ -86,7 +87,7 @@ func (t *tuner) saving(s, reference *evidence.Score, blocks []int) evidence.Esti
 func (t *tuner) obstacle(ctx context.Context) (string, error) {
 	unbound := t.problem()
 	unbound.Config.Max = max(t.goal.Max, len(t.tasks))
-	if unbound.Contended() {
+	if ranking.Contended(t.model) {
 		unbound.Config.Max = min(unbound.Config.Max, pastMax*t.found.FixedSize)
 	}
 	switch size, meets, err := bestFixedSize(ctx, unbound); {
@@ -94,7 +95,7 @@ func (t *tuner) obstacle(ctx context.Context) (string, error) {
 		return "", err
 	case meets:
 		return fmt.Sprintf("it takes %d workers and Max is %d", size, t.goal.Max), nil
-	case unbound.Contended():
+	case ranking.Contended(t.model):
 		return fmt.Sprintf("the downstream cannot keep up: tasks slow each other, and more than about %d at once get no more done", size), nil
 	default:
 		return "too many tasks are rejected, however many workers there are", nil

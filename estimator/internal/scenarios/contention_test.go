@@ -9,6 +9,8 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/simrun"
+	"github.com/tidepool/tidepool/internal/tracetest"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -42,7 +44,7 @@ func TestTellsSlowerForEveryoneFromSlowerBecauseOfUs(t *testing.T) {
 		assert.GreaterOrEqual(t, least(t, func(seed uint64) float64 {
 			line := after(t, sim.Conditions{Slowdown: 5}, seed)
 			assert.Less(t, line.last().Late, 600, "1% of a minute's tasks")
-			return float64(slices.MaxFunc(line, func(a, b sim.Snapshot) int { return a.Busy - b.Busy }).Busy)
+			return float64(slices.MaxFunc(line, func(a, b simrun.Snapshot) int { return a.Busy - b.Busy }).Busy)
 		}), 50.0)
 	})
 	t.Run("us", func(t *testing.T) {
@@ -61,8 +63,8 @@ func TestFollowsACapacityDownForHalfAnHourAndBackUp(t *testing.T) {
 	model := sim.Model{Callers: 200, Until: rise + time.Minute, Downstream: under(wide, sim.Change{At: fall, Conditions: narrow}, sim.Change{At: rise, Conditions: wide})}
 	assert.LessOrEqual(t, usually(t, func(seed uint64) float64 {
 		line := follow(t, steady(t, 500_000, second, 20*ms, seed), adaptive, model)
-		assert.Positive(t, line.between(rise, model.Until).share(func(s sim.Snapshot) bool { return s.Busy >= 28 }))
-		return line.between(fall+time.Minute, rise).share(func(s sim.Snapshot) bool { return s.Busy > 8 })
+		assert.Positive(t, line.between(rise, model.Until).share(func(s simrun.Snapshot) bool { return s.Busy >= 28 }))
+		return line.between(fall+time.Minute, rise).share(func(s simrun.Snapshot) bool { return s.Busy > 8 })
 	}), 0.02)
 }
 
@@ -70,7 +72,7 @@ func TestFindsAKneeAtAHundred(t *testing.T) {
 	curve := peakAt(100, 0.02)
 	best := bestRate(curve, usual)
 	shares := overSeeds(t, func(seed uint64) float64 {
-		tasks := generate(t, workload.Steady(1.5*best, 30*second), trace.Uniform(usual/2), seed)
+		tasks := generate(t, workload.Steady(1.5*best, 30*second), tracetest.Service(t, "uniform:"+(usual/2).String()), seed)
 		for i := range tasks {
 			tasks[i].Duration += usual / 2
 		}
@@ -134,7 +136,7 @@ func TestKeepsGoodputWhenCallersGiveUpAndRetry(t *testing.T) {
 		shares := overSeeds(t, func(seed uint64) float64 {
 			line := follow(t, generate(t, load, trace.Lognormal(100*ms, 0.2), seed), upTo(500), model)
 			after := line.between(74*second, 80*second)
-			assert.Zero(t, after.perSecond(func(s sim.Snapshot) float64 { return float64(s.Failures + s.Rejections) }))
+			assert.Zero(t, after.perSecond(func(s simrun.Snapshot) float64 { return float64(s.Failures + s.Rejections) }))
 			return line.between(10*second, 70*second).goodput() / 320
 		})
 		assert.Greater(t, shares[0], 0.8)
@@ -202,7 +204,7 @@ func TestMaximisesSuccessesWhenOverloadsRiseWithConcurrency(t *testing.T) {
 			assert.GreaterOrEqual(t, least(t, func(seed uint64) float64 {
 				model := sim.Model{Until: 20 * second, Seed: seed, Downstream: under(c)}
 				line := follow(t, steady(t, best/0.7, model.Until, usual, seed), adaptive, model).between(10*second, model.Until)
-				failures := line.perSecond(func(s sim.Snapshot) float64 { return float64(s.Failures) })
+				failures := line.perSecond(func(s simrun.Snapshot) float64 { return float64(s.Failures) })
 				assert.Less(t, failures, best/4, "seed %d", seed)
 				return line.goodput() / best
 			}), 0.9)

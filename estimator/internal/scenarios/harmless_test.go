@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
+	"github.com/tidepool/tidepool/internal/tracetest"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -55,7 +57,7 @@ func TestExperimentsThatFindNothingGetRarer(t *testing.T) {
 
 func TestAnExperimentOnShortTasksLastsOneInterval(t *testing.T) {
 	line := follow(t, steady(t, 50_000, second, 10*ms, 1), upTo(64), sim.Model{Callers: 100, Until: 5 * second})
-	assert.InDelta(t, 1, line.share(func(s sim.Snapshot) bool { return s.Limit < 64 })*float64(len(line)), 0.01)
+	assert.InDelta(t, 1, line.share(func(s simrun.Snapshot) bool { return s.Limit < 64 })*float64(len(line)), 0.01)
 }
 
 func TestRandomArrivalsThatFitAreNeverHeldBack(t *testing.T) {
@@ -67,7 +69,7 @@ func TestRandomArrivalsThatFitAreNeverHeldBack(t *testing.T) {
 }
 
 func TestEvenArrivalsAreNotTakenForCallers(t *testing.T) {
-	for _, service := range []trace.Service{trace.Constant(203 * ms), trace.Lognormal(200*ms, 0.3), trace.Pareto(200*ms, 2.5)} {
+	for _, service := range []trace.Service{trace.Constant(203 * ms), trace.Lognormal(200*ms, 0.3), tracetest.Service(t, "pareto:200ms:2.5")} {
 		tasks := generate(t, workload.Steady(60_000, second), service, 1)
 		for i := range tasks {
 			tasks[i].Arrival = time.Duration(i) * 2 * ms
@@ -99,7 +101,7 @@ func TestMinIsTheLowestLimit(t *testing.T) {
 	for _, least := range []int{20, 64} {
 		model := sim.Model{Callers: 100, Until: time.Minute, Downstream: under(peakAt(4, 0.02))}
 		line := follow(t, steady(t, 50_000, second, ms, 1), sim.Adaptive(controller.Config{Min: least, Max: 64}), model)
-		assert.Equal(t, least, slices.MinFunc(line, func(a, b sim.Snapshot) int { return a.Limit - b.Limit }).Limit)
+		assert.Equal(t, least, slices.MinFunc(line, func(a, b simrun.Snapshot) int { return a.Limit - b.Limit }).Limit)
 	}
 }
 
@@ -221,7 +223,7 @@ func TestAnInitialLimit(t *testing.T) {
 
 func TestAFullPoolOfHeavyTailedTasksKeepsItsPace(t *testing.T) {
 	policy := sim.Adaptive(controller.Config{Max: 128})
-	for _, service := range []trace.Service{trace.Lognormal(20*ms, 1.5), trace.Pareto(20*ms, 2.2)} {
+	for _, service := range []trace.Service{trace.Lognormal(20*ms, 1.5), tracetest.Service(t, "pareto:20ms:2.2")} {
 		tasks := generate(t, workload.Steady(400_000, second), service, 1)
 		line := follow(t, tasks, policy, sim.Model{Callers: 200})
 		assert.Greater(t, line.between(5*second, time.Minute).meanBusy(), 0.95*128, "%v", service)
@@ -245,7 +247,7 @@ func TestACollapseSlowsEvenTheQuickTasksThreefold(t *testing.T) {
 				tasks[i].Duration *= by
 			}
 		}
-		return slices.MinFunc(follow(t, tasks, upTo(32), sim.Model{}), func(a, b sim.Snapshot) int { return a.Limit - b.Limit }).Limit
+		return slices.MinFunc(follow(t, tasks, upTo(32), sim.Model{}), func(a, b simrun.Snapshot) int { return a.Limit - b.Limit }).Limit
 	}
 	assert.Less(t, lowest(3, 5), 16)
 	assert.GreaterOrEqual(t, lowest(2, 10), 16)
@@ -269,7 +271,7 @@ func TestTheLimitIsBackSoonAfterADownstreamStopsRefusing(t *testing.T) {
 		model := sim.Model{Callers: 100, Retries: 1000, Until: end + 10*second}
 		model.Downstream = under(sim.Conditions{RefuseAbove: 6}, sim.Change{At: end + time.Duration(seed)*200*ms})
 		line := follow(t, steady(t, 20_000, second, 100*ms, seed), upTo(64), model).between(model.Downstream.Changes[0].At, model.Until)
-		return line.share(func(s sim.Snapshot) bool { return s.Limit < 32 }) * float64(len(line)) * interval.Seconds()
+		return line.share(func(s simrun.Snapshot) bool { return s.Limit < 32 }) * float64(len(line)) * interval.Seconds()
 	}), 6.0)
 }
 
@@ -278,7 +280,7 @@ func TestASmallLimitIsBackSoonAfterContentionPasses(t *testing.T) {
 	seconds := overSeeds(t, func(seed uint64) float64 {
 		model := sim.Model{Callers: 100, Until: end + 300*length, Downstream: under(sim.Conditions{Capacity: 8}, sim.Change{At: end})}
 		line := follow(t, steady(t, 30_000, second, length, seed), upTo(64), model).between(end, model.Until)
-		return line.share(func(s sim.Snapshot) bool { return s.Limit < 32 }) * 300
+		return line.share(func(s simrun.Snapshot) bool { return s.Limit < 32 }) * 300
 	})
 	assert.Less(t, seconds[seeds/2], 20.0)
 	assert.Less(t, seconds[seeds-1], 130.0, "where the limit was at the knee, tasks become no quicker, and only the turns can tell")

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/trace"
@@ -92,41 +93,42 @@ func run(t *testing.T, tasks []trace.Task, policy sim.Policy, model sim.Model) s
 }
 
 // A timeline is a snapshot for each interval of a run.
-type timeline []sim.Snapshot
+type timeline []simrun.Snapshot
 
 func follow(t *testing.T, tasks []trace.Task, policy sim.Policy, model sim.Model) (line timeline) {
 	t.Helper()
-	_, err := sim.Watch(t.Context(), tasks, policy, model, sim.Observer{
-		Every: interval, Snapshot: func(s sim.Snapshot) { line = append(line, s) },
-	})
+	observer := simrun.Observer{
+		Every: interval, Snapshot: func(s simrun.Snapshot) { line = append(line, s) },
+	}
+	_, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, policy, model)
 	require.NoError(t, err)
 	return line
 }
 
 func (l timeline) between(from, to time.Duration) timeline {
 	at := func(when time.Duration) int {
-		i, _ := slices.BinarySearchFunc(l, when, func(s sim.Snapshot, when time.Duration) int { return int(s.Time/ms - when/ms) })
+		i, _ := slices.BinarySearchFunc(l, when, func(s simrun.Snapshot, when time.Duration) int { return int(s.Time/ms - when/ms) })
 		return i
 	}
 	return l[at(from):at(to+ms)]
 }
 
-func (l timeline) last() sim.Snapshot { return l[len(l)-1] }
+func (l timeline) last() simrun.Snapshot { return l[len(l)-1] }
 
-func (l timeline) perSecond(total func(sim.Snapshot) float64) float64 {
+func (l timeline) perSecond(total func(simrun.Snapshot) float64) float64 {
 	return (total(l.last()) - total(l[0])) / (l.last().Time - l[0].Time).Seconds()
 }
 
 func (l timeline) meanBusy() float64 {
-	return l.perSecond(func(s sim.Snapshot) float64 { return s.BusySeconds })
+	return l.perSecond(func(s simrun.Snapshot) float64 { return s.BusySeconds })
 }
 
 func (l timeline) goodput() float64 {
-	return l.perSecond(func(s sim.Snapshot) float64 { return float64(s.Completions - s.Failures) })
+	return l.perSecond(func(s simrun.Snapshot) float64 { return float64(s.Completions - s.Failures) })
 }
 
 // share is the share of the intervals of which is holds.
-func (l timeline) share(is func(sim.Snapshot) bool) float64 {
+func (l timeline) share(is func(simrun.Snapshot) bool) float64 {
 	count := 0
 	for _, s := range l {
 		if is(s) {

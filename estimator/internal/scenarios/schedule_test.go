@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -27,9 +28,9 @@ func pods(tasks []trace.Task) baseline.Problem {
 
 func adapt(t *testing.T, p baseline.Problem) sim.Result {
 	t.Helper()
-	result, err := p.Run(t.Context(), sim.Adaptive(p.Config), sim.Observer{})
+	trials, err := p.Try(t.Context(), policies.Adaptive)
 	require.NoError(t, err)
-	return result
+	return trials[0].Result
 }
 
 func TestWorkersAreReadyJustBeforeASurgeThatRecurs(t *testing.T) {
@@ -40,11 +41,11 @@ func TestWorkersAreReadyJustBeforeASurgeThatRecurs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := pods(generate(t, slices.Repeat(cycle, 80), trace.Lognormal(30*second, 0.6), 1))
-			fixed, err := p.BestFixed(t.Context())
+			fixed, err := p.Tune(t.Context(), &baseline.Fixed{})
 			require.NoError(t, err)
 			got := adapt(t, p)
 			assert.GreaterOrEqual(t, got.WithinTarget, 0.99)
-			assert.Less(t, got.Waste(), 0.25*fixed.Result.Waste())
+			assert.Less(t, got.Waste(), 0.25*fixed[0].Result.Waste())
 		})
 	}
 }

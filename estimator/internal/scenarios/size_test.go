@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
+	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/workload"
 	"github.com/tidepool/tidepool/sim"
 	"github.com/tidepool/tidepool/sim/baseline"
@@ -31,14 +32,14 @@ func evenly(length time.Duration, periods []time.Duration, needs ...int) (tasks 
 }
 
 // snapshots returns the state of an adaptive pool at the end of each interval.
-func snapshots(t *testing.T, tasks []trace.Task, cfg controller.Config, model sim.Model) func(time.Duration) sim.Snapshot {
+func snapshots(t *testing.T, tasks []trace.Task, cfg controller.Config, model sim.Model) func(time.Duration) simrun.Snapshot {
 	t.Helper()
-	var all []sim.Snapshot
-	observer := sim.Observer{Every: interval, Snapshot: func(s sim.Snapshot) { all = append(all, s) }}
-	_, err := sim.Watch(t.Context(), tasks, sim.Adaptive(cfg), model, observer)
+	var all []simrun.Snapshot
+	observer := simrun.Observer{Every: interval, Snapshot: func(s simrun.Snapshot) { all = append(all, s) }}
+	_, err := sim.Run(simrun.WithObserver(t.Context(), observer), tasks, sim.Adaptive(cfg), model)
 	require.NoError(t, err)
-	return func(at time.Duration) sim.Snapshot {
-		return all[slices.IndexFunc(all, func(s sim.Snapshot) bool { return s.Time >= at })]
+	return func(at time.Duration) simrun.Snapshot {
+		return all[slices.IndexFunc(all, func(s simrun.Snapshot) bool { return s.Time >= at })]
 	}
 }
 
@@ -84,12 +85,11 @@ func TestTheGoalIsMetAtAnyShareAndTimeScale(t *testing.T) {
 					Model:  sim.Model{StartDelay: 3 * unit / 2, Warmup: 100 * unit},
 					Config: controller.Config{Min: 1, Max: 1000, TargetWait: unit / 10, TargetShare: share, Interval: unit / 4},
 				}
-				got, err := p.Run(t.Context(), sim.Adaptive(p.Config), sim.Observer{})
-				require.NoError(t, err)
-				fixed, err := p.BestFixed(t.Context())
+				got := adapt(t, p)
+				fixed, err := p.Tune(t.Context(), &baseline.Fixed{})
 				require.NoError(t, err)
 				assert.GreaterOrEqual(t, got.WithinTarget, share)
-				assert.Less(t, got.Waste(), 0.6*fixed.Result.Waste())
+				assert.Less(t, got.Waste(), 0.6*fixed[0].Result.Waste())
 			})
 		}
 	}
@@ -111,12 +111,11 @@ func TestInstantWorkersMakeNoTaskWaitAndWasteLessThanAKeepAlivePool(t *testing.T
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := baseline.Problem{Tasks: generate(t, load, trace.Exponential(time.Second), 1), Config: controller.Config{Min: 1, Max: 1000, NoCeiling: true}}
-			got, err := p.Run(t.Context(), sim.Adaptive(p.Config), sim.Observer{})
-			require.NoError(t, err)
+			got := adapt(t, p)
 			rival, err := p.Try(t.Context(), &baseline.KeepAlive{KeepAlive: time.Minute})
 			require.NoError(t, err)
 			assert.Zero(t, got.WaitMax)
-			assert.Less(t, got.Waste(), rival.Result.Waste())
+			assert.Less(t, got.Waste(), rival[0].Result.Waste())
 		})
 	}
 }
