@@ -1,10 +1,12 @@
 package pool
 
 import (
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/tidepool/tidepool/controller"
+	"github.com/tidepool/tidepool/internal/core"
 	"github.com/tidepool/tidepool/internal/stack"
 	"github.com/tidepool/tidepool/window"
 )
@@ -70,7 +72,7 @@ func (d *driver) FinishedLocked() bool {
 func (d *driver) DispatchLocked() (wake chan<- struct{}) {
 	p := (*Pool)(d)
 	p.signalLocked()
-	changed := p.core.MovePlainLocked(p.refillLocked)
+	changed := p.core.MoveLocked(p.refillLocked)
 	p.renewLocked()
 	if p.core.Cause != nil && p.in[lasting] >= max(1, p.wantedLocked()) && !time.Now().Before(p.backoff.Until) {
 		p.forgetFailuresLocked() // no start is needed, so none will succeed and clear them
@@ -133,13 +135,38 @@ func (p *Pool) signalLocked() {
 		p.in[lasting] > p.mostWorkersLocked() || p.in[due]+p.in[ending] > 0)
 }
 
-// refillLocked moves a plain task to the ring, so that one overflow does not leave a saturated pool on the lock for good.
-func (p *Pool) refillLocked(fn func(), arrival window.Ticket) bool {
+// refillLocked moves a task to the ring, so that one overflow does not leave a saturated pool on the lock for good.
+func (p *Pool) refillLocked(e core.Entry) bool {
 	s, _ := p.ring.claim(true)
 	if s != nil {
-		s.publish(fn, arrival)
+		s.Entry = e
+		s.publish()
 	}
 	return s != nil
+}
+
+// RecallLocked takes each task from the ring once, and puts the others back in their order. It
+// waits only for those who are in the middle of a push or a pop, and they need no lock to finish.
+func (d *driver) RecallLocked(w *core.Watch) {
+	if w != nil && w.Owner.(*groupOwner).pending.Load() == 0 {
+		return
+	}
+	d.ring.tail.setLatch(true)
+	d.ring.head.setLatch(true)
+	var t task
+	for _, left := d.ring.counts(); left > 0; left-- {
+		for !d.ring.pop(&t, true) {
+			runtime.Gosched()
+		}
+		if w == nil || t.Watch == w {
+			d.core.RequeueLocked(&t.Entry, t.n)
+			continue
+		}
+		for !(*Pool)(d).refillLocked(t.Entry) {
+			runtime.Gosched()
+		}
+		d.core.CountMovedLocked()
+	}
 }
 
 // takeLocked gives a slot to the task whose turn it is, and moves it to t.
@@ -208,6 +235,8 @@ func (p *Pool) finishLocked(t *task) {
 		return
 	case t.check:
 		return
+	case t.Job != nil: // its context ended before it could start, so the core will drop it
+		p.core.RequeueLocked(&t.Entry, t.n)
 	case t.fetch != nil:
 		p.fetching--
 		p.core.OnLoan--

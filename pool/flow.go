@@ -3,17 +3,18 @@ package pool
 import (
 	"context"
 	"errors"
-	"sync"
+	"slices"
+	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/core"
-	"github.com/tidepool/tidepool/internal/deque"
 )
 
 // A Flow is a source of values and the stages that they pass through, in order.
 // Nothing runs until [Flow.Each].
 type Flow[T any] struct {
 	// run calls emit with each value, one call at a time, and starts its goroutines in g.
-	run func(g *Group, emit func(T) error) error
+	run   func(g *Group, emit func(T) error) error
+	pools []*Pool // of its stages
 }
 
 // Source begins a flow with the values that produce emits. Emit blocks while
@@ -23,14 +24,43 @@ func Source[T any](produce func(ctx context.Context, emit func(T) error) error) 
 	if produce == nil {
 		return Flow[T]{}
 	}
-	return Flow[T]{func(g *Group, emit func(T) error) error {
-		turn := make(chan struct{}, 1) // held for too long to be a mutex
-		return produce(g.ctx, func(value T) error {
-			turn <- struct{}{}
-			defer func() { <-turn }()
-			return pass(g, value, emit)
+	return Flow[T]{run: func(g *Group, emit func(T) error) error {
+		turns, returned := turns{next: make(chan struct{})}, false
+		defer turns.take(func() { returned = true })
+		err := produce(g.ctx, func(value T) error {
+			err := errLateValue
+			turns.take(func() {
+				if !returned {
+					err = pass(g, value, emit)
+				}
+			})
+			return err
 		})
+		if err != nil {
+			g.fail(err) // at once, since a call of emit may still be blocked
+		}
+		return err
 	}}
+}
+
+var errLateValue = errors.New("tidepool: a source emitted a value after it had returned")
+
+// turns are a lock that may be held for too long to be a mutex. One caller alone does not pay for the channel.
+type turns struct {
+	callers atomic.Int64
+	next    chan struct{}
+}
+
+func (t *turns) take(fn func()) {
+	if t.callers.Add(1) > 1 {
+		<-t.next
+	}
+	defer func() {
+		if t.callers.Add(-1) > 0 {
+			t.next <- struct{}{}
+		}
+	}()
+	fn()
 }
 
 // Stage passes each value of in through fn, on p's workers, and keeps their order.
@@ -43,12 +73,15 @@ func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out,
 	if in.run == nil || p == nil || fn == nil {
 		return Flow[Out]{}
 	}
-	return Flow[Out]{func(g *Group, emit func(Out) error) error {
-		s := &stage[In, Out]{group: g, pool: p, fn: fn}
-		s.changed.L = &s.mu
+	return Flow[Out]{pools: append(slices.Clip(in.pools), p), run: func(g *Group, emit func(Out) error) error {
+		s := &stage[In, Out]{group: g, pool: p, watch: &g.watch, whenFull: acceptAnyway, fn: fn, roomMade: make(chan struct{}, 1)}
+		if p != g.pool {
+			s.watch, s.whenFull = &core.Watch{Ctx: g.ctx, Owner: g.watch.Owner}, Wait
+		}
+		first := &item[In, Out]{stage: s}
 		g.pending.Add(1)
-		go s.feed(in)
-		return s.drain(emit)
+		go s.feed(in, first)
+		return s.drain(first, emit)
 	}}
 }
 
@@ -61,6 +94,10 @@ func (f Flow[T]) Each(ctx context.Context, consume func(T) error) (err error) {
 		return errors.New("tidepool: the flow has a nil source, pool or function")
 	}
 	g := newGroup(ctx, nil)
+	// The task that runs the flow may hold the only slot, so it must be able to run the jobs of all stages on its pool.
+	if i := slices.IndexFunc(f.pools, func(p *Pool) bool { return p.core.Inside() }); i >= 0 {
+		g.pool = f.pools[i]
+	}
 	defer func() {
 		g.cancel(nil) // in case consume panicked
 		err = g.Wait()
@@ -85,16 +122,18 @@ func pass[T any](g *Group, value T, emit func(T) error) error {
 }
 
 // A stage is one run of a [Stage]. One goroutine feeds it and another drains it.
+// They share a list of items, whose last is still empty, and need no lock.
 type stage[In, Out any] struct {
-	group *Group // the whole flow's
-	pool  *Pool
-	fn    func(context.Context, In) (Out, error)
-	watch core.Watch
+	group    *Group // the whole flow's
+	pool     *Pool
+	watch    *core.Watch
+	whenFull FullPolicy
+	fn       func(context.Context, In) (Out, error)
+	roomMade chan struct{}
+	_        cacheLine
 
-	mu      sync.Mutex // comes before the pool's
-	changed sync.Cond
-	held    deque.Deque[*item[In, Out]] // queued, running or finished, in order
-	stopped bool                        // feeding or draining has ended
+	emitted     atomic.Int64
+	feederWaits atomic.Bool
 }
 
 // An item is the job for one value.
@@ -102,102 +141,91 @@ type item[In, Out any] struct {
 	stage *stage[In, Out]
 	in    In
 	out   Out
-	done  event
+	next  *item[In, Out] // nil after the last value
+	done  event          // never set if the job fails, since the flow then does
 }
 
 func (i *item[In, Out]) Run(ctx context.Context) (err error) {
-	i.out, err = i.stage.fn(ctx, i.in)
+	if i.out, err = i.stage.fn(ctx, i.in); err == nil {
+		i.done.set()
+	}
 	return err
 }
 
-// Ended fails the flow at once on an error, not when the item's turn comes.
-func (i *item[In, Out]) Ended(err error) {
-	i.stage.group.taskEnded(err)
-	i.done.set()
-}
-
-// feed submits each value of in. If that fails or panics, so does the flow.
-func (s *stage[In, Out]) feed(in Flow[In]) {
-	defer s.stop() // after the flow has failed, so that a failure is not taken for the end
-	returned := false
+// feed makes a job of each value of in, from the given item on. If in fails or panics, so does the flow.
+func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
+	g, err, returned := s.group, error(nil), false
 	defer func() {
 		if !returned {
-			s.group.taskEnded(core.Recovered(recover()))
+			err = core.Recovered(recover())
 		}
+		g.taskEnded(err)
+		last.done.set() // after the flow has failed, so that a failure is not taken for the end
 	}()
-	s.group.taskEnded(in.run(s.group, s.submit))
+	var fed, most int64
+	err = in.run(g, func(value In) error {
+		if fed >= most {
+			most = s.awaitRoom(fed)
+		}
+		i := last
+		last = &item[In, Out]{stage: s}
+		i.in, i.next = value, last
+		fed++
+		g.pending.Add(1)
+		if err := s.pool.submitToGroup(s.watch, i, s.whenFull); err != nil {
+			g.taskEnded(err)
+		}
+		return g.ctx.Err()
+	})
 	returned = true
 }
 
-// submit waits for room, and makes a task of value.
-func (s *stage[In, Out]) submit(value In) error {
-	i, ctx := &item[In, Out]{stage: s, in: value}, s.group.ctx
-	s.mu.Lock()
-	for !s.stopped && s.isFullLocked() {
-		s.changed.Wait()
+// awaitRoom returns how many values may have been fed in all, once that is more than fed or the flow has failed.
+func (s *stage[In, Out]) awaitRoom(fed int64) (most int64) {
+	size := s.size()
+	for s.emitted.Load()+size <= fed && s.group.ctx.Err() == nil {
+		if !s.feederWaits.Swap(true) {
+			continue // the drainer may have made room before it could see the flag
+		}
+		select {
+		case <-s.roomMade:
+		case <-s.group.ctx.Done():
+		}
+		size = s.size()
 	}
-	s.held.PushBack(i)
-	s.changed.Broadcast()
-	s.mu.Unlock()
-
-	s.group.pending.Add(1)
-	if _, err := s.pool.submit(ctx, &core.Work{Ctx: ctx, Job: i, Owner: i, Watch: &s.watch}, Wait); err != nil {
-		i.Ended(err)
-	}
-	return ctx.Err()
+	return s.emitted.Load() + size
 }
 
-// isFullLocked reports whether the stage holds as many values as its pool can run and
-// queue. A pool with no queue is given one more, so that its controller sees that work waits.
-func (s *stage[In, Out]) isFullLocked() bool {
+// size is how many values the stage may hold: as many as its pool can run and queue.
+// A pool with no queue is given one more, so that its controller sees that work waits.
+func (s *stage[In, Out]) size() int64 {
 	c := &s.pool.core
 	queue := max(1, c.QueueSize)
 	if queue == core.Unlimited {
 		queue = core.DefaultQueueSize
 	}
-	if s.held.Len() <= queue {
-		return false
-	}
 	c.Lock()
 	defer c.Unlock()
-	return s.held.Len()-queue >= c.SizeLocked().Limit
+	return int64(queue) + int64(c.SizeLocked().Limit)
 }
 
-// drain emits the results in order, until there are no more or the flow fails.
-func (s *stage[In, Out]) drain(emit func(Out) error) error {
-	defer s.stop()
-	for i := s.oldest(false); i != nil; i = s.oldest(true) {
+// drain emits the results in order, from i on, until there are no more or the flow fails.
+func (s *stage[In, Out]) drain(i *item[In, Out], emit func(Out) error) error {
+	for g := s.group; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
 		if !i.done.isSet() {
-			s.pool.core.AwaitGroup(i.done.channel(), &s.watch)
+			g.await(g.ctx, i.done.channel())
 		}
-		if err := pass(s.group, i.out, emit); err != nil { // also if the item has failed the flow
+		if !i.done.isSet() || i.next == nil {
+			return g.ctx.Err()
+		}
+		if err := pass(g, i.out, emit); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// oldest waits for a value to be held, after letting go of the last one if that was
-// emitted. It returns nil if no more will be held.
-func (s *stage[In, Out]) oldest(emitted bool) *item[In, Out] {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if emitted {
-		s.held.PopFront()
-		s.changed.Broadcast()
-	}
-	for s.held.Len() == 0 {
-		if s.stopped {
-			return nil
+		if s.emitted.Add(1); s.feederWaits.Load() && s.feederWaits.Swap(false) {
+			select {
+			case s.roomMade <- struct{}{}:
+			default:
+			}
 		}
-		s.changed.Wait()
 	}
-	return *s.held.At(0)
-}
-
-func (s *stage[In, Out]) stop() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stopped = true
-	s.changed.Broadcast()
 }

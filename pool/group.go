@@ -12,7 +12,7 @@ import (
 // A Group is a set of tasks that fail together. Many groups can share one pool,
 // and a task may add to its own group or make another.
 type Group struct {
-	pool   *Pool // nil in a flow, whose stages submit for themselves
+	pool   *Pool // in a flow, the pool whose task runs it, or nil
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	watch  core.Watch
@@ -31,6 +31,7 @@ func (p *Pool) Group(ctx context.Context) *Group { return newGroup(ctx, p) }
 func newGroup(ctx context.Context, p *Pool) *Group {
 	g := &Group{pool: p}
 	g.ctx, g.cancel = context.WithCancelCause(core.OrBackground(ctx))
+	g.watch.Ctx, g.watch.Owner = g.ctx, (*groupOwner)(g)
 	return g
 }
 
@@ -60,21 +61,28 @@ func (g *Group) submit(fn func(context.Context) error, whenFull FullPolicy) erro
 	if fn == nil {
 		return core.ErrNil
 	}
-	_, err := g.pool.submit(g.ctx, &core.Work{Ctx: g.ctx, Job: core.Func(fn), Owner: (*groupOwner)(g), Watch: &g.watch}, whenFull)
-	return err
+	return g.pool.submitToGroup(&g.watch, core.Func(fn), whenFull)
 }
 
 // Wait returns the first error, once no task of the group is running or queued.
 func (g *Group) Wait() error {
-	switch idle := g.whenIdle(); {
-	case idle == nil:
-	case g.pool == nil:
-		<-idle
-	default:
-		g.pool.core.AwaitGroup(idle, &g.watch)
+	if idle := g.whenIdle(); idle != nil {
+		g.await(context.Background(), idle)
 	}
 	g.cancel(nil)
 	return g.err
+}
+
+// await waits until done is closed or ctx ends. A task of the group's pool runs the group's waiting jobs meanwhile.
+func (g *Group) await(ctx context.Context, done <-chan struct{}) {
+	if g.pool != nil {
+		g.pool.core.AwaitGroup(ctx, done, &g.watch)
+		return
+	}
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
 }
 
 // whenIdle returns a channel that is closed when no task is pending, or nil if none is.

@@ -14,14 +14,13 @@
 // waits for a task that has no worker, it runs that task itself.
 //
 // A pool costs one goroutine, which wakes each Interval unless the pool is
-// idle, and a queue of about 32 KB. Nothing is allocated in
+// idle, and a queue of about 56 KB. Nothing is allocated in
 // proportion to Max.
 package pool
 
 import (
 	"context"
 	"errors"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -120,7 +119,7 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 // are not interrupted, and another Close waits for them. A task that closes its
 // own pool gets a CloseError at once, and nothing is dropped.
 func (p *Pool) Close(ctx context.Context) error {
-	if err := p.core.Close(ctx, p.emptyRingLocked); err != nil {
+	if err := p.core.Close(ctx); err != nil {
 		return err
 	}
 	p.core.Lock()
@@ -129,15 +128,4 @@ func (p *Pool) Close(ctx context.Context) error {
 		return &CloseError{Err: core.OrBackground(ctx).Err()}
 	}
 	return nil
-}
-
-func (p *Pool) emptyRingLocked() {
-	p.ring.head.setLatch(true)
-	for _, waiting := p.ring.counts(); waiting > 0; _, waiting = p.ring.counts() {
-		if p.ring.pop(new(task), true) {
-			p.core.CountDroppedLocked()
-		} else {
-			runtime.Gosched() // a submitter is between claim and publish, and needs no lock to finish
-		}
-	}
 }

@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 
-	"github.com/tidepool/tidepool/window"
+	"github.com/tidepool/tidepool/internal/core"
 )
 
 // A ring is a bounded first-in, first-out queue for many submitters and many
@@ -36,9 +36,8 @@ type ring struct {
 }
 
 type slot struct {
-	turn   atomic.Uint64
-	fn     func()
-	ticket window.Ticket
+	turn atomic.Uint64
+	core.Entry
 }
 
 // An end is a task's number, and a latch in the top bit.
@@ -77,10 +76,8 @@ func (r *ring) claim(holdsLock bool) (s *slot, n uint64) {
 	}
 }
 
-func (s *slot) publish(fn func(), ticket window.Ticket) {
-	s.fn, s.ticket = fn, ticket
-	s.turn.Add(1)
-}
+// publish makes the slot's entry one that can be taken.
+func (s *slot) publish() { s.turn.Add(1) }
 
 // pop moves the oldest task to t, unless the ring is empty or latched.
 func (r *ring) pop(t *task, holdsLock bool) bool {
@@ -91,8 +88,8 @@ func (r *ring) pop(t *task, holdsLock bool) bool {
 			return false
 		}
 		if r.head.word.CompareAndSwap(word, word+1) {
-			t.fn, t.job, t.n, t.ticket, t.handed, t.lent = s.fn, nil, word&^latch, s.ticket, false, false
-			s.fn = nil
+			t.Entry, t.job, t.n, t.handed, t.lent = s.Entry, nil, word&^latch, false, false
+			s.Plain, s.Job, s.Watch = nil, nil, nil
 			s.turn.Store(vacant + 2*uint64(len(r.slots)))
 			return true
 		}

@@ -81,7 +81,7 @@ func (p *Pool) borrow(work *core.Work) bool {
 			p.borrowed++
 			t := p.core.NewTaskLocked(work, false)
 			p.core.SendAwayLocked(t)
-			w.task = task{fn: func() { (*driver)(p).RunHere(t) }, lent: true}
+			w.task = task{Entry: core.Entry{Plain: func() { (*driver)(p).RunHere(t) }}, lent: true}
 			w.wake <- struct{}{}
 			return true
 		}

@@ -9,8 +9,8 @@ import (
 )
 
 // The queue is the ring, and then the core's. That one holds what the ring cannot:
-// jobs, which must be able to leave when their context ends, and plain functions
-// that come while the ring is full or latched.
+// jobs that must be able to leave by themselves or be served by their deadline, and
+// any task that comes while the ring is full or latched.
 
 // mostYields is how often a submitter yields to a full queue before it blocks. If
 // tasks are short, workers make room meanwhile. Blocking would instead cost a
@@ -59,11 +59,31 @@ func (p *Pool) submitPlain(ctx context.Context, fn func(), whenFull FullPolicy) 
 	if fn == nil {
 		return core.ErrNil
 	}
-	if p.mayWake() && p.handOff(fn) || p.push(fn) {
+	if p.mayWake() && p.handOff(fn) || p.push(fn, nil, nil) {
 		return nil
 	}
 	_, err := p.submit(ctx, &core.Work{Plain: fn}, whenFull)
 	return err
+}
+
+// submitToGroup submits a job of the group that w watches.
+func (p *Pool) submitToGroup(w *core.Watch, job core.Job, whenFull FullPolicy) error {
+	if !p.mayWake() && p.pushJob(w, job) {
+		return nil
+	}
+	work := w.Work(job)
+	_, err := p.submit(w.Ctx, &work, whenFull)
+	return err
+}
+
+func (p *Pool) pushJob(w *core.Watch, job core.Job) bool {
+	if w == nil || !w.Movable() || !p.push(nil, job, w) {
+		return false
+	}
+	if !w.Movable() {
+		p.core.Recall(w)
+	}
+	return true
 }
 
 // handOff gives fn straight to an idle worker, if there is one and no task waits.
@@ -76,7 +96,7 @@ func (p *Pool) handOff(fn func()) bool {
 	}
 	n := c.HandOffLocked()
 	w := p.engageLocked()
-	w.task.fn, w.task.n, w.task.handed = fn, n, true
+	w.task.Plain, w.task.n, w.task.handed = fn, n, true
 	p.wakeAndUnlock(w)
 	return true
 }
@@ -93,14 +113,17 @@ func (p *Pool) wakeAndUnlock(w *worker) {
 	w.wake <- struct{}{}
 }
 
-// push puts fn in the ring, if that is open and has room.
-func (p *Pool) push(fn func()) bool {
+// push puts fn, or else a job of w's, in the ring, if that is open and has room.
+func (p *Pool) push(fn func(), job core.Job, w *core.Watch) bool {
 	s, n := p.ring.claim(false)
 	if s == nil {
 		return false
 	}
 	ticket := p.core.Sampler.Arrive(n)
-	s.publish(fn, ticket)
+	if s.Plain, s.Ticket = fn, ticket; fn == nil {
+		s.Job, s.Watch = job, w
+	}
+	s.publish()
 	// A dispatch also shows the sampler the load, so do it for each task that is timed.
 	if ticket != (window.Ticket{}) || p.mayWake() {
 		p.core.Dispatch()
@@ -134,7 +157,7 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 	for yields := 0; yields < mostYields && whenFull == Wait && p.isFullLocked(); yields++ {
 		c.Unlock()
 		runtime.Gosched()
-		if work.Plain != nil && p.push(work.Plain) {
+		if work.Plain != nil && p.push(work.Plain, nil, nil) || p.pushJob(work.Watch, work.Job) {
 			return nil, nil
 		}
 		c.Lock()
@@ -142,7 +165,13 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 
 	p.ring.tail.setLatch(true) // or the room could be taken while it is counted
 	t := c.NewTaskLocked(work, false)
-	if whenFull == RunInCaller && !c.ClosedLocked() && c.LimitLocked() > 0 && !c.HasRoomLocked() {
+	switch {
+	case c.ClosedLocked():
+	case whenFull == acceptAnyway:
+		c.AcceptLocked(t)
+		c.DispatchAndUnlock()
+		return t, nil
+	case whenFull == RunInCaller && c.LimitLocked() > 0 && !c.HasRoomLocked():
 		c.SendAwayLocked(t)
 		c.DispatchAndUnlock()
 		(*driver)(p).RunHere(t)

@@ -14,15 +14,14 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
-// A task is what a worker is to do next: a job of the core's, or else a plain function.
+// A task is what a worker is to do next: a job of the core's, or else an entry like those in the ring.
 type task struct {
 	job *core.Task
 
-	fn     func()
+	core.Entry
 	n      uint64 // its number, for the sampler
-	ticket window.Ticket
-	handed bool // it went straight to an idle worker, who tells the sampler that it arrived
-	lent   bool // it runs another pool's task, which that pool counts
+	handed bool   // it went straight to an idle worker, who tells the sampler that it arrived
+	lent   bool   // it runs another pool's task, which that pool counts
 
 	// In place of a task, one of these may be set.
 	check bool
@@ -35,6 +34,7 @@ type worker struct {
 	wake  chan struct{} // closed to retire it
 	task  task          // what it is woken for, written by whoever engages it; quicker than sending it
 	state state         // guarded by the pool's lock
+	job   core.Task     // for the jobs that it takes from the ring
 
 	// For a worker that starts slowly.
 	number  uint64
@@ -145,7 +145,7 @@ func (p *Pool) guard(fn func() error) (err error) {
 func (p *Pool) serve(w *worker) {
 	var t task
 	defer func() {
-		if t.fn != nil || t.job != nil || t.check || t.fetch != nil { // w leaves while busy
+		if t.Plain != nil || t.Job != nil || t.job != nil || t.check || t.fetch != nil { // w leaves while busy
 			p.core.Lock()
 			defer p.core.DispatchAndUnlock()
 			p.finishLocked(&t)
@@ -166,17 +166,17 @@ func (p *Pool) serve(w *worker) {
 			case t.check:
 				p.checkHealth(w)
 			case t.lent:
-				t.fn()
+				t.Plain()
 			default:
-				p.runPlain(w, &t)
+				p.runEntries(w, &t)
 			}
 		}
 	}
 }
 
-// runPlain runs t, and goes on with tasks from the ring until none is left or
-// one panics. They share a deferred call, which would be an eighth of each one's cost.
-func (p *Pool) runPlain(w *worker, t *task) {
+// runEntries runs t, and goes on with tasks from the ring until none is left or one fails.
+// Plain functions share a deferred call, which would be an eighth of each one's cost.
+func (p *Pool) runEntries(w *worker, t *task) {
 	c := &p.core
 	var ticket window.Ticket
 	running := false
@@ -190,17 +190,29 @@ func (p *Pool) runPlain(w *worker, t *task) {
 			c.CallAfter(err)
 		}
 	}()
-	if t.handed {
-		ticket = c.Sampler.ArriveAndStart(t.n)
-	} else {
-		ticket = c.Sampler.Start(t.n, t.ticket)
-	}
 	for {
+		if group := t.Watch; group != nil {
+			if group.Ctx.Err() != nil {
+				return
+			}
+			t.job = &w.job
+			if !c.RunEntry(t.job, &t.Entry, t.n) || !p.ring.pop(t, false) {
+				return
+			}
+			w.job.Work = core.Work{}
+			group.Owner.Ended(nil) // only now that the slot is the next task's, so that the counts show it
+			continue
+		}
+		if t.handed {
+			ticket = c.Sampler.ArriveAndStart(t.n)
+		} else {
+			ticket = c.Sampler.Start(t.n, t.Ticket)
+		}
 		running = true
 		if c.Before == nil {
-			t.fn()
+			t.Plain()
 		} else {
-			c.CallBefore(t.fn)
+			c.CallBefore(t.Plain)
 		}
 		running = false
 		c.Sampler.Finish(ticket, window.Succeeded)
@@ -208,7 +220,6 @@ func (p *Pool) runPlain(w *worker, t *task) {
 		if w.broken || !p.ring.pop(t, false) {
 			return
 		}
-		ticket = c.Sampler.Start(t.n, t.ticket)
 	}
 }
 

@@ -56,4 +56,4 @@ func Nest(ctx context.Context, wait func(context.Context) error) error { return 
 
 // Close refuses further calls with [ErrClosed], and waits for those that are running or
 // waiting. If ctx ends first, those that wait get ErrClosed, and Close returns a [*CloseError].
-func (w *Gate) Close(ctx context.Context) error { return w.core.Close(ctx, nil) }
+func (w *Gate) Close(ctx context.Context) error { return w.core.Close(ctx) }

@@ -129,4 +129,4 @@ func (w *Pool) passOnAndUnlock(fn func()) error {
 // Close refuses further tasks with [ErrClosed], waits for those accepted, and gives
 // the wrapped pool its own size back. It leaves that pool open. If ctx ends first it
 // drops the tasks that have not started, and returns a [*CloseError] that counts them.
-func (w *Pool) Close(ctx context.Context) error { return w.core.Close(ctx, nil) }
+func (w *Pool) Close(ctx context.Context) error { return w.core.Close(ctx) }

@@ -19,6 +19,7 @@ const askAgainAfter = time.Millisecond
 type poolDriver Pool
 
 func (d *poolDriver) OwnQueue() (accepted uint64, waiting int) { return 0, 0 }
+func (d *poolDriver) RecallLocked(*core.Watch)                 {}
 
 // FinishedLocked makes sure that the wrapped pool is given nothing after Close.
 func (d *poolDriver) FinishedLocked() bool { return d.calling == 0 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tidepool/tidepool/internal/queue"
-	"github.com/tidepool/tidepool/window"
 )
 
 // A caller is a goroutine that is blocked for a task. If it owns the task it waits
@@ -147,8 +146,6 @@ func (c *Core) enqueueLocked(t *Task, blocked bool) {
 	t.place.Value = t
 	if t.Plain == nil {
 		c.timeLocked(t)
-	} else {
-		c.plain++
 	}
 	t.line = &c.waiting
 	c.waiting.Push(&t.place)
@@ -186,9 +183,6 @@ func (c *Core) dequeueLocked(t *Task) *caller {
 	}
 	if t.timed {
 		c.timed--
-	}
-	if t.Plain != nil {
-		c.plain--
 	}
 	if t.blocked {
 		t.link.Remove()
@@ -300,19 +294,4 @@ func (c *Core) dispatchAtLocked(at, now time.Duration) {
 		c.dueTimer.Reset(at - now)
 	}
 	c.dueAt = at
-}
-
-// MovePlainLocked offers the oldest tasks to the driver's own queue, for as long as
-// they are plain functions and take accepts them. It reports whether it moved any.
-func (c *Core) MovePlainLocked(take func(fn func(), arrival window.Ticket) bool) (moved bool) {
-	for ; c.plain > 0 && c.Recorder == nil; moved = true {
-		t := c.waiting.Oldest().Value
-		if t.Plain == nil || t.blocked || !take(t.Plain, t.ticket) {
-			break
-		}
-		c.counts.moved++
-		c.dequeueLocked(t)
-		c.freeLocked(t)
-	}
-	return moved
 }

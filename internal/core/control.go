@@ -85,9 +85,8 @@ func (c *Core) release() {
 	c.setPausedLocked(false)
 }
 
-// Close refuses new tasks, runs those that were accepted, and then detaches. If ctx
-// ends first it calls abandonLocked, if that is not nil, and drops the tasks that wait.
-func (c *Core) Close(ctx context.Context, abandonLocked func()) error {
+// Close refuses new tasks, runs those that were accepted, and then detaches. If ctx ends first it drops the tasks that wait.
+func (c *Core) Close(ctx context.Context) error {
 	ctx = OrBackground(ctx)
 	c.Lock()
 	wasPaused := c.paused
@@ -112,8 +111,8 @@ func (c *Core) Close(ctx context.Context, abandonLocked func()) error {
 
 	c.Lock()
 	defer c.DispatchAndUnlock()
-	if abandonLocked != nil {
-		abandonLocked()
+	if c.driver != nil {
+		c.driver.RecallLocked(nil)
 	}
 	for _, line := range [...]*queue.Queue[*Task]{&c.overdue, &c.waiting} {
 		for line.Len() > 0 {
@@ -126,12 +125,6 @@ func (c *Core) Close(ctx context.Context, abandonLocked func()) error {
 		return nil
 	}
 	return e
-}
-
-// CountDroppedLocked counts a task of the driver's own queue that Close gives up on.
-func (c *Core) CountDroppedLocked() {
-	c.counts.dropped++
-	c.counts.rejected++
 }
 
 func (c *Core) runningLocked() int { return c.held + c.counts.away }

@@ -89,6 +89,8 @@ type Driver interface {
 	DispatchLocked() (wake chan<- struct{})
 	// OwnQueue counts the tasks that the driver accepted by itself, and those of them that still wait.
 	OwnQueue() (accepted uint64, waiting int)
+	// RecallLocked passes the jobs of w that wait in the driver's own queue to [Core.RequeueLocked]. A nil w means all its tasks.
+	RecallLocked(w *Watch)
 	// FinishedLocked reports whether a closed core that has no task left may stop.
 	FinishedLocked() bool
 	// RunHere runs t in place of the task that the calling goroutine is running.
@@ -147,7 +149,6 @@ type Core struct {
 	overdue   queue.Queue[*Task] // may start above a tentative limit
 	blocked   list.List[*Task]   // those of the waiting for which there is no room yet
 	timed     int                // those of the waiting whose turn depends on the time
-	plain     int                // those of the waiting that are plain functions
 	dueTimer  *time.Timer
 	dueAt     time.Duration // when dueTimer fires; 0 if it is not set
 	lastWatch *Watch

@@ -133,7 +133,7 @@ func (c *Core) AwaitTask(ctx context.Context, done <-chan struct{}, t *Task, own
 		}
 		return
 	}
-	c.await(ctx, done, func() (*Task, bool) {
+	c.await(ctx, done, func(*visit) (*Task, bool) {
 		if t.line == nil || t.Owner != owner { // t may be another task by now
 			return nil, false
 		}
@@ -141,20 +141,23 @@ func (c *Core) AwaitTask(ctx context.Context, done <-chan struct{}, t *Task, own
 	})
 }
 
-// AwaitGroup waits until done is closed. It may run the jobs of w meanwhile.
-func (c *Core) AwaitGroup(done <-chan struct{}, w *Watch) {
-	c.await(context.Background(), done, func() (*Task, bool) {
+// AwaitGroup waits until done is closed or ctx ends. It may run the jobs of w meanwhile.
+func (c *Core) AwaitGroup(ctx context.Context, done <-chan struct{}, w *Watch) {
+	c.await(ctx, done, func(v *visit) (*Task, bool) {
+		if c.insideLocked(v) {
+			c.recallLocked(w)
+		}
 		w.wanted = w.wanted || w.jobs.Len() == 0
 		return w.jobs.Front(), true
 	})
 }
 
 // await calls next, with the lock held, for a waiting task to run and whether there may ever be one.
-func (c *Core) await(ctx context.Context, done <-chan struct{}, next func() (t *Task, maybe bool)) {
+func (c *Core) await(ctx context.Context, done <-chan struct{}, next func(*visit) (t *Task, maybe bool)) {
 	var v visit
 	for ctx.Err() == nil && !isClosed(done) {
 		c.Lock()
-		t, maybe := next()
+		t, maybe := next(&v)
 		if t != nil && c.shortLocked() && c.insideLocked(&v) {
 			if err := t.Ctx.Err(); err != nil {
 				c.dropLocked(t, err)
@@ -171,7 +174,7 @@ func (c *Core) await(ctx context.Context, done <-chan struct{}, next func() (t *
 		if maybe {
 			again = c.lookAgainLocked(&v)
 		}
-		c.Unlock()
+		c.DispatchAndUnlock()
 		select {
 		case <-done:
 			return

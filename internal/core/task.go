@@ -51,6 +51,7 @@ type Task struct {
 	caller   *caller             // set while a goroutine is blocked for it
 	blocked  bool                // there is no room for it yet
 	reserves bool                // at a gate, it does not start as soon as it has a slot
+	kept     bool                // it is the driver's, so the core does not reuse it
 	link     list.Link[*Task]    // in Core.blocked, its watch's jobs or Core.spare
 }
 
@@ -90,21 +91,26 @@ func OrBackground(ctx context.Context) context.Context {
 
 // NewTaskLocked counts the arrival of w. Direct says that it is about to start.
 func (c *Core) NewTaskLocked(w *Work, direct bool) *Task {
-	t := c.spare.Front()
-	if t == nil {
-		t = new(Task)
-	} else {
-		t.link.Remove()
-	}
+	t := c.spareLocked()
 	t.Work = *w
 	c.arriveLocked(&t.Pass, direct)
 	return t
 }
 
+func (c *Core) spareLocked() *Task {
+	t := c.spare.Front()
+	if t == nil {
+		return new(Task)
+	}
+	t.link.Remove()
+	return t
+}
+
 // freeLocked keeps t for reuse. A sync.Pool would cost more than the rest of a submit.
 func (c *Core) freeLocked(t *Task) {
+	kept := t.kept
 	*t = Task{}
-	if c.spare.Len() < 2*DefaultQueueSize { // enough for a full queue and the tasks that run
+	if !kept && c.spare.Len() < 2*DefaultQueueSize { // enough for a full queue and the tasks that run
 		c.spare.Push(&t.link, t)
 	}
 }

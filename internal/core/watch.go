@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/list"
 )
@@ -10,10 +11,37 @@ import (
 // with one context share a watch, since setting one up costs more than the rest of a
 // submit. A group has a watch of its own, which is also how its jobs are found.
 type Watch struct {
-	jobs   list.List[*Task]
-	done   <-chan struct{} // of the context, unless the watch is a group's
-	stop   func() bool
-	wanted bool // a task may be waiting to run the next job that joins
+	// These are set for a group, and are those of all its jobs.
+	Ctx   context.Context
+	Owner Owner
+
+	movable  atomic.Bool
+	recalled bool // it will never be movable again
+	jobs     list.List[*Task]
+	done     <-chan struct{} // of the context, unless the watch is a group's
+	stop     func() bool
+	wanted   bool // a task may be waiting to run the next job that joins
+}
+
+// Work returns job as one of the group's.
+func (w *Watch) Work(job Job) Work { return Work{Ctx: w.Ctx, Job: job, Owner: w.Owner, Watch: w} }
+
+// Movable reports whether the group's jobs may wait in the driver's own queue: they have no deadline to be served
+// by, and nobody is looking for them. Whoever puts one there without the lock must ask again afterwards, and
+// call [Core.Recall] if the answer has changed.
+func (w *Watch) Movable() bool { return w.movable.Load() && w.Ctx.Err() == nil }
+
+// Recall brings the jobs of w, which is no longer movable, back from the driver's own queue.
+func (c *Core) Recall(w *Watch) {
+	c.Lock()
+	defer c.DispatchAndUnlock()
+	c.driver.RecallLocked(w)
+}
+
+func (c *Core) recallLocked(w *Watch) {
+	if w.recalled = true; w.movable.Swap(false) {
+		c.driver.RecallLocked(w)
+	}
 }
 
 func (c *Core) watchLocked(t *Task) {
@@ -30,6 +58,7 @@ func (c *Core) watchLocked(t *Task) {
 	c.setLastWatchLocked(w)
 	if w.stop == nil {
 		c.startWatchLocked(t.Ctx, w)
+		w.movable.Store(w.Ctx != nil && !w.recalled && !t.timed && !c.OwnWorkers)
 	}
 	w.jobs.Push(&t.link, t)
 	if w.wanted {
@@ -42,7 +71,7 @@ func (c *Core) startWatchLocked(ctx context.Context, w *Watch) {
 	w.stop = context.AfterFunc(ctx, func() {
 		c.Lock()
 		defer c.DispatchAndUnlock()
-		for w.jobs.Len() > 0 {
+		for c.recallLocked(w); w.jobs.Len() > 0; {
 			c.dropLocked(w.jobs.Front(), ctx.Err())
 		}
 		w.stop = nil
@@ -66,7 +95,7 @@ func (c *Core) setLastWatchLocked(w *Watch) {
 }
 
 func (w *Watch) stopIfEmpty() {
-	if w.jobs.Len() == 0 && w.stop != nil {
+	if w.jobs.Len() == 0 && w.stop != nil && !w.movable.Load() {
 		w.stop()
 		w.stop = nil
 	}

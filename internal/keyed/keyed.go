@@ -280,7 +280,7 @@ func (g *Gates) Close(ctx context.Context) error {
 	defer g.monitor.Stop()
 	var sum *core.CloseError
 	for _, k := range g.stop() {
-		switch e, failed := errors.AsType[*core.CloseError](k.Close(ctx, nil)); {
+		switch e, failed := errors.AsType[*core.CloseError](k.Close(ctx)); {
 		case failed && sum == nil:
 			sum = e
 		case failed:
