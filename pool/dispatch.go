@@ -137,10 +137,9 @@ func (p *Pool) signalLocked() {
 
 // refillLocked moves a task to the ring, so that one overflow does not leave a saturated pool on the lock for good.
 func (p *Pool) refillLocked(e core.Entry) bool {
-	s, _ := p.ring.claim(true)
+	s, n := p.ring.claim(true)
 	if s != nil {
-		s.Entry = e
-		s.publish()
+		p.ring.publish(s, n, e.Plain, groupJob{e.Job, e.Watch}, e.Ticket)
 	}
 	return s != nil
 }
@@ -235,7 +234,7 @@ func (p *Pool) finishLocked(t *task) {
 		return
 	case t.check:
 		return
-	case t.Job != nil: // its context ended before it could start, so the core will drop it
+	case t.Watch != nil: // its context ended before it could start, so the core will drop it
 		p.core.RequeueLocked(&t.Entry, t.n)
 	case t.fetch != nil:
 		p.fetching--

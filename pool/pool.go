@@ -101,7 +101,7 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 		return nil, err
 	}
 	p.Controls = controller.NewControls(cfg, (*driver)(p))
-	p.ring.slots = newSlots(min(o.shared.QueueSize, core.DefaultQueueSize))
+	p.ring.init(min(o.shared.QueueSize, core.DefaultQueueSize))
 	p.patience, p.timeout = leastPatience, firstStartTimeout
 	p.opening, p.endOpening = context.WithCancel(context.Background())
 	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {

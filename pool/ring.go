@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/window"
 )
 
 // A ring is a bounded first-in, first-out queue for many submitters and many
@@ -31,13 +32,20 @@ import (
 // does, and that submitter wakes a worker after it has published.
 type ring struct {
 	slots      []slot
+	jobs       []groupJob // for each slot; apart, since larger slots make plain functions a tenth slower
 	tail, head end
 	_          cacheLine
 }
 
 type slot struct {
-	turn atomic.Uint64
-	core.Entry
+	turn   atomic.Uint64
+	fn     func() // nil if the slot has a group's job
+	ticket window.Ticket
+}
+
+type groupJob struct {
+	job   core.Job
+	watch *core.Watch
 }
 
 // An end is a task's number, and a latch in the top bit.
@@ -51,8 +59,13 @@ type cacheLine [64]byte
 
 const latch = 1 << 63
 
-// newSlots returns the most slots, in a power of two, that do not exceed size; at least one.
-func newSlots(size int) []slot { return make([]slot, 1<<(bits.Len(uint(max(1, size)))-1)) }
+// init makes the most slots, in a power of two, that do not exceed size; at least one.
+func (r *ring) init(size int) {
+	size = 1 << (bits.Len(uint(max(1, size))) - 1)
+	r.slots, r.jobs = make([]slot, size), make([]groupJob, size)
+}
+
+func (r *ring) jobAt(n uint64) *groupJob { return &r.jobs[n&uint64(len(r.jobs)-1)] }
 
 // at returns task n's slot, and the turn at which it is vacant for that task.
 func (r *ring) at(n uint64) (s *slot, vacant uint64) {
@@ -76,8 +89,13 @@ func (r *ring) claim(holdsLock bool) (s *slot, n uint64) {
 	}
 }
 
-// publish makes the slot's entry one that can be taken.
-func (s *slot) publish() { s.turn.Add(1) }
+// publish puts task n in its slot: fn, or else j.
+func (r *ring) publish(s *slot, n uint64, fn func(), j groupJob, ticket window.Ticket) {
+	if s.fn, s.ticket = fn, ticket; fn == nil {
+		*r.jobAt(n) = j
+	}
+	s.turn.Add(1)
+}
 
 // pop moves the oldest task to t, unless the ring is empty or latched.
 func (r *ring) pop(t *task, holdsLock bool) bool {
@@ -88,8 +106,11 @@ func (r *ring) pop(t *task, holdsLock bool) bool {
 			return false
 		}
 		if r.head.word.CompareAndSwap(word, word+1) {
-			t.Entry, t.job, t.n, t.handed, t.lent = s.Entry, nil, word&^latch, false, false
-			s.Plain, s.Job, s.Watch = nil, nil, nil
+			t.Plain, t.Watch, t.job, t.n, t.Ticket, t.handed, t.lent = s.fn, nil, nil, word&^latch, s.ticket, false, false
+			if s.fn = nil; t.Plain == nil {
+				j := r.jobAt(t.n)
+				t.Job, t.Watch, *j = j.job, j.watch, groupJob{}
+			}
 			s.turn.Store(vacant + 2*uint64(len(r.slots)))
 			return true
 		}

@@ -59,7 +59,7 @@ func (p *Pool) submitPlain(ctx context.Context, fn func(), whenFull FullPolicy) 
 	if fn == nil {
 		return core.ErrNil
 	}
-	if p.mayWake() && p.handOff(fn) || p.push(fn, nil, nil) {
+	if p.mayWake() && p.handOff(fn) || p.push(fn, groupJob{}) {
 		return nil
 	}
 	_, err := p.submit(ctx, &core.Work{Plain: fn}, whenFull)
@@ -77,7 +77,7 @@ func (p *Pool) submitToGroup(w *core.Watch, job core.Job, whenFull FullPolicy) e
 }
 
 func (p *Pool) pushJob(w *core.Watch, job core.Job) bool {
-	if w == nil || !w.Movable() || !p.push(nil, job, w) {
+	if w == nil || !w.Movable() || !p.push(nil, groupJob{job, w}) {
 		return false
 	}
 	if !w.Movable() {
@@ -113,17 +113,14 @@ func (p *Pool) wakeAndUnlock(w *worker) {
 	w.wake <- struct{}{}
 }
 
-// push puts fn, or else a job of w's, in the ring, if that is open and has room.
-func (p *Pool) push(fn func(), job core.Job, w *core.Watch) bool {
+// push puts fn, or else j, in the ring, if that is open and has room.
+func (p *Pool) push(fn func(), j groupJob) bool {
 	s, n := p.ring.claim(false)
 	if s == nil {
 		return false
 	}
 	ticket := p.core.Sampler.Arrive(n)
-	if s.Plain, s.Ticket = fn, ticket; fn == nil {
-		s.Job, s.Watch = job, w
-	}
-	s.publish()
+	p.ring.publish(s, n, fn, j, ticket)
 	// A dispatch also shows the sampler the load, so do it for each task that is timed.
 	if ticket != (window.Ticket{}) || p.mayWake() {
 		p.core.Dispatch()
@@ -157,7 +154,7 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 	for yields := 0; yields < mostYields && whenFull == Wait && p.isFullLocked(); yields++ {
 		c.Unlock()
 		runtime.Gosched()
-		if work.Plain != nil && p.push(work.Plain, nil, nil) || p.pushJob(work.Watch, work.Job) {
+		if work.Plain != nil && p.push(work.Plain, groupJob{}) || p.pushJob(work.Watch, work.Job) {
 			return nil, nil
 		}
 		c.Lock()

@@ -145,7 +145,7 @@ func (p *Pool) guard(fn func() error) (err error) {
 func (p *Pool) serve(w *worker) {
 	var t task
 	defer func() {
-		if t.Plain != nil || t.Job != nil || t.job != nil || t.check || t.fetch != nil { // w leaves while busy
+		if t.Plain != nil || t.Watch != nil || t.job != nil || t.check || t.fetch != nil { // w leaves while busy
 			p.core.Lock()
 			defer p.core.DispatchAndUnlock()
 			p.finishLocked(&t)
