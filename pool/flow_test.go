@@ -104,6 +104,15 @@ func TestAFlow(t *testing.T) {
 		flow := pool.Stage(endless(), newPool(t, upTo(8)), taking(always(time.Second)))
 		assert.Panics(t, func() { _ = flow.Each(t.Context(), func(int) error { panic("boom") }) })
 	})
+	inBubble(t, "refuses a value that comes after its source has returned", func(t *testing.T) {
+		source := pool.Source(func(_ context.Context, emit func(int) error) error {
+			time.AfterFunc(time.Second, func() { assert.ErrorContains(t, emit(2), "after it had returned") })
+			return emit(1)
+		})
+		sum := 0
+		require.NoError(t, pool.Stage(source, newPool(t, upTo(2)), taking(always(time.Minute))).Each(t.Context(), func(n int) error { sum += n; return nil }))
+		assert.Equal(t, 1, sum)
+	})
 	inBubble(t, "with a missing part says so", func(t *testing.T) {
 		require.ErrorContains(t, pool.Stage(endless(), nil, taking(always(0))).Each(t.Context(), discard), "nil source, pool or function")
 	})

@@ -169,13 +169,18 @@ func TestATaskOfThePool(t *testing.T) {
 		strays.Wait()
 		assert.Equal(t, []int{5, 1}, []int{running.Total(), running.Peak()})
 	})
-	inBubble(t, "runs a stage", func(t *testing.T) {
-		p, seen := newPool(t, upTo(1)), 0
-		flow := pool.Stage(count(50, time.Millisecond, new(atomic.Int64)), p, taking(always(time.Second)))
-		require.NoError(t, p.Do(t.Context(), func(ctx context.Context) error {
-			return flow.Each(ctx, func(int) error { seen++; return nil })
-		}))
-		assert.Equal(t, 50, seen)
+	inBubble(t, "runs a flow with stages on it and on another, even if the queue is full", func(t *testing.T) {
+		p, other, running := newPool(t, upTo(1), pool.WithQueueSize(2)), newPool(t, upTo(1)), new(gauge.Gauge)
+		work := func(_ context.Context, n int) (int, error) { running.Work(time.Second); return n, nil }
+		flow := pool.Stage(pool.Stage(count(10, time.Millisecond, new(atomic.Int64)), p, work), p, work)
+		g, seen := p.Group(t.Context()), 0
+		for range 5 {
+			g.Go(func(ctx context.Context) error {
+				return pool.Stage(flow, other, taking(always(time.Second))).Each(ctx, func(int) error { seen++; return nil })
+			})
+		}
+		require.NoError(t, g.Wait())
+		assert.Equal(t, []int{50, 1}, []int{seen, running.Peak()})
 	})
 	inBubble(t, "lends its resource to a child only if no other may be opened", func(t *testing.T) {
 		for size, lends := range map[int]bool{1: true, 2: false} {

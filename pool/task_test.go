@@ -83,6 +83,27 @@ func TestAGroup(t *testing.T) {
 		require.Equal(t, io.EOF, g.Wait())
 		assert.Equal(t, io.EOF, cause)
 	})
+	inBubble(t, "leaves the queue as soon as it is cancelled, and the others keep their order", func(t *testing.T) {
+		p := newPool(t, upTo(1))
+		release := hold(t, p, 1)
+		ctx, cancel := context.WithCancel(t.Context())
+		cancelled, other := p.Group(ctx), p.Group(t.Context())
+		var order []int
+		for i := range 300 {
+			cancelled.Go(func(context.Context) error { t.Error("ran after it was cancelled"); return nil })
+			other.Go(func(context.Context) error { order = append(order, 2*i); return nil })
+			require.NoError(t, p.Submit(t.Context(), func() { order = append(order, 2*i+1) }))
+		}
+		cancel()
+		s := settled(p)
+		assert.Equal(t, []int{600, 300, 901}, []int{s.Queued, int(s.Rejected), int(s.Submitted)})
+		require.ErrorIs(t, cancelled.Wait(), context.Canceled)
+		release()
+		require.NoError(t, other.Wait())
+		synctest.Wait()
+		assert.Len(t, order, 600)
+		assert.IsIncreasing(t, order)
+	})
 	inBubble(t, "is not failed by a full queue in TryGo", func(t *testing.T) {
 		g := newPool(t, upTo(1), pool.WithQueueSize(1)).Group(t.Context())
 		var accepted []bool

@@ -38,10 +38,35 @@ func (r *round) offer(t *task, s *subject, random *rand.Rand) {
 		t.err = s.owner.Use(ctx, func(ctx context.Context, _ *resource) error { return call(ctx) })
 	case way%4 == 0:
 		t.err = s.pool.Do(ctx, call)
+	case way%8 == 2:
+		r.offerGroup(ctx, t, random)
 	default:
 		f := pool.Go(ctx, s.pool, func(ctx context.Context) (struct{}, error) { return struct{}{}, call(ctx) })
 		r.waiters.Go(func() { _, t.err = f.Wait() })
 	}
+}
+
+// offerGroup submits first, and some of the tasks that come next, as one group.
+func (r *round) offerGroup(ctx context.Context, first *task, random *rand.Rand) {
+	g, members := first.subject.pool.Group(ctx), []*task{first}
+	for range random.IntN(20) {
+		if n := int(r.next.Add(1) - 1); n < len(r.tasks) {
+			r.tasks[n].subject = first.subject
+			members = append(members, &r.tasks[n])
+		}
+	}
+	for _, t := range members {
+		ending := random.IntN(100)
+		g.Go(func(ctx context.Context) error { return t.run(ctx, ending) })
+	}
+	r.waiters.Go(func() {
+		failed := g.Wait() != nil
+		for _, t := range members {
+			if failed && t.runs.Load() == 0 {
+				t.err = pool.ErrClosed // or any other reason: the group tells only the first
+			}
+		}
+	})
 }
 
 // run ends in the way that ending, a number below 100, picks.
