@@ -209,7 +209,6 @@ func (p *Pool) woke() {
 // next replaces t, which w has run, with w's next task. If there is none, w is idle or retired.
 func (p *Pool) next(w *worker, t *task) bool {
 	p.core.Lock()
-	defer p.core.DispatchAndUnlock()
 	fit := p.check == nil || t.check
 	p.finishLocked(t)
 	*t = task{}
@@ -217,14 +216,28 @@ func (p *Pool) next(w *worker, t *task) bool {
 	case p.spentLocked(w):
 		p.retireLocked(w)
 	case !fit || !p.takeLocked(t):
-		p.idle = append(p.idle, w)
+		p.idleAndUnlock(w)
+		return false
 	case t.job.RunsInCaller():
 		p.core.PassLocked(t.job, w)
+		t.job = nil
 	default:
+		p.core.DispatchAndUnlock()
 		return true
 	}
-	*t = task{}
+	p.core.DispatchAndUnlock()
 	return false
+}
+
+// idleAndUnlock makes w idle. It skips the dispatch if there is plainly nothing to do:
+// while spare is set, whoever submits without the lock will dispatch.
+func (p *Pool) idleAndUnlock(w *worker) {
+	p.idle = append(p.idle, w)
+	if w.state == lasting && p.spare.Load() && p.queuedLocked()+len(p.consumers) == 0 && !p.core.ClosedLocked() {
+		p.core.Unlock()
+	} else {
+		p.core.DispatchAndUnlock()
+	}
 }
 
 func (p *Pool) finishLocked(t *task) {

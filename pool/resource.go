@@ -155,12 +155,8 @@ func (p *Pool) giveBack(w *worker, pass *core.Pass) {
 	case p.spentLocked(w):
 		p.retireLocked(w)
 	default:
-		p.idle = append(p.idle, w)
-		// While spare is set, whoever submits without the lock will dispatch.
-		if w.state == lasting && p.spare.Load() && p.queuedLocked()+len(p.consumers) == 0 && !c.ClosedLocked() {
-			c.Unlock()
-			return
-		}
+		p.idleAndUnlock(w)
+		return
 	}
 	c.DispatchAndUnlock()
 }
