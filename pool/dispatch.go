@@ -2,13 +2,9 @@ package pool
 
 import (
 	"runtime"
-	"slices"
 	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/core"
-	"github.com/tidepool/tidepool/internal/stack"
-	"github.com/tidepool/tidepool/window"
 )
 
 // A busy worker takes task after task from the ring without the lock. Workers
@@ -32,34 +28,6 @@ func (p *Pool) mayWake() bool { return p.spare.Load() && !p.waking.Load() }
 type driver Pool
 
 func (d *driver) OwnQueue() (accepted uint64, waiting int) { return d.ring.counts() }
-
-func (d *driver) Read() window.Reading {
-	d.core.Lock()
-	defer d.core.Unlock()
-	r := d.core.ReadLocked()
-	r.Workers, r.Starting = (*Pool)(d).readyLocked(), d.in[starting]+d.in[overdue]
-	counted, guessed := (*Pool)(d).inBrokersLocked()
-	r.Queued += counted + guessed
-	r.Arrivals += uint64(counted)
-	return r
-}
-
-// Resize applies a size, and retires the idle workers above it.
-func (d *driver) Resize(size controller.Size) error {
-	p := (*Pool)(d)
-	p.core.Lock()
-	defer p.core.DispatchAndUnlock()
-	p.core.SetSizeLocked(size)
-	p.changedLocked()
-	p.shrinkLocked(p.wantedLocked() + p.core.SizeLocked().Spare)
-	return nil
-}
-
-// Release makes the pool a plain one of Max workers.
-func (d *driver) Release(cfg Config) {
-	_ = d.Resize(controller.Size{Min: cfg.Min, Max: cfg.Max, Limit: cfg.Max})
-	(*Pool)(d).leaveLendersIfClosed()
-}
 
 func (d *driver) FinishedLocked() bool {
 	if d.alive > 0 {
@@ -256,79 +224,4 @@ func (p *Pool) finishLocked(t *task) {
 		p.core.OnLoan--
 	}
 	p.core.FreeSlotLocked()
-}
-
-// workers are those of a pool.
-type workers struct {
-	in     [retired + 1]int // how many are in each state; a retired one until it has exited
-	alive  int              // their sum
-	asked  uint64           // for in all, if they start slowly
-	peak   int              // the most that have been ready or starting
-	idle   []*worker        // the longest idle first
-	owners []*worker        // all that have a resource or are opening one, the oldest first
-	marks  []*stack.Mark    // of owners that have gone; each new mark is slower than the last
-
-	checkingForTasks int
-	checksPlanned    bool
-	changed          chan struct{} // closed when a worker changes state; nil unless someone waits
-	starts
-}
-
-func (p *Pool) readyLocked() int { return p.in[lasting] + p.in[due] + p.in[ending] }
-
-// wantedLocked is how many workers should be ready or starting.
-func (p *Pool) wantedLocked() int {
-	c := &p.core
-	size, queued := c.SizeLocked(), p.queuedLocked()
-	least, suggested, absorbed := size.Min, size.Suggested, size.Absorbed
-	if c.HeldLocked() == p.fetching {
-		absorbed = 0
-	}
-	switch {
-	case c.ClosedLocked() && queued == 0:
-		return 0
-	case c.ClosedLocked():
-		least, suggested = 0, 0
-	case p.lazy && suggested <= least:
-		least, suggested = min(least, p.peak), 0
-	}
-	if !c.ClosedLocked() {
-		queued += p.consumersWantLocked()
-	}
-	bounds := controller.Size{Min: least, Suggested: suggested, Limit: p.mostRunningLocked()}
-	return bounds.Workers(c.HeldLocked() + min(max(0, queued-absorbed), c.FreeLocked()))
-}
-
-// mostRunningLocked is the limit, or more while overdue tasks may start above it.
-func (p *Pool) mostRunningLocked() int {
-	c := &p.core
-	if c.OverdueLocked() {
-		return min(c.SizeLocked().Max, max(c.SizeLocked().Limit, c.HeldLocked()+c.FreeLocked()))
-	}
-	return c.SizeLocked().Limit
-}
-
-// mostWorkersLocked is the number above which a worker retires as its task
-// ends. Below it workers retire only at ticks, as the next task may be a moment away.
-func (p *Pool) mostWorkersLocked() int { return p.mostRunningLocked() + p.core.SizeLocked().Spare }
-
-func (p *Pool) growLocked() {
-	coming := p.in[lasting] + p.in[starting]
-	if coming >= p.mostWorkersLocked() {
-		return
-	}
-	for range p.wantedLocked() - coming {
-		if !p.startLocked() {
-			return
-		}
-	}
-}
-
-// shrinkLocked retires idle workers, the longest idle first, until only n are ready.
-func (p *Pool) shrinkLocked(n int) {
-	surplus := max(0, min(len(p.idle), p.in[lasting]-n))
-	for _, w := range p.idle[:surplus] {
-		p.retireLocked(w)
-	}
-	p.idle = slices.Delete(p.idle, 0, surplus)
 }
