@@ -35,11 +35,19 @@ type attendance struct {
 	overall     streak
 	byDay       [day / slotSeconds]streak
 	byWeek      [week / slotSeconds]streak
+
+	// The slot of the last due time, and whether it had misses before it began. A short
+	// period is due many times in one slot, and its misses there must not be taken for last week's.
+	slot  int
+	rests bool
 }
+
+// slotOf takes seconds since the pattern's origin.
+func slotOf(at float64) int { return int(math.Round(max(0, at) / slotSeconds)) }
 
 // slots returns the streaks for a time, in seconds since the pattern's origin.
 func (a *attendance) slots(at float64) (byDay, byWeek *streak) {
-	slot := int(math.Round(max(0, at) / slotSeconds))
+	slot := slotOf(at)
 	return &a.byDay[slot%len(a.byDay)], &a.byWeek[slot%len(a.byWeek)]
 }
 
@@ -72,25 +80,27 @@ func (a *attendance) chance(at float64) float64 {
 // day, and one that repeats last week's or yesterday's says nothing about other times.
 func (a *attendance) record(at float64, came bool) {
 	byDay, byWeek := a.slots(at)
-	restsWeekly, restsDaily := missesOf(*byWeek) > 0, missesOf(*byDay) > 0
-	rests := restsWeekly || restsDaily
+	restsWeekly := missesOf(*byWeek) > 0
+	if slot := slotOf(at); slot != a.slot {
+		a.slot, a.rests = slot, restsWeekly || missesOf(*byDay) > 0
+	}
 	if came {
-		a.count(rests)
+		a.count()
 		a.overall, *byDay, *byWeek = hasCome, hasCome, hasCome
 		return
 	}
 	if extend(byWeek); !restsWeekly {
 		extend(byDay)
 	}
-	if !rests {
+	if !a.rests {
 		extend(&a.overall)
 	}
 }
 
 // count brings the rate up to date when a surge comes. Only then are the misses before it known not to have been the end.
-func (a *attendance) count(rested bool) {
+func (a *attendance) count() {
 	skipped, came := a.skipped(), 1.0
-	if rested { // misses at such a time would not have counted either
+	if a.rests { // misses at such a time would not have counted either
 		came = 0
 	}
 	left := rateMemory / (rateMemory + skipped + came)

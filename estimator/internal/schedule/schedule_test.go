@@ -193,6 +193,23 @@ func TestAnEndedScheduleIsDroppedAndThenForgotten(t *testing.T) {
 	assert.Empty(t, r.patterns)
 }
 
+func TestAShortPeriodThatHasEndedIsNotExpectedAgain(t *testing.T) {
+	for _, period := range []float64{7, minute, 4 * minute} {
+		p := pattern{period: period}
+		for range 20 {
+			p.settle(true)
+		}
+		var expected int
+		for range 200 {
+			if p.likely >= 0.02 {
+				expected++
+			}
+			p.settle(false)
+		}
+		assert.InDelta(t, 3, expected, 1, "every %v s", period)
+	}
+}
+
 func TestSurgesAtRandomAreHardlyEverExpected(t *testing.T) {
 	for _, gap := range []float64{20 * minute, 3 * hour, day} {
 		var share float64
