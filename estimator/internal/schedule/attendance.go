@@ -29,17 +29,17 @@ func extend(s *streak) {
 }
 
 // attendance is when a pattern's surge came, and when it did not. A miss may be a skipped run. Misses in
-// a row mean that the pattern has ended or, if they fall at one time of the day or week, that it rests then.
+// a row mean that the pattern has ended or, if they fall at one time of the day or week, that it pauses then.
 type attendance struct {
-	came, times float64 // fading counts, of the times at which it was not known to rest
+	came, times float64 // fading counts, of the times at which it was not known to pause
 	overall     streak
 	byDay       [day / slotSeconds]streak
 	byWeek      [week / slotSeconds]streak
 
 	// The slot of the last due time, and whether it had misses before it began. A short
 	// period is due many times in one slot, and its misses there must not be taken for last week's.
-	slot  int
-	rests bool
+	slot   int
+	paused bool
 }
 
 // slotOf takes seconds since the pattern's origin.
@@ -80,19 +80,19 @@ func (a *attendance) chance(at float64) float64 {
 // day, and one that repeats last week's or yesterday's says nothing about other times.
 func (a *attendance) record(at float64, came bool) {
 	byDay, byWeek := a.slots(at)
-	restsWeekly := missesOf(*byWeek) > 0
+	pausesWeekly := missesOf(*byWeek) > 0
 	if slot := slotOf(at); slot != a.slot {
-		a.slot, a.rests = slot, restsWeekly || missesOf(*byDay) > 0
+		a.slot, a.paused = slot, pausesWeekly || missesOf(*byDay) > 0
 	}
 	if came {
 		a.count()
 		a.overall, *byDay, *byWeek = hasCome, hasCome, hasCome
 		return
 	}
-	if extend(byWeek); !restsWeekly {
+	if extend(byWeek); !pausesWeekly {
 		extend(byDay)
 	}
-	if !a.rests {
+	if !a.paused {
 		extend(&a.overall)
 	}
 }
@@ -100,7 +100,7 @@ func (a *attendance) record(at float64, came bool) {
 // count brings the rate up to date when a surge comes. Only then are the misses before it known not to have been the end.
 func (a *attendance) count() {
 	skipped, came := a.skipped(), 1.0
-	if a.rests { // misses at such a time would not have counted either
+	if a.paused { // misses at such a time would not have counted either
 		came = 0
 	}
 	left := rateMemory / (rateMemory + skipped + came)

@@ -61,7 +61,7 @@ func (p *pattern) fit(o *Observation) {
 	p.due += offset
 	reach := distuv.UnitNormal.Quantile(1-min(mostOutside, o.MissShare)) * math.Sqrt(variance) * few
 	p.jitter = min(widestShare*p.period, reach+o.Interval/2)
-	p.slack = min(widestShare*p.period, 2*p.jitter+max(o.Stride, slackShare*p.period))
+	p.slack = min(widestShare*p.period, 2*p.jitter+max(o.Delay, slackShare*p.period))
 
 	p.usual.Height, p.variance = stat.PopMeanVariance(column(func(s *surge) float64 { return s.Height }), nil)
 	p.variance *= few

@@ -10,7 +10,7 @@ const (
 	jointChance = 0.2
 )
 
-// A Forecast is what the schedule foretells.
+// A Forecast is what the schedule predicts.
 type Forecast struct {
 	// Expected is the highest load that surges will bring within the horizon, in workers; 0 if none is due.
 	Expected float64
@@ -18,7 +18,7 @@ type Forecast struct {
 	// Of the likeliest of those surges.
 	Chance, Due, Period float64
 
-	// Surging means that the load is now in a surge that was foretold.
+	// Surging means that the load is now in a surge that was predicted.
 	Surging bool
 	// Next is when the horizon next reaches a due time, or 0 if there is no pattern.
 	Next float64
@@ -31,12 +31,12 @@ type Forecast struct {
 	Explained bool
 }
 
-// Deviation is how far demand strays from a level by chance.
+// Deviation is how far demand moves from a level by chance.
 func (l *Learner) Deviation(level float64) float64 { return l.detector.deviation(level) }
 
 func (l *Learner) leastChance() float64 { return min(alwaysChance, ignoredChance*l.seen.MissShare) }
 
-func (l *Learner) foretell() (f Forecast) {
+func (l *Learner) predict() (f Forecast) {
 	now, d := l.seen.Time, &l.detector
 	calmBy := l.calmBy()
 	f.Surging = calmBy > 0
@@ -85,7 +85,7 @@ func (f *Forecast) add(p *pattern, share float64) {
 	}
 }
 
-// calmBy returns when the present surge should be over, or 0 if there is none that was foretold.
+// calmBy returns when the present surge should be over, or 0 if there is none that was predicted.
 func (l *Learner) calmBy() (end float64) {
 	d := &l.detector
 	for i := range l.patterns {

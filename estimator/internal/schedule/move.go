@@ -9,25 +9,25 @@ const (
 	// A miss suggests a move only if the pattern's surge came at least this often, and at this rate.
 	reliableCount = 3
 	reliableRate  = 0.7
-	// rareStrays is the most strays in a period at which one of them may be taken for a surge that has moved.
-	rareStrays = 0.5
+	// rareUnexplained is the most unexplained surges in a period at which one of them may be taken for a surge that has moved.
+	rareUnexplained = 0.5
 )
 
-// followMove looks for a stray that came in place of a reliable pattern's last surge. The
+// followMove looks for an unexplained surge that came in place of a reliable pattern's last surge. The
 // pattern is then expected at both times, until one of them fails. So a move is missed only once.
 func (l *Learner) followMove(p *pattern) {
-	if p.misses != 1 || p.came < max(reliableCount, reliableRate*(p.times-1)) || l.straysLike(p)*p.period > rareStrays {
+	if p.misses != 1 || p.came < max(reliableCount, reliableRate*(p.times-1)) || l.unexplainedRate(p)*p.period > rareUnexplained {
 		return
 	}
 	missed := p.due - p.period
-	i := slices.IndexFunc(l.strays, func(s surge) bool {
+	i := slices.IndexFunc(l.unexplained, func(s surge) bool {
 		return math.Abs(s.Start-missed) < p.period-p.slack && alike(s.Height, p.usual.Height)
 	})
 	if i < 0 {
 		return
 	}
-	shift := math.Remainder(l.strays[i].Start-missed, p.period)
-	l.strays = slices.Delete(l.strays, i, i+1)
+	shift := math.Remainder(l.unexplained[i].Start-missed, p.period)
+	l.unexplained = slices.Delete(l.unexplained, i, i+1)
 	if p.followsClocks() && math.Abs(math.Abs(shift)-hour) <= p.slack {
 		l.changeClocks(math.Copysign(hour, shift), p)
 	}
@@ -59,7 +59,7 @@ func (l *Learner) alsoExpect(p *pattern, shift float64) {
 		return
 	}
 	l.described = false
-	moved := l.place()
+	moved := l.newPattern()
 	*moved = *p
 	moved.origin, moved.due, moved.overall, moved.misses = p.origin+shift, p.due+shift, hasCome, 2 // it may not move again before it has come
 	for i := range moved.count {

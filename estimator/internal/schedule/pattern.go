@@ -8,7 +8,7 @@ const (
 	// A surge is more than its pattern's if it is higher than usual by this many deviations, and by this share.
 	outlierDeviations = 4
 	outlierShare      = 0.3
-	// A surge may start outside twice its jitter by a stride, or by this share of the period, and still be the one that was due.
+	// A surge may start outside twice its jitter by a delay, or by this share of the period, and still be the one that was due.
 	slackShare = 1.0 / 200
 	// widestShare is the most of its period, to either side, in which a pattern claims surges.
 	widestShare = 1.0 / 6
@@ -46,8 +46,8 @@ func (p *pattern) last() *surge { return &p.surges[p.count-1] }
 // claims reports whether a surge that starts at the given time is on time.
 func (p *pattern) claims(start float64) bool { return math.Abs(start-p.due) <= p.slack }
 
-// foretold reports whether workers were ready for s, which p claims.
-func (p *pattern) foretold(s *surge) bool {
+// wasReadyFor reports whether workers were ready for s, which p claims.
+func (p *pattern) wasReadyFor(s *surge) bool {
 	return math.Abs(s.Start-p.due) <= p.jitter && s.Height < (1+outlierShare)*p.usual.Height+2*math.Sqrt(p.variance)
 }
 

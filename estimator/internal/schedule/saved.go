@@ -8,9 +8,9 @@ import (
 
 // Saved is what a [Learner] keeps across a restart. Its JSON is part of a stored format.
 type Saved struct {
-	Clumping float64        `json:"clumping"`
-	Strays   []surge        `json:"strays"`
-	Patterns []savedPattern `json:"patterns"`
+	Clumping    float64        `json:"clumping"`
+	Unexplained []surge        `json:"strays"`
+	Patterns    []savedPattern `json:"patterns"`
 }
 
 type savedPattern struct {
@@ -28,7 +28,7 @@ type savedPattern struct {
 
 // Save returns a copy of what was learnt.
 func (l *Learner) Save() *Saved {
-	saved := &Saved{Clumping: l.detector.clumping, Strays: slices.Clone(l.strays)}
+	saved := &Saved{Clumping: l.detector.clumping, Unexplained: slices.Clone(l.unexplained)}
 	for _, p := range l.patterns { // p is a copy
 		saved.Patterns = append(saved.Patterns, savedPattern{
 			Period: p.period, Origin: p.origin, Due: p.due, Surges: p.surges[:p.count],
@@ -40,13 +40,13 @@ func (l *Learner) Save() *Saved {
 
 // Restore returns a learner that goes on from saved.
 func Restore(saved *Saved) (*Learner, error) {
-	if saved.Clumping <= -1 || len(saved.Strays) > mostStrays || len(saved.Patterns) > mostPatterns || !possible(saved.Strays) {
+	if saved.Clumping <= -1 || len(saved.Unexplained) > mostUnexplained || len(saved.Patterns) > mostPatterns || !possible(saved.Unexplained) {
 		return nil, errImpossible
 	}
 	l := New()
-	l.detector.clumping, l.strays = saved.Clumping, append(l.strays, saved.Strays...)
+	l.detector.clumping, l.unexplained = saved.Clumping, append(l.unexplained, saved.Unexplained...)
 	for _, s := range saved.Patterns {
-		p := l.place()
+		p := l.newPattern()
 		*p = pattern{period: s.Period, origin: s.Origin, due: s.Due, attendance: attendance{came: s.Came, times: s.Times, overall: s.Overall}}
 		p.count = copy(p.surges[:], s.Surges)
 		copy(p.byDay[:], s.ByDay)

@@ -4,12 +4,13 @@
 // surges need a schedule:
 //
 //  1. The detector cuts surges out of the load.
-//  2. One that no pattern claims is a stray. A search asks whether it shares a
-//     period with earlier strays, more closely than chance allows.
+//  2. One that belongs to no pattern is unexplained. A search asks whether it shares a
+//     period with earlier ones, more closely than chance allows.
 //  3. A pattern keeps its last surges, which say when the next is due and how high it will be.
-//  4. Its attendance says how far to trust it, and at which times of the day and week it rests.
+//  4. Its attendance says how far to trust it, and at which times of the day and week it pauses.
 //
-// Where no pattern is found, nothing is foretold. Times are in seconds, and dates in seconds since 1970.
+// Where no pattern is found, nothing is predicted. Times are in seconds, and dates in seconds since 1970.
+// A delay is the time that a worker takes to start, or the interval if that is longer.
 package schedule
 
 import (
@@ -42,18 +43,18 @@ type Observation struct {
 	Peak     float64 // the same at its highest, as far as is known
 
 	Interval  float64
-	Stride    float64 // the start delay, or the interval if that is longer
+	Delay     float64 // the start delay, or the interval if that is longer
 	Horizon   float64 // how long before a surge its workers must be asked for
 	MissShare float64 // of tasks, that the goal allows
 }
 
 // A Learner follows one pool's load.
 type Learner struct {
-	seen     Observation // the latest
-	resumed  float64     // when it began to see the load, or did again
-	detector detector
-	strays   strays
-	patterns []pattern
+	seen        Observation // the latest
+	resumed     float64     // when it began to see the load, or did again
+	detector    detector
+	unexplained unexplained
+	patterns    []pattern
 
 	surprises surprises
 	explained bool // see Forecast
@@ -64,7 +65,7 @@ type Learner struct {
 
 // New returns a learner that has seen nothing yet. It allocates all the memory that it will use.
 func New() *Learner {
-	return &Learner{strays: make(strays, 0, mostStrays), patterns: make([]pattern, 0, mostPatterns)}
+	return &Learner{unexplained: make(unexplained, 0, mostUnexplained), patterns: make([]pattern, 0, mostPatterns)}
 }
 
 // Observe learns from the next sample, and looks ahead from it.
@@ -74,7 +75,7 @@ func (l *Learner) Observe(o *Observation) Forecast {
 	o = &l.seen
 	// A batch of short tasks hardly shows in an interval's mean.
 	o.Level = max(o.Level, o.Peak-peakDeviations*l.detector.deviation(max(0, o.Peak)))
-	if math.Abs(o.Time-o.Seconds-before.Time) > o.Stride {
+	if math.Abs(o.Time-o.Seconds-before.Time) > o.Delay {
 		l.resume()
 	} else if o.Offset != before.Offset {
 		l.changeClocks(before.Offset-o.Offset, nil)
@@ -87,7 +88,7 @@ func (l *Learner) Observe(o *Observation) Forecast {
 			l.miss(i)
 		}
 	}
-	return l.foretell()
+	return l.predict()
 }
 
 // resume goes on after time that was not seen, or after the clock was set. What was due meanwhile was not missed.
@@ -95,12 +96,13 @@ func (l *Learner) resume() {
 	l.described = false
 	l.resumed = l.seen.Time
 	l.detector.restart(&l.seen)
-	l.strays = slices.DeleteFunc(l.strays, func(s surge) bool { return s.Start > l.seen.Time })
+	l.unexplained = slices.DeleteFunc(l.unexplained, func(s surge) bool { return s.Start > l.seen.Time })
 	for i := range l.patterns {
 		l.patterns[i].catchUp(&l.seen)
 	}
 }
 
+// miss notes that a pattern's surge did not come, and drops the pattern if it is no longer believable.
 func (l *Learner) miss(i int) {
 	l.described = false
 	p := &l.patterns[i]
@@ -116,14 +118,14 @@ func (l *Learner) miss(i int) {
 }
 
 // explain gives a surge to the pattern that was due. Where several were, the rarest
-// learns what the others do not account for. What none accounts for is a stray.
+// learns what the others do not account for. What none accounts for is unexplained.
 func (l *Learner) explain(s surge) {
 	l.described = false
 	owner := l.ownerOf(&s)
-	if owner == nil && s.Start < l.resumed+baseStrides*l.seen.Stride {
+	if owner == nil && s.Start < l.resumed+baseDelays*l.seen.Delay {
 		return // it may have begun at any time before, or be the whole load coming back
 	}
-	if owner == nil || !owner.foretold(&s) {
+	if owner == nil || !owner.wasReadyFor(&s) {
 		l.surprises.add(s)
 	}
 	s.Height = l.remainder(&s, owner)
@@ -139,14 +141,14 @@ func (l *Learner) explain(s surge) {
 		}
 	}
 	if s.Height > calmDeviations*l.detector.deviation(l.detector.base) {
-		l.addStray(s)
+		l.findPattern(s)
 	}
 }
 
-// dissolve turns p's surges into strays, but for the last, which it returns.
+// dissolve drops p. Its surges become unexplained, except the last, which it returns.
 func (l *Learner) dissolve(p *pattern) surge {
 	for _, s := range p.surges[:p.count-1] {
-		l.strays.add(s)
+		l.unexplained.add(s)
 	}
 	last := *p.last()
 	*p = l.patterns[len(l.patterns)-1]
@@ -154,6 +156,7 @@ func (l *Learner) dissolve(p *pattern) surge {
 	return last
 }
 
+// ownerOf returns the pattern that best explains s, or nil.
 func (l *Learner) ownerOf(s *surge) (owner *pattern) {
 	for i := range l.patterns {
 		p := &l.patterns[i]
@@ -175,16 +178,16 @@ func (l *Learner) remainder(s *surge, owner *pattern) float64 {
 	return height
 }
 
-// coincidence reports whether p's surges may be just those strays that fell near its due times.
+// coincidence reports whether p's surges may be just random ones that fell near its due times.
 func (l *Learner) coincidence(p *pattern) bool {
-	byChance := -math.Expm1(-2 * p.slack * l.straysLike(p))
+	byChance := -math.Expm1(-2 * p.slack * l.unexplainedRate(p))
 	return p.came < aboveChance*byChance*(p.times+p.skipped())
 }
 
-// straysLike returns how many strays of about p's height came each second, since the oldest surge that p remembers.
-func (l *Learner) straysLike(p *pattern) float64 {
+// unexplainedRate returns how many unexplained surges of about p's height came each second, since the oldest surge that p remembers.
+func (l *Learner) unexplainedRate(p *pattern) float64 {
 	var count float64
-	for _, s := range l.strays {
+	for _, s := range l.unexplained {
 		if s.Start >= p.surges[0].Start && alike(s.Height, p.usual.Height) {
 			count++
 		}
@@ -192,14 +195,15 @@ func (l *Learner) straysLike(p *pattern) float64 {
 	return count / max(p.period, l.seen.Time-p.surges[0].Start)
 }
 
-func (l *Learner) addStray(s surge) {
-	l.strays.add(s)
+// findPattern keeps a surge that no pattern explains, and looks for one that does.
+func (l *Learner) findPattern(s surge) {
+	l.unexplained.add(s)
 	var search search
-	if search.run(l.strays, &l.seen) {
-		p := l.place()
-		search.take(&l.strays, p)
+	if search.run(l.unexplained, &l.seen) {
+		p := l.newPattern()
+		search.take(&l.unexplained, p)
 		p.catchUp(&l.seen)
-		if l.explained = l.strays.fewLike(p); l.explained {
+		if l.explained = l.unexplained.fewLike(p); l.explained {
 			l.surprises = surprises{}
 		}
 		return
@@ -209,8 +213,8 @@ func (l *Learner) addStray(s surge) {
 	}
 }
 
-// place returns room for a new pattern: if need be, that of the one which has been silent for the most periods.
-func (l *Learner) place() *pattern {
+// newPattern returns room for one: if need be, that of the one which has been silent for the most periods.
+func (l *Learner) newPattern() *pattern {
 	if len(l.patterns) < mostPatterns {
 		l.patterns = l.patterns[:len(l.patterns)+1]
 		return &l.patterns[len(l.patterns)-1]

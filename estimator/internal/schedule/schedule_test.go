@@ -17,7 +17,7 @@ import (
 const (
 	monday   = 978307200 // 1 January 2001
 	base     = 10
-	stride   = 2 * minute
+	delay    = 2 * minute
 	interval = 30
 )
 
@@ -39,7 +39,7 @@ func except(starts []float64, skip func(float64) bool) []float64 {
 	return slices.DeleteFunc(starts, skip)
 }
 
-// A run is a learner, and what it foretold at each step.
+// A run is a learner, and what it predicted at each step.
 type run struct {
 	*Learner
 	jobs        []job
@@ -64,17 +64,17 @@ func (r *run) goOn(until float64) {
 		}
 		r.forecasts = append(r.forecasts, r.Observe(&Observation{
 			Time: monday + r.now, Seconds: interval, Offset: r.offset, Level: level,
-			Stride: stride, Horizon: stride + interval, Interval: interval, MissShare: 0.01,
+			Delay: delay, Horizon: delay + interval, Interval: interval, MissShare: 0.01,
 		}))
 	}
 }
 
-// expected returns the load that was foretold, in time for workers to be ready at start.
+// expected returns the load that was predicted, in time for workers to be ready at start.
 func (r *run) expected(start float64) float64 {
-	return r.forecasts[len(r.forecasts)-int((r.now-start+stride)/interval)].Expected
+	return r.forecasts[len(r.forecasts)-int((r.now-start+delay)/interval)].Expected
 }
 
-// unforeseen returns those of starts for which less than height was foretold.
+// unforeseen returns those of starts for which less than height was predicted.
 func (r *run) unforeseen(height float64, starts []float64) []float64 {
 	return except(slices.Clone(starts), func(at float64) bool { return at > r.now || r.expected(at) >= base+0.9*height })
 }
@@ -267,6 +267,6 @@ func TestMemoryIsFixedAndSmall(t *testing.T) {
 	}
 	r := learn(4*day, jobs...)
 	assert.Equal(t, mostPatterns, cap(r.patterns))
-	assert.Equal(t, mostStrays, cap(r.strays))
-	assert.Less(t, mostPatterns*unsafe.Sizeof(pattern{})+mostStrays*unsafe.Sizeof(surge{}), uintptr(128<<10))
+	assert.Equal(t, mostUnexplained, cap(r.unexplained))
+	assert.Less(t, mostPatterns*unsafe.Sizeof(pattern{})+mostUnexplained*unsafe.Sizeof(surge{}), uintptr(128<<10))
 }

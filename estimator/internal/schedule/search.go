@@ -11,8 +11,8 @@ const (
 	// A search looks at this many surges like the newest, and tries its distance from the last oddPeriods as a period.
 	searched   = 96
 	oddPeriods = 12
-	// shortestStrides is the shortest period. Workers cannot be let go and fetched back any faster.
-	shortestStrides = 2.5
+	// shortestDelays is the shortest period. Workers cannot be let go and fetched back any faster.
+	shortestDelays = 2.5
 	// slackRatio is the ratio between the slacks that a search tries.
 	slackRatio = 4
 	// sparsest is the most due times for each surge that came.
@@ -23,27 +23,27 @@ const (
 	dailyEvidence = 3.5
 	roundEvidence = 5
 	oddEvidence   = 7
-	// The more strays a period leaves over, the less likely it is to be real. It needs this many times their logarithm more.
+	// The more surges a period leaves over, the less likely it is to be real. It needs this many times their logarithm more.
 	doubtPower = 1.5
 )
 
-// A candidate is how well a period explains the newest stray and those before it.
+// A candidate is how well a period explains the newest surge and those before it.
 type candidate struct {
 	period  float64
 	surplus float64 // evidence beyond what is needed
 	onTime  [searched]bool
 }
 
-// A search looks for a period that the newest stray shares with earlier ones.
+// A search looks for a period that the newest unexplained surge shares with earlier ones.
 type search struct {
-	ages    [searched]float64 // of the strays like the newest, in seconds before it, the nearest first
+	ages    [searched]float64 // of the surges like the newest, in seconds before it, the nearest first
 	indexes [searched]int
 	count   int
 	best    candidate
 }
 
 // run reports whether there is such a period.
-func (s *search) run(all strays, o *Observation) bool {
+func (s *search) run(all unexplained, o *Observation) bool {
 	newest := all[len(all)-1]
 	for i := len(all) - 2; i >= 0 && s.count < searched; i-- {
 		if alike(all[i].Height, newest.Height) {
@@ -65,17 +65,17 @@ func (s *search) run(all strays, o *Observation) bool {
 }
 
 func (s *search) try(period float64, odd bool, needed float64, o *Observation) {
-	if period < shortestStrides*o.Stride || period > week*(1+slackShare) {
+	if period < shortestDelays*o.Delay || period > week*(1+slackShare) {
 		return
 	}
-	narrowest := max(min(o.Stride/2, period/16), 1.5*o.Interval, period*slackShare/slackRatio/slackRatio)
+	narrowest := max(min(o.Delay/2, period/16), 1.5*o.Interval, period*slackShare/slackRatio/slackRatio)
 	for slack := narrowest; slack <= widestShare*period; slack *= slackRatio {
 		s.tryWithin(slack, period, odd, needed)
 		needed++ // each further try is a further chance of a coincidence
 	}
 }
 
-// tryWithin goes back through the strays, and keeps the stretch that fits best, since a schedule
+// tryWithin goes back through the surges, and keeps the stretch that fits best, since a schedule
 // may be new. An odd period was taken from one of them, which is then no evidence, and is corrected by each.
 func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
 	c := candidate{period: period}
@@ -110,19 +110,19 @@ func (s *search) tryWithin(slack, period float64, odd bool, needed float64) {
 	}
 }
 
-// take moves the strays that fit into p.
-func (s *search) take(all *strays, p *pattern) {
+// take moves the surges that fit into p.
+func (s *search) take(all *unexplained, p *pattern) {
 	*p = pattern{period: s.best.period}
-	move := func(stray *surge) {
+	move := func(came *surge) {
 		if p.count == 0 {
-			p.origin, p.due = stray.Start, stray.Start
+			p.origin, p.due = came.Start, came.Start
 		}
-		for p.due < stray.Start-p.period/2 {
+		for p.due < came.Start-p.period/2 {
 			p.settle(false)
 		}
-		p.add(*stray)
+		p.add(*came)
 		p.settle(true)
-		stray.Height = 0
+		came.Height = 0
 	}
 	for i := s.count - 1; i >= 0; i-- {
 		if s.best.onTime[i] {

@@ -7,16 +7,16 @@ const (
 	// was last within calmDeviations of the base, and ends when it is again.
 	surgeDeviations = 3.5
 	calmDeviations  = 2
-	// baseStrides is the memory of the base. A slower rise is no surge: the forecast follows it.
-	baseStrides = 2
-	// wander is the share by which a real load strays, however many tasks it has.
+	// baseDelays is the memory of the base. A slower rise is no surge: the forecast follows it.
+	baseDelays = 2
+	// wander is the share by which a real load varies, however many tasks it has.
 	wander = 0.05
 	// clumpingIntervals is the memory of how arrivals clump, and mostClumping
 	// bounds what one sample says of that, as a multiple of what is known.
 	clumpingIntervals = 1000
 	mostClumping      = 5
-	// longestStrides is how long a surge lasts before it becomes the new base.
-	longestStrides = 8
+	// longestDelays is how long a surge lasts before it becomes the new base.
+	longestDelays = 8
 	// climbShare is the least rise, as a share of the height so far, that counts as still climbing.
 	climbShare = 0.15
 	// alikeRatio is the most by which the heights of two surges with one cause differ.
@@ -50,7 +50,7 @@ type detector struct {
 	climbed float64 // the height at current.Climb
 }
 
-// deviation is how far demand strays from a level by chance.
+// deviation is how far demand moves from a level by chance.
 func (d *detector) deviation(level float64) float64 {
 	return math.Sqrt((1+max(0, d.clumping))*(level+0.5) + wander*wander*level*level)
 }
@@ -63,7 +63,7 @@ func (d *detector) earliestStart(o *Observation) float64 {
 	if d.surging {
 		return d.current.Start
 	}
-	return max(d.calmAt, o.Time-o.Seconds-baseStrides*o.Stride)
+	return max(d.calmAt, o.Time-o.Seconds-baseDelays*o.Delay)
 }
 
 // observe reports whether the current surge has just ended.
@@ -79,11 +79,11 @@ func (d *detector) observe(o *Observation) (ended bool) {
 		d.surging, d.climbed = true, 0
 	}
 	if !d.surging {
-		d.base += (o.Level - d.base) * o.Seconds / (baseStrides*o.Stride + o.Seconds)
+		d.base += (o.Level - d.base) * o.Seconds / (baseDelays*o.Delay + o.Seconds)
 		return false
 	}
 	d.measure(o)
-	if !calm && d.current.Length >= longestStrides*o.Stride {
+	if !calm && d.current.Length >= longestDelays*o.Delay {
 		d.restart(o)
 		return true
 	}

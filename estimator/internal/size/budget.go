@@ -6,11 +6,11 @@ const (
 	// The budget covers the tasks that it takes to allow this many misses. It
 	// has to span many bursts, and yet savings must not pile up for ever.
 	budgetMisses = 8000
-	// The recent rate of spending covers this many allowed misses, or this many strides if that is shorter.
-	recentMisses  = 100
-	recentStrides = 300
+	// The recent rate of spending covers this many allowed misses, or this many delays if that is shorter.
+	recentMisses = 100
+	recentDelays = 300
 	// A new pool acts as if it had been allowed priorMisses, and had priorReserve
-	// of them left. So its first misses do not panic it, and it starts with care.
+	// of them left. So it starts with care, and does not overreact to its first misses.
 	priorMisses  = 100
 	priorReserve = 0.15
 	// maxDebt is the most overspending that is remembered, as a share of the budget.
@@ -22,10 +22,10 @@ const (
 	// one more of the worst recent run of misses, up to mostReserve in all.
 	leastReserve = 0.1
 	mostReserve  = 0.4
-	// Misses within about runStrides of each other are one run. The worst is remembered
+	// Misses within about runDelays of each other are one run. The worst is remembered
 	// while runMemory times as many misses are allowed.
-	runStrides = 4
-	runMemory  = 20
+	runDelays = 4
+	runMemory = 20
 	// largeRun is the share of the budget from which a single run of misses endangers the goal.
 	largeRun = 0.15
 	// smallRun is the same once the budget is overspent.
@@ -66,10 +66,10 @@ func (b *budget) spend(s *step, missShare, atRisk float64, excused bool) {
 	left := fade(allowed, budgetMisses)
 	b.allowed = b.allowed*left + allowed
 	b.spreadSeconds *= left
-	lately := fade(allowed, recentMisses) * fade(s.seconds, recentStrides*s.stride)
+	lately := fade(allowed, recentMisses) * fade(s.seconds, recentDelays*s.delay)
 	b.recentAllowed = b.recentAllowed*lately + allowed
 	b.recent = min(1, b.recent*lately+missed/(b.recentAllowed+1))
-	b.run = max(0, b.run*fade(s.seconds, runStrides*s.stride)+missed-allowed)
+	b.run = max(0, b.run*fade(s.seconds, runDelays*s.delay)+missed-allowed)
 	b.worstRun = max(b.run, b.worstRun*fade(allowed, runMemory*b.worstRun+1))
 
 	reserve := min(mostReserve, leastReserve+max(b.worstRun, atRisk)/b.whole())
@@ -89,7 +89,7 @@ func (b *budget) pay(spreadSeconds float64) { b.spreadSeconds += spreadSeconds }
 
 // price returns what a miss is worth. At a price p the model expects spread/p
 // misses a second, which gives the price that would just spend the budget. Caution
-// corrects that by what was really spent. Ahead is the spread over the coming stride.
+// corrects that by what was really spent. Ahead is the spread over the coming delay.
 func (b *budget) price(ahead float64) float64 {
 	if b.allowed == 0 {
 		return 0
@@ -108,7 +108,7 @@ func (b *budget) inDanger() bool {
 	return share >= largeRun && b.allowed-b.missed < b.worstRun || share >= smallRun && b.unspent() <= 0
 }
 
-// calmDown stops guarding against the misses so far, whose cause has been found. They stay spent.
-func (b *budget) calmDown() {
+// forgetRuns stops guarding against the misses so far, whose cause has been found. They stay spent.
+func (b *budget) forgetRuns() {
 	b.recent, b.run, b.worstRun, b.bias = 0, 0, 0, min(0, b.bias)
 }

@@ -17,10 +17,10 @@ const (
 // A queue plans for the tasks that wait.
 //
 // A short one is gone long before a new worker is ready. One that grows will do so for a whole
-// stride, and asking for a worker as each task joins it leaves the pool behind for about as long
+// delay, and asking for a worker as each task joins it leaves the pool behind for about as long
 // again. So the workers for the queue to come are asked for at once.
 type queue struct {
-	throughput    float64 // over the last stride, so that it falls if tasks hang
+	throughput    float64 // over the last delay, so that it falls if tasks hang
 	seconds, work float64 // since the queue formed; the work is in worker-seconds
 
 	absorbed float64 // waiting tasks that need no new worker
@@ -28,7 +28,7 @@ type queue struct {
 }
 
 func (q *queue) update(s *step) {
-	q.throughput = s.Throughput() + (q.throughput-s.Throughput())*fade(s.seconds, s.stride)
+	q.throughput = s.Throughput() + (q.throughput-s.Throughput())*fade(s.seconds, s.delay)
 	q.absorbed, q.workers = absorbedShare*q.throughput*s.lead, 0
 	if s.Queued == 0 || s.Limited() || s.onDemand() {
 		q.seconds, q.work = 0, 0
@@ -41,7 +41,7 @@ func (q *queue) update(s *step) {
 	}
 	load := clamp(q.work/q.seconds, 0, batchRatio*s.load)
 	load -= doubtDeviations * math.Sqrt(load*s.taskLength/q.seconds)
-	if lacking := load - float64(s.Busy); lacking > 0 && q.seconds <= s.stride {
-		q.workers = min(catchUpLoads*load, float64(s.Demand())+lacking/s.taskLength*(s.stride-q.seconds))
+	if lacking := load - float64(s.Busy); lacking > 0 && q.seconds <= s.delay {
+		q.workers = min(catchUpLoads*load, float64(s.Demand())+lacking/s.taskLength*(s.delay-q.seconds))
 	}
 }

@@ -21,9 +21,9 @@ type Saved struct {
 
 // Save returns a copy of what was learnt.
 func (p *Planner) Save() Saved {
-	saved := Saved{Size: p.Size(), StartDelay: p.pace.startDelay.Seconds()}
-	if p.pace.workerThroughput() > 0 {
-		saved.TaskLength = p.pace.taskLength()
+	saved := Saved{Size: p.Size(), StartDelay: p.timing.startDelay.Seconds()}
+	if p.timing.workerThroughput() > 0 {
+		saved.TaskLength = p.timing.taskLength()
 	}
 	if p.surges.learner != nil {
 		saved.Schedule = p.surges.learner.Save()
@@ -42,21 +42,9 @@ func Restore(goal Goal, saved Saved, ago time.Duration) (p *Planner, err error) 
 			return nil, err
 		}
 	}
-	p.pace.restore(saved)
+	p.timing.restore(saved)
 	if ago < Lasts {
-		p.restored = restored{workers: saved.Size, left: max(keepFor.Seconds(), coldStrides*(saved.StartDelay+saved.TaskLength))}
+		p.restored, p.restoredFor = saved.Size, max(keepFor.Seconds(), coldDelays*(saved.StartDelay+saved.TaskLength))
 	}
 	return p, nil
-}
-
-// restored is a size from before a restart. It stands until the pool has had the time to learn its own.
-type restored struct {
-	workers int
-	left    float64 // seconds
-}
-
-func (r *restored) update(s *step) {
-	if r.left -= s.seconds; r.left <= 0 {
-		r.workers = 0
-	}
 }

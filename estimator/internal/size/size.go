@@ -7,13 +7,13 @@
 //  2. The history says what arrivals really found after such a forecast.
 //  3. The budget puts a price on a miss, from how many misses are left to spend.
 //  4. The target keeps each worker that prevents more in misses than it costs.
-//  5. The hold follows the target loosely, since starting workers costs too.
+//  5. The size follows the target loosely, since starting workers costs too.
 //
 // Surges that follow the clock are planned for apart from this, by package schedule,
 // and so is a queue. The size is the most that any of them asks for.
 //
-// Time is measured in strides: the start delay, or the interval if that is
-// longer. So the same constants serve goroutines and model servers.
+// Time is measured in delays. One delay is the time that a worker takes to start, or the
+// interval if that is longer. So the same constants serve goroutines and model servers.
 package size
 
 import (
@@ -25,16 +25,16 @@ import (
 )
 
 const (
-	// outlastDeviations is how far above the forecast a foretold surge must end to have become the new load.
+	// outlastDeviations is how far above the forecast an expected surge must end to have become the new load.
 	outlastDeviations = 3
-	// missedStrides is for how long tasks miss in a surge that comes unexpected.
-	missedStrides = 1.5
+	// missedDelays is for how long tasks miss in a surge that comes unexpected.
+	missedDelays = 1.5
 	// backlogLoads is the most queued tasks that count as demand, in multiples of
 	// the load. A longer queue shows how long workers were short, not how many.
 	backlogLoads = 2
-	// coldStrides is how long after its start, in strides and task lengths, a pool
+	// coldDelays is how long after its start, in delays and task lengths, a pool
 	// has had the chance to grow. Misses before that say nothing about the plan.
-	coldStrides = 3
+	coldDelays = 3
 	// keepFor is how long, and up to twice how long, a peak is kept. It is the one
 	// constant in real time, because quick workers give no time scale of their own:
 	// it spares connections a reopening between bursts, and is well below the minute
@@ -49,7 +49,7 @@ type Goal struct {
 	Interval    time.Duration
 }
 
-// Figures are the workings of the latest plan. docs/internals.md says how each follows from the others.
+// Figures are the steps of the latest plan. docs/internals.md says how each follows from the others.
 type Figures struct {
 	WorkerThroughput float64 // completions a busy second, smoothed
 	Expected         float64 // the demand that an arrival will find by the time a new worker is of use
@@ -73,41 +73,44 @@ type Planner struct {
 	Goal Goal
 
 	now        float64 // seconds since the first task
-	pace       pace
+	timing     timing
 	forecaster forecaster
-	outlook    outlook // the latest
+	prediction prediction // the latest
 	pending    pending
 	history    history
 	budget     budget
-	hold       hold
+	steady     steadySize
 	recent     window.Peak // of busy workers, if they start within the target wait
 	kept       int         // its value
 	begun      bool
 	silence    silence
 	surges     surges
 	queue      queue
-	restored   restored
 	figures    Figures
+
+	// A size from before a restart stands until the pool has had the time to learn its own.
+	restored    int
+	restoredFor float64 // seconds more
 }
 
 // New returns a planner that has seen nothing yet.
 func New(goal Goal) *Planner {
-	return &Planner{Goal: goal, recent: window.Peak{Span: keepFor}, pace: newPace(), forecaster: newForecaster(), history: newHistory(), figures: Figures{OnDemand: true}}
+	return &Planner{Goal: goal, recent: window.Peak{Span: keepFor}, timing: newTiming(), forecaster: newForecaster(), history: newHistory(), figures: Figures{OnDemand: true}}
 }
 
 // Size is the number of workers to keep warm, whatever the bounds.
 func (p *Planner) Size() int {
-	return max(p.kept, p.restored.workers, int(min(max(p.hold.workers, p.surges.workers, p.queue.workers), math.MaxInt32)))
+	return max(p.kept, p.restored, int(min(max(p.steady.workers, p.surges.workers, p.queue.workers), math.MaxInt32)))
 }
 
 // Load is the number of workers that the work arriving of late would keep
 // busy. Its span is the middle one: steady enough to report, and still current.
 func (p *Planner) Load() float64 { return p.forecaster.loads[spans/2] }
 
-// Figures returns the workings of the latest plan.
+// Figures returns the steps of the latest plan.
 func (p *Planner) Figures() Figures {
 	f := p.figures
-	f.Restored, f.Surge = p.restored.workers > 0 && p.restored.workers == p.Size(), p.surges.Forecast
+	f.Restored, f.Surge = p.restored > 0 && p.restored == p.Size(), p.surges.Forecast
 	f.Zone = p.surges.zone
 	return f
 }
@@ -141,10 +144,12 @@ func (p *Planner) Update(sample *window.Sample) {
 	if sample.Length <= 0 {
 		return
 	}
-	p.pace.update(sample)
-	s := newStep(sample, &p.pace, p.Goal)
-	p.keep(&s)
-	p.restored.update(&s)
+	p.timing.update(sample)
+	s := newStep(sample, &p.timing, p.Goal)
+	p.keepPeak(&s)
+	if p.restoredFor -= s.seconds; p.restoredFor <= 0 {
+		p.restored = 0
+	}
 	p.queue.update(&s)
 	wasSurging := p.surges.Surging
 	p.surges.observe(&s, p.Goal)
@@ -155,32 +160,32 @@ func (p *Planner) Update(sample *window.Sample) {
 	p.surges.plan(&s, p.figures.MissPrice)
 }
 
-// follow plans for the load that the schedule does not foretell. It stands
-// still during a surge that was foretold, so that it keeps no reserve against that.
+// follow plans for the load that the schedule does not predict. It stands
+// still during a surge that was predicted, so that it keeps no reserve against that.
 func (p *Planner) follow(s *step, wasSurging bool) {
-	cold := p.now < coldStrides*(s.stride+s.taskLength)
-	p.budget.spend(s, 1-p.Goal.TargetShare, missedStrides*s.stride*p.surges.Highest/s.taskLength, cold || s.onDemand())
+	cold := p.now < coldDelays*(s.delay+s.taskLength)
+	p.budget.spend(s, 1-p.Goal.TargetShare, missedDelays*s.delay*p.surges.Highest/s.taskLength, cold || s.onDemand())
 	gone := p.silence.update(s)
 	if p.surges.Explained {
 		p.history = newHistory()
-		p.budget.calmDown()
+		p.budget.forgetRuns()
 	}
 	if p.surges.Surging {
 		return
 	}
-	if wasSurging && p.surges.level > p.outlook.expected+outlastDeviations*p.outlook.deviation {
+	if wasSurging && p.surges.level > p.prediction.expected+outlastDeviations*p.prediction.deviation {
 		p.forecaster.restart(s, p.surges.level)
 		p.pending.clear()
-		p.surges.workers = 0 // the hold takes them over
+		p.surges.workers = 0 // the steady size takes them over
 	}
 	p.learn(s)
 	p.now += s.seconds
 	p.plan(s, gone)
 }
 
-// keep sizes a pool whose workers start within the target wait. No task misses
-// for want of one, so there is nothing to forecast, only churn to avoid.
-func (p *Planner) keep(s *step) {
+// keepPeak sizes a pool whose workers start within the target wait. No task misses
+// for lack of one, so there is nothing to forecast, only needless starts and stops to avoid.
+func (p *Planner) keepPeak(s *step) {
 	var workers int
 	if s.onDemand() {
 		workers = s.PeakBusy
@@ -191,7 +196,7 @@ func (p *Planner) keep(s *step) {
 	p.kept = p.recent.Observe(s.End, workers)
 }
 
-// learn compares the step with what was foretold of it.
+// learn compares the step with what was predicted of it.
 func (p *Planner) learn(s *step) {
 	p.forecaster.observe(s)
 	s.demand = float64(s.Busy) + min(float64(s.Queued), backlogLoads*p.forecaster.load()+1)
@@ -201,34 +206,34 @@ func (p *Planner) learn(s *step) {
 		return
 	}
 	p.forecaster.learn(s, due)
-	// The first stride is a step up from nothing, and a step would taint each level that it passed through.
-	if due.madeAt >= s.stride && !due.unsettled {
+	// The first delay is a step up from nothing, and a step would mislead each level that it passed through.
+	if due.madeAt >= s.delay && !due.unsettled {
 		p.history.learn(s, due)
 	}
 }
 
 func (p *Planner) plan(s *step, gone bool) {
-	next := &p.outlook
+	next := &p.prediction
 	next.madeAt = p.now
 	p.forecaster.predict(s, next)
 	p.history.predict(s, next)
 	p.pending.add(next, s.lead)
 
-	spread := spreadOf(next.forecast, next.deviation, s.patience)
+	spread := spreadOf(next.forecast, next.deviation, s.targetWait)
 	p.budget.pay(spread * s.seconds * min(1, float64(p.Size())/next.expected))
-	price := p.budget.price(spread * s.stride)
+	price := p.budget.price(spread * s.delay)
 	target := max(next.forecast, worthKeeping(next.expected, spread, price*next.arrivalRate))
 	if threat := p.surges.Threat; threat > 0 && p.budget.inDanger() { // no price prevents the misses of a rare, large surge
-		target = max(target, threat+scale(threat))
+		target = max(target, threat+randomScatter(threat))
 	}
 
 	if gone || s.onDemand() {
-		target, p.hold = 0, hold{}
+		target, p.steady = 0, steadySize{}
 	} else {
-		p.hold.follow(s, target, spread, next.forecast, p.surges.workers > 0)
+		p.steady.follow(s, target, spread, next.forecast, p.surges.workers > 0)
 	}
 	p.figures = Figures{
-		WorkerThroughput: p.pace.workerThroughput(),
+		WorkerThroughput: p.timing.workerThroughput(),
 		Expected:         next.expected, Spread: spread, ArrivalRate: next.arrivalRate,
 		MissPrice: price, Target: target, OnDemand: s.onDemand(),
 	}

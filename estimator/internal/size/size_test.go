@@ -10,10 +10,10 @@ import (
 	"github.com/tidepool/tidepool/window"
 )
 
-// second returns a step of one second, which is also the stride and the task length.
+// second returns a step of one second, which is also the delay and the task length.
 func second(sample window.Sample) *step {
 	sample.Length = time.Second
-	s := &step{Sample: &sample, seconds: 1, stride: 1, lead: 1, taskLength: 1}
+	s := &step{Sample: &sample, seconds: 1, delay: 1, lead: 1, taskLength: 1}
 	s.load, s.demand = float64(s.Arrivals), float64(s.Demand())
 	return s
 }
@@ -21,7 +21,7 @@ func second(sample window.Sample) *step {
 // The figures are those that docs/internals.md works by hand.
 func TestTheManualsDecision(t *testing.T) {
 	f := forecaster{loads: [spans]float64{30, 29, 27, 26, 24}, weights: [spans]float64{0.3, 0.2, 0.4, 1, 1}}
-	var o outlook
+	var o prediction
 	f.predict(&step{demand: 35}, &o)
 	assert.InDelta(t, 29.5, o.forecast, 1e-9)
 
@@ -37,7 +37,7 @@ func TestTheManualsDecision(t *testing.T) {
 	assert.InDelta(t, 39.1, target, 0.05)
 
 	for before, after := range map[float64]float64{41: 41, 35: 37, 50: 44} {
-		h := hold{level: before, workers: before}
+		h := steadySize{level: before, workers: before}
 		for range 3 {
 			h.follow(second(window.Sample{}), target, spread, o.forecast, false)
 		}
@@ -101,7 +101,7 @@ func TestARunThatCannotBePaidForIsADanger(t *testing.T) {
 
 func TestTheForecastLearnsWhetherThePresentLasts(t *testing.T) {
 	weightAfter := func(demand func(step int) int) float64 {
-		f, due := newForecaster(), outlook{deviation: 100}
+		f, due := newForecaster(), prediction{deviation: 100}
 		for i := range 2000 {
 			s := second(window.Sample{Arrivals: 50, State: window.State{Busy: demand(i)}})
 			f.observe(s)
@@ -115,7 +115,7 @@ func TestTheForecastLearnsWhetherThePresentLasts(t *testing.T) {
 }
 
 func TestAfterABreakTheForecastForgetsThePast(t *testing.T) {
-	f, due := newForecaster(), outlook{deviation: 3}
+	f, due := newForecaster(), prediction{deviation: 3}
 	for i := range 1005 {
 		load := 10 + i/1000*90
 		s := second(window.Sample{Arrivals: int64(load), State: window.State{Busy: load}})
@@ -126,9 +126,9 @@ func TestAfterABreakTheForecastForgetsThePast(t *testing.T) {
 	assert.InDelta(t, 100, f.loads[spans-1], 5)
 }
 
-// found teaches h that arrivals found the given demand, after a forecast, and returns the next outlook.
-func found(h *history, forecast, demand float64, arrivals int64) outlook {
-	s, due := second(window.Sample{Arrivals: arrivals}), outlook{forecast: forecast}
+// found teaches h that arrivals found the given demand, after a forecast, and returns the next prediction.
+func found(h *history, forecast, demand float64, arrivals int64) prediction {
+	s, due := second(window.Sample{Arrivals: arrivals}), prediction{forecast: forecast}
 	s.Found.Add(demand, float64(arrivals))
 	h.predict(s, &due)
 	h.learn(s, &due)
@@ -138,7 +138,7 @@ func found(h *history, forecast, demand float64, arrivals int64) outlook {
 
 func TestTheHistoryKeepsEachLevelApart(t *testing.T) {
 	h := newHistory()
-	var low, high outlook
+	var low, high prediction
 	for i := range 1000 {
 		low, high = found(&h, 4, float64(5+i%2*10), 4), found(&h, 100, float64(99+i%2*4), 100)
 	}
@@ -161,7 +161,7 @@ func TestOneDumpOfTasksLeavesLittleTrace(t *testing.T) {
 
 func TestBurstsAreRememberedThroughAnyPause(t *testing.T) {
 	h := newHistory()
-	var o outlook
+	var o prediction
 	for i := range 30_001 {
 		if o = found(&h, 0, 0, 0); i%3000 == 2999 {
 			found(&h, 0, 20, 40)
@@ -186,7 +186,7 @@ func TestTheLoadHasGoneAfterTwiceTheLongestSilence(t *testing.T) {
 func TestAQueueGetsWorkersOnlyIfItWillLast(t *testing.T) {
 	var q queue
 	short := second(window.Sample{Arrivals: 100, Completions: 100, State: window.State{Busy: 10, Queued: 5}})
-	short.stride, short.lead, short.taskLength, short.load = 4, 4, 0.1, 10
+	short.delay, short.lead, short.taskLength, short.load = 4, 4, 0.1, 10
 	for range 100 {
 		q.update(short)
 	}
@@ -195,7 +195,7 @@ func TestAQueueGetsWorkersOnlyIfItWillLast(t *testing.T) {
 
 	q = queue{}
 	growing := second(window.Sample{Arrivals: 100, State: window.State{Busy: 30, Queued: 30}})
-	growing.stride, growing.load = 3, 50
+	growing.delay, growing.load = 3, 50
 	q.update(growing)
 	assert.Zero(t, q.workers, "it may be one batch")
 	q.update(growing)
@@ -203,7 +203,7 @@ func TestAQueueGetsWorkersOnlyIfItWillLast(t *testing.T) {
 }
 
 func TestLongTasksAreNotTakenForLongerThanTheyHaveRun(t *testing.T) {
-	p := newPace()
+	p := newTiming()
 	for range 10 {
 		p.update(&window.Sample{Length: time.Minute, BusyTime: 50 * time.Minute})
 	}

@@ -7,13 +7,11 @@ import (
 	"github.com/tidepool/tidepool/estimator/internal/schedule"
 )
 
-const (
-	// unseenPeak is the most that a queue is taken to show of a surge's peak, as a multiple of the
-	// busy workers. A queue of short tasks is far longer than the workers that it lacks.
-	unseenPeak = 1.5
-)
+// unseenPeak is the most that a queue is taken to show of a surge's peak, as a multiple of the
+// busy workers. A queue of short tasks is far longer than the workers that it lacks.
+const unseenPeak = 1.5
 
-// surges plans for the surges that the schedule foretells.
+// surges plans for the surges that the schedule predicts.
 type surges struct {
 	learner *schedule.Learner // nil until workers are seen to start slowly
 	zone    *time.Location    // of the samples
@@ -38,7 +36,7 @@ func (u *surges) observe(s *step, goal Goal) {
 	u.Forecast = u.learner.Observe(&schedule.Observation{
 		Time: schedule.Seconds(s.End), Seconds: s.seconds, Offset: float64(offset),
 		Arrivals: float64(s.Arrivals), Level: u.level, Peak: min(float64(s.PeakDemand)-u.backlog, unseenPeak*float64(s.PeakBusy)),
-		Interval: goal.Interval.Seconds(), Stride: s.stride, Horizon: s.lead + goal.Interval.Seconds(), MissShare: 1 - goal.TargetShare,
+		Interval: goal.Interval.Seconds(), Delay: s.delay, Horizon: s.lead + goal.Interval.Seconds(), MissShare: 1 - goal.TargetShare,
 	})
 	u.zone, u.backlog = s.End.Location(), max(0, float64(s.Demand())-u.level)
 }
@@ -49,7 +47,7 @@ func (u *surges) plan(s *step, price float64) {
 		deviation := math.Hypot(u.learner.Deviation(expected), math.Sqrt(variance))
 		stake := chance * price * expected / s.taskLength
 		// The price rests on the load between surges, of which there may be none.
-		return math.Ceil(max(expected+deviation, worthKeeping(expected+1, spreadOf(expected, deviation, s.patience), stake)))
+		return math.Ceil(max(expected+deviation, worthKeeping(expected+1, spreadOf(expected, deviation, s.targetWait), stake)))
 	}
 	u.workers = 0
 	if u.Expected > 0 {
