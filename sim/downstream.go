@@ -91,7 +91,7 @@ type downstream struct {
 	ideal      bool     // the conditions are the zero value
 	random     *rand.Rand
 
-	running  schedule[job] // by the progress at which each ends
+	running  agenda[job]   // by the progress at which each ends
 	refused  int           // how many of those are only waiting to be told so
 	progress time.Duration // solo time that a task running since time 0 would have had
 	asOf     time.Duration

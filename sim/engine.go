@@ -28,8 +28,8 @@ type engine struct {
 	pools      []*Pool
 	downstream downstream
 	starting   deque.Deque[start] // in order of readiness, since the delay is constant
-	timers     schedule[func()]
-	watch      ticker // the observer's; apart from timers so that it sees their work
+	timers     agenda[func()]
+	snapshots  ticker // the observer's; apart from timers so that it sees their work
 
 	unfinished int
 	score      score
@@ -49,7 +49,7 @@ func newEngine(tasks []trace.Task, model Model, observer simrun.Observer) *engin
 		observer:   observer,
 		random:     random,
 		downstream: newDownstream(model.Downstream, random),
-		watch:      ticker{at: never},
+		snapshots:  ticker{at: never},
 		unfinished: len(tasks),
 		score:      newScore(),
 	}
@@ -61,7 +61,7 @@ func newEngine(tasks []trace.Task, model Model, observer simrun.Observer) *engin
 		*e.timers.push(model.Warmup) = e.endWarmup
 	}
 	if observer.Snapshot != nil && observer.Every > 0 {
-		e.watch = ticker{every: observer.Every, at: observer.Every}
+		e.snapshots = ticker{every: observer.Every, at: observer.Every}
 	}
 	return e
 }
@@ -77,7 +77,7 @@ func (e *engine) run(ctx context.Context) error {
 				return err
 			}
 		}
-		rare := min(e.downstream.nextChange(), e.nextReady(), e.timers.next(), e.watch.at)
+		rare := min(e.downstream.nextChange(), e.nextReady(), e.timers.next(), e.snapshots.at)
 		if e.now = min(e.downstream.nextEnd, rare, e.source.next); e.now > end {
 			if e.now = end; end == horizon {
 				return simrun.ErrEndless
@@ -122,7 +122,7 @@ func (e *engine) handleRareEvent() {
 		(*e.timers.pop())()
 	default:
 		e.snapshot()
-		e.watch.advance(e, never)
+		e.snapshots.advance(e, never)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/queue"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/internal/stock"
 	"github.com/tidepool/tidepool/window"
 )
@@ -87,7 +88,7 @@ func (t *target) Resize(size controller.Size) error {
 	return nil
 }
 
-// kept comes at each tick, and returns how many workers may stay.
+// kept returns how many workers may stay. Call it once at each tick.
 func (t *target) kept() int {
 	if !t.pool.engine.model.Database {
 		return t.wanted() + t.size.Spare
@@ -123,3 +124,31 @@ func (t *target) excuse() {
 }
 
 func (t *target) wanted() int { return t.size.Workers(t.pool.busy + t.pool.queue.Len()) }
+
+// attachScaler runs the scaler's loop, which is shown at each tick what a scrape would show.
+func attachScaler(p *Pool, cfg controller.Config) error {
+	if err := cfg.Validate(); err != nil {
+		return err
+	}
+	slots, delay := p.Slots(), p.engine.model.StartDelay
+	settings := scaling.FromConfig(cfg, slots, delay)
+	loop, err := scaling.New(settings)
+	if err != nil {
+		return err
+	}
+	replicas, completions := settings.Min, 0
+	p.controller = loop.Controller()
+	p.Prestart(replicas * slots)
+	p.Every(settings.Interval, func() {
+		now, state := p.Date(), p.State()
+		completed := p.totals.Completions - completions
+		completions += completed
+		replicas = loop.Step(scaling.Observation{
+			Totals:   scaling.Totals{Time: now, Running: float64(state.Busy), Waiting: float64(state.Queued), Completed: float64(completed), Scraped: now},
+			Replicas: replicas, Ready: min(replicas, state.Workers/slots),
+		}).Replicas
+		p.suggestion = loop.Suggestion()
+		p.Resize(replicas * slots)
+	})
+	return nil
+}

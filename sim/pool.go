@@ -8,6 +8,7 @@ import (
 	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/estimator"
 	"github.com/tidepool/tidepool/internal/deque"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/window"
 )
@@ -31,7 +32,7 @@ type Pool struct {
 	engine *engine
 	skew   time.Duration // how far its clock is ahead
 
-	queue    line
+	queue    taskQueue
 	idle     deque.Deque[time.Duration] // since when, oldest first
 	busy     int
 	starting int
@@ -117,3 +118,108 @@ func (p *Pool) addElapsed(t *simrun.Totals) {
 }
 
 func (p *Pool) ready() int { return p.busy + p.idle.Len() }
+
+// Every calls tick at each multiple of interval on the replica's clock. In a
+// long silence it skips ticks, so a policy should go by [Pool.Now], not by counting them.
+func (p *Pool) Every(interval time.Duration, tick func()) {
+	t := ticker{every: interval, at: p.Now() + interval - (p.Now()+p.skew)%interval}
+	var fire func()
+	fire = func() {
+		tick()
+		alarm := never
+		if prepare := p.suggestion.Prepare; !prepare.IsZero() {
+			alarm = prepare.Sub(p.origin())
+		}
+		t.advance(p.engine, alarm)
+		p.At(t.at, fire)
+	}
+	p.At(t.at, fire)
+}
+
+// At calls f once, at the given time or at once if that has passed.
+func (p *Pool) At(at time.Duration, f func()) { *p.engine.timers.push(max(at, p.Now())) = f }
+
+// Slots is the [Model]'s. If it is not 0, workers start and retire so many together, and a policy may act only at ticks.
+func (p *Pool) Slots() int { return p.engine.model.Slots }
+
+// whole rounds workers up to whole replicas.
+func (p *Pool) whole(workers int) int {
+	if p.Slots() <= 1 { // saves a division for most tasks
+		return workers
+	}
+	return scaling.Replicas(min(workers, maxWorkers+1), p.Slots()) * p.Slots()
+}
+
+// Prestart makes n workers ready at no cost in time. It is for time 0 only.
+func (p *Pool) Prestart(n int) {
+	if n = p.whole(n); p.engine.admitWorkers(n) {
+		for range n {
+			p.idle.PushBack(0)
+		}
+	}
+}
+
+// Grow starts workers until n are ready or starting.
+func (p *Pool) Grow(n int) {
+	missing := p.whole(n) - p.ready() - p.starting
+	if missing <= 0 || !p.engine.admitWorkers(missing) {
+		return
+	}
+	p.account()
+	e := p.engine
+	for range missing {
+		e.starting.PushBack(start{ready: e.now + e.model.StartDelay, pool: p})
+	}
+	p.starting += missing
+	p.totals.WorkerStarts += missing
+}
+
+// admitWorkers counts n new workers, or fails the run if they are too many.
+func (e *engine) admitWorkers(n int) bool {
+	if n > maxWorkers-e.score.workers {
+		e.err = simrun.ErrTooManyWorkers
+		return false
+	}
+	e.score.workersChanged(n)
+	return true
+}
+
+// Shrink retires idle workers, the longest idle first, until only n are ready.
+func (p *Pool) Shrink(n int) {
+	for n = p.whole(n); p.ready() > n && p.idle.Len() > 0; {
+		p.account()
+		p.idle.PopFront()
+		p.engine.score.workersChanged(-1)
+	}
+}
+
+// Resize makes n the number of workers: it grows, shrinks, and retires busy workers as they finish.
+func (p *Pool) Resize(n int) {
+	p.keep = p.whole(n)
+	p.Shrink(n)
+	p.Grow(n)
+}
+
+// SetLimit caps the tasks that run at once. It never interrupts one.
+func (p *Pool) SetLimit(n int) {
+	p.limit = n
+	p.dispatch()
+}
+
+// IdleSince returns when the worker idle longest became so, and false if none is idle.
+func (p *Pool) IdleSince() (time.Duration, bool) {
+	if p.idle.Len() == 0 {
+		return 0, false
+	}
+	return *p.idle.At(0), true
+}
+
+func (p *Pool) workerReady() {
+	p.account()
+	p.starting--
+	p.idle.PushBack(p.Now())
+	if p.sampler != nil {
+		p.sampler.WorkerStarted(p.engine.model.StartDelay)
+	}
+	p.workerFreed()
+}

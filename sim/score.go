@@ -47,7 +47,7 @@ func (r Result) Waste() float64 {
 // IdleSeconds is the time that workers spent idle or starting.
 func (r Result) IdleSeconds() float64 { return max(0, r.WorkerSeconds-r.BusySeconds) }
 
-// A score is a Result in the making.
+// A score collects a Result during the run.
 type score struct {
 	Result
 	within, started int
@@ -135,7 +135,7 @@ func (e *engine) result() Result {
 }
 
 // overdue empties the queues. It counts the scored tasks that still wait, and have missed the target
-// already. Leaving them out would flatter a run that was cut short.
+// already. Leaving them out would make a run that was cut short look better.
 func (e *engine) overdue() int {
 	n := 0
 	for _, p := range e.pools {
@@ -160,4 +160,56 @@ func (s *score) waitQuantile(q float64) time.Duration {
 	}
 	wait, _ := s.waits.GetValueAtQuantile((rank - 0.5) / (waited - 1)) // fails only if empty
 	return min(s.WaitMax, time.Duration(wait))
+}
+
+func (e *engine) reportProgress() error {
+	if e.observer.Progress == nil {
+		return nil
+	}
+	s := &e.score
+	progress := simrun.Progress{Ended: len(e.source.tasks) - e.unfinished, Misses: s.Tasks - s.within}
+	if e.now > e.model.Warmup {
+		t := e.totals()
+		progress.IdleSeconds = t.WorkerSeconds - t.BusySeconds - (s.warmup.WorkerSeconds - s.warmup.BusySeconds)
+	}
+	return e.observer.Progress(progress)
+}
+
+func (e *engine) snapshot() {
+	if e.observer.Snapshot == nil {
+		return
+	}
+	s := simrun.Snapshot{Time: e.now, State: e.state(), Totals: e.totals(), Reason: e.pools[0].suggestion.Reason}
+	for _, p := range e.pools {
+		s.Suggested += p.suggestion.SuggestedNumberOfWorkerThreads
+	}
+	e.observer.Snapshot(s)
+}
+
+func (e *engine) state() (sum window.State) {
+	for _, p := range e.pools {
+		s := p.State()
+		sum.Workers += s.Workers
+		sum.Starting += s.Starting
+		sum.Busy += s.Busy
+		sum.Queued += s.Queued
+		sum.Limit += s.Limit
+	}
+	return sum
+}
+
+func (e *engine) totals() (sum simrun.Totals) {
+	for _, p := range e.pools {
+		t := p.totalsNow()
+		sum.Arrivals += t.Arrivals
+		sum.Completions += t.Completions
+		sum.Failures += t.Failures
+		sum.Rejections += t.Rejections
+		sum.Late += t.Late
+		sum.WorkerStarts += t.WorkerStarts
+		sum.WorkerSeconds += t.WorkerSeconds
+		sum.BusySeconds += t.BusySeconds
+		sum.QueuedSeconds += t.QueuedSeconds
+	}
+	return sum
 }

@@ -15,7 +15,7 @@ type try struct {
 	retries int32 // before this try
 }
 
-// A source deals the trace's tasks to the replicas.
+// A source hands the trace's tasks to the replicas.
 type source struct {
 	tasks    []trace.Task
 	taken    int

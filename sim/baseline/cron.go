@@ -48,7 +48,7 @@ func (c cron) Policy(cfg controller.Config) sim.Policy {
 }
 
 // grid crosses the floors with an autoscaler that does much of the work, some, or next to none.
-func (c *cron) grid(s scale) []ladder {
+func (c *cron) grid(s extent) []ladder {
 	var grid []ladder
 	for _, utilization := range []float64{0.9, 0.7, 0.5, 4} {
 		setting := *c
@@ -59,7 +59,7 @@ func (c *cron) grid(s scale) []ladder {
 	return grid
 }
 
-func (c *cron) nearby(s scale) []ladder {
+func (c *cron) nearby(s extent) []ladder {
 	var grid []ladder
 	for _, change := range []func(*cron){
 		func(c *cron) { c.utilization *= 0.85 },
@@ -76,10 +76,10 @@ func (c *cron) nearby(s scale) []ladder {
 }
 
 // floorLadder raises the price of a miss, and with it the floors.
-func (c cron) floorLadder(s scale) ladder {
+func (c cron) floorLadder(s extent) ladder {
 	return ladderOf(geometric(1e-6, 1e6, 1.1), func(price float64) Rival {
 		rung := c
-		rung.floors = s.crowding().floors(price)
+		rung.floors = s.hourlyNeed().floors(price)
 		return &rung
 	})
 }
@@ -113,14 +113,14 @@ func parseFloors(text string) (f floors, err error) {
 	return f, nil
 }
 
-// crowding is what hindsight knows of each hour of the week.
-type crowding [hoursInAWeek]struct {
+// hourlyNeed is what the whole trace shows of each hour of the week.
+type hourlyNeed [hoursInAWeek]struct {
 	hours  float64 // that are scored
 	needed []int   // by a number of workers, how many tasks needed just so many to start at once
 }
 
-func measureCrowding(tasks []trace.Task, model sim.Model) *crowding {
-	c, start := new(crowding), cmp.Or(model.Start, simrun.DefaultStart)
+func measureHourlyNeed(tasks []trace.Task, model sim.Model) *hourlyNeed {
+	c, start := new(hourlyNeed), cmp.Or(model.Start, simrun.DefaultStart)
 	var last time.Duration
 	for task, running := range concurrency.AtArrivals(tasks) {
 		if last = task.Arrival; last >= model.Warmup {
@@ -136,7 +136,7 @@ func measureCrowding(tasks []trace.Task, model sim.Model) *crowding {
 }
 
 // floors returns the cheapest for each hour, if a task that finds no worker free costs price worker-hours.
-func (c *crowding) floors(price float64) (f floors) {
+func (c *hourlyNeed) floors(price float64) (f floors) {
 	for i := range c {
 		var gain, best float64
 		for workers := 1; workers < len(c[i].needed); workers++ {

@@ -64,7 +64,7 @@ func (d dotNet) Policy(cfg controller.Config) sim.Policy {
 	})
 }
 
-func (*dotNet) grid(s scale) []ladder {
+func (*dotNet) grid(s extent) []ladder {
 	return keepAliveLadders(s, s.sizes(0, 1, 1.25, 2), func(threads int, t time.Duration) Rival {
 		return &dotNet{minThreads: threads, keepAlive: t}
 	})

@@ -8,16 +8,16 @@ import (
 	"github.com/tidepool/tidepool/internal/format"
 )
 
-// A scale is what a rival needs to know about a problem to lay out its grid.
-type scale struct {
+// An extent is what a rival needs to know about a problem to lay out its grid.
+type extent struct {
 	size        int           // the smallest fixed size that meets the goal, or else the nearest
 	least, most int           // the sizes worth trying
 	slots       int           // the model's
 	interval    time.Duration // Tidepool's own; a tuned rival may decide as often
 	span        time.Duration // of the trace
 	startDelay  time.Duration
-	crowding    func() *crowding // measured when it is first needed
-	thorough    bool             // asks for a wider grid
+	hourlyNeed  func() *hourlyNeed // measured when it is first needed
+	thorough    bool               // asks for a wider grid
 }
 
 // A ladder is a row of settings along which both the cost and the share within
@@ -47,7 +47,7 @@ func geometric(first, last, ratio float64) []float64 {
 }
 
 // times returns durations from the interval to the whole span, each about ratio times the one before.
-func (s scale) times(ratio float64) []time.Duration {
+func (s extent) times(ratio float64) []time.Duration {
 	var times []time.Duration
 	for _, seconds := range geometric(s.interval.Seconds(), max(s.interval, s.span).Seconds(), ratio) {
 		times = append(times, min(maxTime, time.Duration(math.Round(seconds*1e6))*time.Microsecond))
@@ -56,14 +56,14 @@ func (s scale) times(ratio float64) []time.Duration {
 }
 
 // keepAlives goes down to none at all, which is best when workers start at once.
-func (s scale) keepAlives() []time.Duration {
+func (s extent) keepAlives() []time.Duration {
 	return append([]time.Duration{0, s.interval / 10, s.interval / 2}, s.times(rungRatio)...)
 }
 
 func doubled(d time.Duration) time.Duration { return min(maxTime, 2*d) }
 
 // sizes returns base plus each share of the best fixed size, without repeats.
-func (s scale) sizes(base int, shares ...float64) []int {
+func (s extent) sizes(base int, shares ...float64) []int {
 	var sizes []int
 	for _, share := range shares {
 		if size := clamp(base+int(math.Round(share*float64(s.size))), 0, s.most); !slices.Contains(sizes, size) {
@@ -73,12 +73,12 @@ func (s scale) sizes(base int, shares ...float64) []int {
 	return sizes
 }
 
-func (s scale) cores() []int { return s.sizes(0, 0, 0.25, 0.5, 0.75, 1) }
+func (s extent) cores() []int { return s.sizes(0, 0, 0.25, 0.5, 0.75, 1) }
 
-func (s scale) coresNear(core int) []int { return s.sizes(core, -0.125, -0.05, 0.05, 0.125, 0.3) }
+func (s extent) coresNear(core int) []int { return s.sizes(core, -0.125, -0.05, 0.05, 0.125, 0.3) }
 
-// keepAliveLadders climbs the keep-alive time, once for each value of another knob.
-func keepAliveLadders[T any](s scale, values []T, setting func(T, time.Duration) Rival) []ladder {
+// keepAliveLadders returns a ladder of keep-alive times for each value of another knob.
+func keepAliveLadders[T any](s extent, values []T, setting func(T, time.Duration) Rival) []ladder {
 	var grid []ladder
 	for _, v := range values {
 		grid = append(grid, ladderOf(s.keepAlives(), func(t time.Duration) Rival { return setting(v, t) }))
@@ -87,7 +87,7 @@ func keepAliveLadders[T any](s scale, values []T, setting func(T, time.Duration)
 }
 
 // lookBacks returns times for an autoscaler to look back over, the likeliest first.
-func (s scale) lookBacks() []time.Duration {
+func (s extent) lookBacks() []time.Duration {
 	times := s.times(4)
 	slices.Reverse(times[:min(len(times), 5)]) // a few hundred intervals is a good first guess
 	return times

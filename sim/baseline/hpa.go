@@ -96,7 +96,7 @@ func (h *hpa) fromBusy(busy float64, size, ready, starting int) int {
 	return h.recommend(busy, ready, size)
 }
 
-func (h *hpa) grid(s scale) []ladder {
+func (h *hpa) grid(s extent) []ladder {
 	var grid []ladder
 	for _, lookBack := range s.lookBacks() {
 		grid = append(grid, utilizationLadder(*h, func(h *hpa) { h.tick, h.hold, h.tolerance = s.interval, lookBack, 0 }))
@@ -104,7 +104,7 @@ func (h *hpa) grid(s scale) []ladder {
 	return grid
 }
 
-func (h *hpa) nearby(s scale) []ladder {
+func (h *hpa) nearby(s extent) []ladder {
 	return []ladder{
 		utilizationLadder(*h, func(h *hpa) { h.hold /= 2 }),
 		utilizationLadder(*h, func(h *hpa) { h.hold = doubled(h.hold) }),

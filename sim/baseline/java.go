@@ -80,9 +80,9 @@ func (j jdk) Policy(cfg controller.Config) sim.Policy {
 }
 
 // grid keeps to direct hand-off: with a queue, the pool is at best Tomcat's.
-func (*jdk) grid(s scale) []ladder { return keepAliveLadders(s, s.cores(), newJDK) }
+func (*jdk) grid(s extent) []ladder { return keepAliveLadders(s, s.cores(), newJDK) }
 
-func (j *jdk) nearby(s scale) []ladder { return keepAliveLadders(s, s.coresNear(j.core), newJDK) }
+func (j *jdk) nearby(s extent) []ladder { return keepAliveLadders(s, s.coresNear(j.core), newJDK) }
 
 func newJDK(core int, keepAlive time.Duration) Rival { return &jdk{core: core, keepAlive: keepAlive} }
 
@@ -108,9 +108,11 @@ func (t tomcat) Policy(cfg controller.Config) sim.Policy {
 	})
 }
 
-func (*tomcat) grid(s scale) []ladder { return keepAliveLadders(s, s.cores(), newTomcat) }
+func (*tomcat) grid(s extent) []ladder { return keepAliveLadders(s, s.cores(), newTomcat) }
 
-func (t *tomcat) nearby(s scale) []ladder { return keepAliveLadders(s, s.coresNear(t.core), newTomcat) }
+func (t *tomcat) nearby(s extent) []ladder {
+	return keepAliveLadders(s, s.coresNear(t.core), newTomcat)
+}
 
 func newTomcat(core int, keepAlive time.Duration) Rival {
 	return &tomcat{core: core, keepAlive: keepAlive}

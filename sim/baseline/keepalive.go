@@ -21,7 +21,7 @@ func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
 	return checked(&k, cfg, func(p *sim.Pool) {
 		p.Prestart(cfg.Min)
 		if p.Slots() > 0 {
-			k.scale(p, cfg)
+			k.attachScaler(p, cfg)
 			return
 		}
 		p.OnQueued = func() { growToDemand(p, cfg.Max) }
@@ -29,15 +29,15 @@ func (k KeepAlive) Policy(cfg controller.Config) sim.Policy {
 	})
 }
 
-// scale is as near as a scaler can come: it keeps the highest demand that it has seen at a tick of late.
-func (k KeepAlive) scale(p *sim.Pool, cfg controller.Config) {
+// attachScaler is as near as a scaler can come: it keeps the highest demand that it has seen at a recent tick.
+func (k KeepAlive) attachScaler(p *sim.Pool, cfg controller.Config) {
 	settings, peak := scaling.FromConfig(cfg, p.Slots(), 0), trailingMax{span: k.KeepAlive}
 	p.Every(settings.Interval, func() {
 		p.Resize(clamp(peak.add(p.Now(), p.State().Demand()), cfg.Min, settings.Max*p.Slots()))
 	})
 }
 
-func (*KeepAlive) grid(s scale) []ladder {
+func (*KeepAlive) grid(s extent) []ladder {
 	return []ladder{ladderOf(s.keepAlives(), func(t time.Duration) Rival { return &KeepAlive{KeepAlive: t} })}
 }
 

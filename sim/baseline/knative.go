@@ -88,7 +88,7 @@ func (a *knativeScaler) decide(now time.Duration, demandSeconds float64, ready i
 	return max(want, a.last.add(now, min(1, want)))
 }
 
-func (k *knative) grid(s scale) []ladder {
+func (k *knative) grid(s extent) []ladder {
 	eager := *k
 	eager.tick, eager.panicThreshold = s.interval, knativeRarePanic
 	var grid []ladder
@@ -102,7 +102,7 @@ func (k *knative) grid(s scale) []ladder {
 	return grid
 }
 
-func (k *knative) nearby(s scale) []ladder {
+func (k *knative) nearby(s extent) []ladder {
 	return []ladder{
 		utilizationLadder(*k, func(k *knative) { k.window = max(k.tick, k.window/2) }),
 		utilizationLadder(*k, func(k *knative) { k.window = doubled(k.window) }),

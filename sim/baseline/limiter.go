@@ -83,9 +83,9 @@ func batched(next limitRule, p *sim.Pool, period time.Duration) limitRule {
 	}
 }
 
-// limiterGrid climbs the keep-alive time with the limit free to take any value,
+// limiterGrid searches the keep-alive time with the limit free to take any value,
 // and again with it held at the best fixed size or above.
-func limiterGrid(s scale, rival func(limiter) Rival) []ladder {
+func limiterGrid(s extent, rival func(limiter) Rival) []ladder {
 	return keepAliveLadders(s, []int{max(1, s.size), 1}, func(least int, keepAlive time.Duration) Rival {
 		return rival(limiter{minLimit: least, maxLimit: s.most, keepAlive: keepAlive})
 	})
@@ -130,7 +130,7 @@ func gradientRule() limitRule {
 	}
 }
 
-func (*gradient2) grid(s scale) []ladder {
+func (*gradient2) grid(s extent) []ladder {
 	return limiterGrid(s, func(l limiter) Rival { return &gradient2{l} })
 }
 
@@ -182,6 +182,6 @@ func vegasRule(random *rand.Rand) limitRule {
 	}
 }
 
-func (*vegas) grid(s scale) []ladder {
+func (*vegas) grid(s extent) []ladder {
 	return limiterGrid(s, func(l limiter) Rival { return &vegas{l} })
 }

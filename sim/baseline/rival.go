@@ -29,7 +29,7 @@ type tunable interface {
 	// knobs read and change this very value.
 	knobs() []knob
 	// grid lists the settings that tuning searches, the most promising ladder first.
-	grid(scale) []ladder
+	grid(extent) []ladder
 }
 
 // Catalogue returns a new value of each rival, at its stock settings.
@@ -101,7 +101,7 @@ func (f *Fixed) knobs() []knob { return []knob{countKnob("size", "`number` of wo
 // Policy implements [Rival]. The size overrides the bounds.
 func (f *Fixed) Policy(controller.Config) sim.Policy { return sim.Fixed(f.Size) }
 
-func (*Fixed) grid(s scale) []ladder {
+func (*Fixed) grid(s extent) []ladder {
 	slots := max(1, s.slots)
 	least, most := scaling.Bounds(controller.Config{Min: max(1, s.least), Max: s.most}, slots)
 	return []ladder{{rungs: most - least + 1, rung: func(i int) Rival { return &Fixed{Size: (least + i) * slots} }}}

@@ -76,10 +76,10 @@ func follow(t *testing.T, r Rival, cfg controller.Config, model sim.Model, tasks
 var wideBounds = controller.Config{Min: 1, Max: 1000}
 
 func TestKnobsReproduceEverySettingOfEveryGrid(t *testing.T) {
-	scale := scale{size: 20, least: 1, most: 100, interval: 100 * time.Millisecond, span: time.Hour, thorough: true}
-	scale.crowding = sync.OnceValue(func() *crowding { return measureCrowding(batchOf(20, 0, second), sim.Model{}) })
+	extent := extent{size: 20, least: 1, most: 100, interval: 100 * time.Millisecond, span: time.Hour, thorough: true}
+	extent.hourlyNeed = sync.OnceValue(func() *hourlyNeed { return measureHourlyNeed(batchOf(20, 0, second), sim.Model{}) })
 	for _, stock := range Catalogue() {
-		for _, l := range stock.(tunable).grid(scale) {
+		for _, l := range stock.(tunable).grid(extent) {
 			for rung := 0; rung < l.rungs; rung += 7 {
 				want := l.rung(rung)
 				var pairs []string

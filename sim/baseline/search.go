@@ -22,50 +22,6 @@ const (
 	maxRefinements = 4
 )
 
-// Tune returns, for each rival, the cheapest setting that it finds to meet the goal. If none does, it returns
-// the nearest or, where concurrency can hurt, the one that gets most done. The setting that it is
-// given takes part too, and is the only one for a rival from outside this package.
-// It uses every core, and the answer does not depend on their number.
-func (p Problem) Tune(ctx context.Context, rivals ...Rival) ([]Trial, error) {
-	if err := p.Config.Validate(); err != nil {
-		return nil, err
-	}
-	s, scale := newSearch(ctx, p), p.scale()
-	fixed, err := s.best(ctx, new(Fixed).grid(scale))
-	if err != nil {
-		return nil, err
-	}
-	scale.size = fixed.Rival.(*Fixed).Size
-
-	grids := make([][]ladder, len(rivals))
-	for i, r := range rivals {
-		if _, isFixed := r.(*Fixed); !isFixed {
-			if t, ok := r.(tunable); ok {
-				grids[i] = t.grid(scale)
-			}
-			grids[i] = append(grids[i], ladder{rungs: 1, rung: func(int) Rival { return r }})
-			s.steps += int64(len(grids[i]))
-		}
-	}
-	s.done.Store(0)
-	return inParallel(ctx, grids, func(ctx context.Context, grid []ladder) (Trial, error) {
-		if grid == nil {
-			return fixed, nil
-		}
-		return s.best(ctx, grid)
-	})
-}
-
-// Try replays the problem against each rival as it is, on every core.
-func (p Problem) Try(ctx context.Context, rivals ...Rival) ([]Trial, error) {
-	s := newSearch(ctx, p)
-	s.steps = int64(len(rivals))
-	return inParallel(ctx, rivals, func(ctx context.Context, r Rival) (Trial, error) {
-		defer s.advance(1)
-		return s.try(ctx, r, nil)
-	})
-}
-
 // A search shares the cores among many runs, and counts their progress.
 type search struct {
 	Problem
@@ -89,7 +45,7 @@ func (s *search) best(ctx context.Context, grid []ladder) (Trial, error) {
 	// as it changes, gives the same answer however the runs are scheduled.
 	for from := 0; from < len(grid); from = 2*from + 1 {
 		wave := grid[from:min(2*from+1, len(grid))]
-		found, alsoMissed, err := s.climbAll(ctx, wave, best)
+		found, alsoMissed, err := s.bisectAll(ctx, wave, best)
 		if err != nil {
 			return Trial{}, err
 		}
@@ -105,7 +61,7 @@ func (s *search) best(ctx context.Context, grid []ladder) (Trial, error) {
 // A refinable rival has more knobs than a grid can cross.
 type refinable interface {
 	// nearby lists ladders that differ from this setting in one knob.
-	nearby(scale) []ladder
+	nearby(extent) []ladder
 }
 
 // refine moves to a better setting nearby, for as long as there is one.
@@ -115,7 +71,7 @@ func (s *search) refine(ctx context.Context, best candidate) (Trial, error) {
 		if !ok || !s.Thorough {
 			break
 		}
-		found, _, err := s.climbAll(ctx, r.nearby(s.scale()), best)
+		found, _, err := s.bisectAll(ctx, r.nearby(s.extent()), best)
 		if err != nil || found.Rival == best.Rival {
 			return best.Trial, err
 		}
@@ -124,19 +80,19 @@ func (s *search) refine(ctx context.Context, best candidate) (Trial, error) {
 	return best.Trial, nil
 }
 
-func (s *search) climbAll(ctx context.Context, ladders []ladder, toBeat candidate) (best candidate, missed []Rival, err error) {
-	climbs, err := inParallel(ctx, ladders, func(ctx context.Context, l ladder) (*climb, error) {
-		c := &climb{search: s, ladder: l, best: toBeat}
-		return c, c.run(ctx)
+func (s *search) bisectAll(ctx context.Context, ladders []ladder, toBeat candidate) (best candidate, missed []Rival, err error) {
+	bisections, err := inParallel(ctx, ladders, func(ctx context.Context, l ladder) (*bisection, error) {
+		b := &bisection{search: s, ladder: l, best: toBeat}
+		return b, b.run(ctx)
 	})
 	if err != nil {
 		return candidate{}, nil, err
 	}
-	for _, c := range climbs {
-		if c.best.Met && s.beats(c.best.Trial, best.Trial) {
-			best = c.best
+	for _, b := range bisections {
+		if b.best.Met && s.beats(b.best.Trial, best.Trial) {
+			best = b.best
 		}
-		missed = append(missed, c.missed...)
+		missed = append(missed, b.missed...)
 	}
 	return best, missed, nil
 }
@@ -180,7 +136,7 @@ func inParallel[In, Out any](ctx context.Context, inputs []In, f func(context.Co
 }
 
 const (
-	// firstJump is how many rungs a climb first moves from where another ladder did best.
+	// firstJump is how many rungs a bisection first moves from where another ladder did best.
 	firstJump = 3
 	// A run that has lost in one way goes on, in case it loses in the other too
 	// and so rules out its whole ladder, until it is this many times over budget.
@@ -201,37 +157,37 @@ type candidate struct {
 	rung int
 }
 
-// A climb looks along one ladder for a setting that beats the best so far.
-type climb struct {
+// A bisection looks along one ladder for a setting that beats the best so far.
+type bisection struct {
 	*search
 	ladder ladder
 	best   candidate
 	missed []Rival // those that might be the nearest, should none meet the goal
 }
 
-func (c *climb) run(ctx context.Context) error {
-	low, high := 0, c.ladder.rungs // the lowest rung that is enough is in [low, high]
+func (b *bisection) run(ctx context.Context) error {
+	low, high := 0, b.ladder.rungs // the lowest rung that is enough is in [low, high]
 	rung, jump := high/2, high
-	if c.best.Met {
-		rung, jump = min(c.best.rung, high-1), firstJump
+	if b.best.Met {
+		rung, jump = min(b.best.rung, high-1), firstJump
 	}
 	// Where more workers can be worse, a miss says nothing about lower rungs
 	// until a higher one is known to be enough. So it goes up in small steps.
-	creeping := ranking.Contended(c.Model)
-	for ; low < high; jump = min(2*jump, c.ladder.rungs) {
-		if creeping {
+	stepwise := ranking.Contended(b.Model)
+	for ; low < high; jump = min(2*jump, b.ladder.rungs) {
+		if stepwise {
 			rung = min(low+low/4, high-1)
 		}
-		switch err := c.probe(ctx, rung); {
+		switch err := b.probe(ctx, rung); {
 		case errors.Is(err, errBoth):
 			return nil // lower rungs miss, and higher ones cost more
 		case errors.Is(err, errMisses):
-			if low = rung + 1; creeping || low == c.ladder.rungs {
-				c.missed = append(c.missed, c.ladder.rung(rung))
+			if low = rung + 1; stepwise || low == b.ladder.rungs {
+				b.missed = append(b.missed, b.ladder.rung(rung))
 			}
 			rung = min(rung+jump, (low+high)/2)
 		case err == nil, errors.Is(err, errCostly):
-			high, creeping = rung, false
+			high, stepwise = rung, false
 			rung = max(rung-jump, (low+high)/2)
 		default:
 			return err
@@ -241,24 +197,24 @@ func (c *climb) run(ctx context.Context) error {
 }
 
 // probe tries a rung, and gives up as soon as it has lost.
-func (c *climb) probe(ctx context.Context, rung int) error {
-	trial, err := c.try(ctx, c.ladder.rung(rung), c.stopIfBeaten())
+func (b *bisection) probe(ctx context.Context, rung int) error {
+	trial, err := b.try(ctx, b.ladder.rung(rung), b.stopIfBeaten())
 	switch {
 	case err != nil:
 		return err
 	case !trial.Met:
 		return errMisses
-	case c.beats(trial, c.best.Trial):
-		c.best = candidate{trial, rung}
+	case b.beats(trial, b.best.Trial):
+		b.best = candidate{trial, rung}
 	}
 	return nil
 }
 
 // stopIfBeaten returns a function that ends a run which cannot beat the best so far.
-func (c *climb) stopIfBeaten() func(simrun.Progress) error {
-	missBudget, idleBudget := c.missBudget(), c.best.Result.IdleSeconds()
+func (b *bisection) stopIfBeaten() func(simrun.Progress) error {
+	missBudget, idleBudget := b.missBudget(), b.best.Result.IdleSeconds()
 	// Under contention a setting may idle more and yet cost less.
-	judgeCost := c.best.Met && !ranking.Contended(c.Model)
+	judgeCost := b.best.Met && !ranking.Contended(b.Model)
 	return func(p simrun.Progress) error {
 		misses := p.Misses > missBudget
 		switch {

@@ -39,9 +39,9 @@ func bestFixed(t *testing.T, p Problem) Trial {
 func everySetting(t *testing.T, p Problem, r Rival, size int) Trial {
 	t.Helper()
 	last := p.Tasks[len(p.Tasks)-1]
-	scale := scale{size: size, least: p.Config.Min, most: p.Config.Max, interval: p.Config.Interval, span: last.Arrival + last.Duration}
+	extent := extent{size: size, least: p.Config.Min, most: p.Config.Max, interval: p.Config.Interval, span: last.Arrival + last.Duration}
 	var settings []Rival
-	for _, l := range r.(tunable).grid(scale) {
+	for _, l := range r.(tunable).grid(extent) {
 		for rung := range l.rungs {
 			settings = append(settings, l.rung(rung))
 		}

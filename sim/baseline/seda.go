@@ -70,12 +70,12 @@ func (s *seda) fallBackWhenThrashing(p *sim.Pool, floor int) {
 }
 
 // grid looks at the queue once an interval, or less often.
-func (*seda) grid(s scale) []ladder {
+func (*seda) grid(s extent) []ladder {
 	once := s.interval / sedaGrowEvery
 	return keepAliveLadders(s, []time.Duration{once, 4 * once}, newSEDA)
 }
 
-func (s *seda) nearby(sc scale) []ladder {
+func (s *seda) nearby(sc extent) []ladder {
 	faster := max(s.tick/2, sc.interval/sedaGrowEvery)
 	return keepAliveLadders(sc, []time.Duration{faster, doubled(s.tick)}, newSEDA)
 }

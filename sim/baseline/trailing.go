@@ -46,7 +46,7 @@ func (m *trailingMax) add(now time.Duration, value int) int {
 	return m.falling.At(0).value
 }
 
-// roundUp forgives the rounding errors of an integral, which would turn exactly 10 workers into 11.
+// roundUp ignores the rounding errors of an integral, which would turn exactly 10 workers into 11.
 func roundUp(workers float64) int { return int(min(maxCount, math.Ceil(workers-1e-6))) }
 
 func clamp[T cmp.Ordered](v, least, most T) T { return max(least, min(most, v)) }
