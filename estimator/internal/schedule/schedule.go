@@ -10,7 +10,6 @@
 //  4. Its attendance says how far to trust it, and at which times of the day and week it pauses.
 //
 // Where no pattern is found, nothing is predicted. Times are in seconds, and dates in seconds since 1970.
-// A delay is the time that a worker takes to start, or the interval if that is longer.
 package schedule
 
 import (
