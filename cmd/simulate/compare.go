@@ -37,7 +37,7 @@ Policies that meet the goal come first, the cheapest at the top. The rest are ma
 			return nameFlags(err)
 		}
 		if *asJSON {
-			return printJSON(cmd, newComparisonJSON(trials, *tuned))
+			return printComparisonJSON(cmd, trials, *tuned)
 		}
 		return printComparison(cmd.OutOrStdout(), p, trials, *tuned)
 	}
@@ -49,7 +49,7 @@ const shortestForCron = 12 * time.Hour
 
 // compare returns a trial of each policy, the best first.
 func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Trial, error) {
-	if err := cmp.Or(checkPace(cmd, p), fitMemory(len(p.Tasks), memoryLeft())); err != nil {
+	if err := cmp.Or(checkSteps(cmd, p), fitMemory(len(p.Tasks), memoryLeft())); err != nil {
 		return nil, err
 	}
 	bar := newProgress(cmd, "comparing")
@@ -65,14 +65,14 @@ func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Tri
 		}
 	}
 	p.Thorough = true
-	trials, err := p.Try(bar.follow(cmd.Context()), asTheyAre...)
+	trials, err := p.Try(bar.attach(cmd.Context()), asTheyAre...)
 	if err != nil {
 		return nil, err
 	}
 	if err := checkScored(trials[0].Result); err != nil {
 		return nil, err
 	}
-	found, err := p.Tune(bar.follow(cmd.Context()), searched...)
+	found, err := p.Tune(bar.attach(cmd.Context()), searched...)
 	if err != nil {
 		return nil, err
 	}
@@ -81,17 +81,15 @@ func compare(cmd *cobra.Command, p baseline.Problem, tuned bool) ([]baseline.Tri
 	return trials, nil
 }
 
-type comparisonJSON struct {
-	Tuned    bool        `json:"tuned"`
-	Policies []trialJSON `json:"policies"`
-}
-
-func newComparisonJSON(trials []baseline.Trial, tuned bool) comparisonJSON {
-	c := comparisonJSON{Tuned: tuned}
+func printComparisonJSON(cmd *cobra.Command, trials []baseline.Trial, tuned bool) error {
+	var list []trialJSON
 	for _, t := range trials {
-		c.Policies = append(c.Policies, newTrialJSON(t))
+		list = append(list, newTrialJSON(t))
 	}
-	return c
+	return printJSON(cmd, struct {
+		Tuned    bool        `json:"tuned"`
+		Policies []trialJSON `json:"policies"`
+	}{tuned, list})
 }
 
 func printComparison(w io.Writer, p baseline.Problem, trials []baseline.Trial, tuned bool) error {

@@ -38,26 +38,6 @@ func addInputFlags(cmd *cobra.Command) *inputFlags {
 	return in
 }
 
-// changedArgs returns the flags of set that were given, as arguments that give them again.
-func changedArgs(set *pflag.FlagSet) []string {
-	var args []string
-	set.VisitAll(func(f *pflag.Flag) {
-		if !f.Changed {
-			return
-		}
-		if list, ok := f.Value.(pflag.SliceValue); ok {
-			for _, value := range list.GetSlice() {
-				args = append(args, "--"+f.Name, value)
-			}
-		} else if f.NoOptDefVal != "" {
-			args = append(args, "--"+f.Name+"="+f.Value.String())
-		} else {
-			args = append(args, "--"+f.Name, f.Value.String())
-		}
-	})
-	return args
-}
-
 // load reads and merges the traces, and says on standard error what it skipped or synthesised.
 func (in *inputFlags) load(cmd *cobra.Command, paths []string) (*trace.Trace, error) {
 	t, err := in.read(cmd, paths)
@@ -86,7 +66,7 @@ func (in *inputFlags) read(cmd *cobra.Command, paths []string) (*trace.Trace, er
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		t, err = trace.Load(source.WithMemory(bar.follow(cmd.Context()), memoryLeft()), in.opts, paths...)
+		t, err = trace.Load(source.WithMemory(bar.attach(cmd.Context()), memoryLeft()), in.opts, paths...)
 		done <- err
 	}()
 	select {

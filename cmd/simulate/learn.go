@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tidepool/tidepool/controller"
-	"github.com/tidepool/tidepool/internal/outfile"
 	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/internal/simrun"
 )
@@ -31,18 +30,18 @@ The trace needs dates, or else --start. A pool refuses the file once the trace's
 	output := cmd.Flags().StringP("output", "o", "", "write to `FILE`")
 	flags := addProblemFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *output == "" || *output == "-" {
-			return usagef("learn needs --output FILE")
-		}
-		if err := outfile.Check(*output, paths); err != nil {
-			return err
-		}
 		return learn(cmd, flags, paths, *output)
 	}
 	return cmd
 }
 
 func learn(cmd *cobra.Command, flags problemFlags, paths []string, output string) error {
+	if output == "" {
+		return usagef("learn needs --output FILE")
+	}
+	if err := checkOutput("--output", output, paths); err != nil {
+		return err
+	}
 	p, _, err := flags.load(cmd, paths)
 	switch {
 	case err != nil:

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,37 +18,20 @@ import (
 	"github.com/tidepool/tidepool/sim"
 )
 
-// goalFlags are the flags that make a [controller.Config].
-type goalFlags struct {
-	cfg controller.Config
-}
-
-func addGoalFlags(cmd *cobra.Command) *goalFlags {
-	g := &goalFlags{cfg: controller.Config{Min: 1, Max: 1000}.WithDefaults()}
+// addGoalFlags returns the Config that the flags fill in.
+func addGoalFlags(cmd *cobra.Command) *controller.Config {
+	cfg := new(controller.Config{Min: 1, Max: 1000}.WithDefaults())
 	flags := cmd.Flags()
-	flags.Var(countValue(&g.cfg.Min, 0, maxCount), "min", "least `number` of workers")
-	flags.Var(countValue(&g.cfg.Max, 1, maxCount), "max", "greatest `number` of workers")
-	flags.Var(bounded(&g.cfg.TargetWait, time.ParseDuration, 0, source.MaxSpan, "a duration such as 10ms, or 0 to make any wait a miss"),
+	flags.Var(countValue(&cfg.Min, 0, maxCount), "min", "least `number` of workers")
+	flags.Var(countValue(&cfg.Max, 1, maxCount), "max", "greatest `number` of workers")
+	flags.Var(bounded(&cfg.TargetWait, time.ParseDuration, 0, source.MaxSpan, "a duration such as 10ms, or 0 to make any wait a miss"),
 		"target-wait", "`time` that a task may wait for a worker")
-	flags.Var(bounded(&g.cfg.TargetShare, parseNumber, math.SmallestNonzeroFloat64, math.Nextafter(1, 0), "above 0 and below 1, such as 0.99"),
+	flags.Var(bounded(&cfg.TargetShare, parseNumber, math.SmallestNonzeroFloat64, math.Nextafter(1, 0), "above 0 and below 1, such as 0.99"),
 		"target-share", "`share` of tasks that should start within --target-wait")
-	flags.Var(timeValue(&g.cfg.Interval, time.Millisecond), "interval", "`time` between Tidepool's samples")
-	flags.Var(countValue(&g.cfg.InitialLimit, 1, maxCount), "initial-limit", "`number` of tasks that Tidepool runs at once at first, in place of --max")
-	flags.BoolVar(&g.cfg.NoCeiling, "no-ceiling", false, "keep Tidepool's limit at --max, with no experiments")
-	return g
-}
-
-// config returns the goal, with its defaults filled in.
-func (g *goalFlags) config() (controller.Config, error) {
-	if g.cfg.Min > g.cfg.Max {
-		return controller.Config{}, usagef("--min (%d) is above --max (%d)", g.cfg.Min, g.cfg.Max)
-	}
-	if g.cfg.InitialLimit > 0 && g.cfg.NoCeiling {
-		return controller.Config{}, usagef("--no-ceiling keeps the limit at --max, so it cannot go with --initial-limit")
-	}
-	cfg := g.cfg
-	cfg.TargetWait = max(cfg.TargetWait, time.Nanosecond) // to a Config, 0 means the default
-	return cfg, nil
+	flags.Var(timeValue(&cfg.Interval, time.Millisecond), "interval", "`time` between Tidepool's samples")
+	flags.Var(countValue(&cfg.InitialLimit, 1, maxCount), "initial-limit", "`number` of tasks that Tidepool runs at once at first, in place of --max")
+	flags.BoolVar(&cfg.NoCeiling, "no-ceiling", false, "keep Tidepool's limit at --max, with no experiments")
+	return cfg
 }
 
 // maxSlots is far more tasks than one replica runs at once.
@@ -103,4 +89,90 @@ func (m *modelFlags) model(seed uint64) (model sim.Model, err error) {
 	}
 	model.Downstream.Changes, err = planChanges(model.Downstream.Conditions, m.changes, m.stalls)
 	return model, err
+}
+
+const (
+	maxCoefficient = 1e3 // real contention coefficients are far below 1
+	maxSlowdown    = 1e3
+)
+
+// conditionFlags returns the flags that describe the downstream. Each can also be set by --change.
+func conditionFlags(c *sim.Conditions) *pflag.FlagSet {
+	set := pflag.NewFlagSet("downstream", pflag.ContinueOnError)
+	set.Var(parsed(c, func(text string) (sim.Conditions, error) { return withContention(*c, text) }),
+		"contention", "given `ALPHA,BETA`, n tasks at once each take 1 + ALPHA(n-1) + BETA n(n-1) times as long")
+	set.Var(countValue(&c.Capacity, 0, maxCount), "capacity", "`number` of tasks that the downstream runs at full speed; more share it")
+	set.Var(numberValue(&c.Slowdown, 1/maxSlowdown, maxSlowdown), "slowdown", "`factor` on every task's length, at any concurrency")
+	set.Var(numberValue(&c.FailureShare, 0, 1), "failure-share", "`share` of tasks that fail, at any concurrency")
+	set.Var(countValue(&c.OverloadAbove, 0, maxCount), "overload-above", "`number` of tasks at once above which the excess fails as overloads")
+	set.Var(countValue(&c.RefuseAbove, 0, maxCount), "refuse-above", "`number` of tasks that the downstream accepts at once; more fail fast as overloads")
+	set.Var(numberValue(&c.RefuseShare, 0, 1), "refuse-share", "`share` of tasks that fail fast as overloads, at any concurrency; 1 is an outage")
+	return set
+}
+
+func withContention(c sim.Conditions, text string) (sim.Conditions, error) {
+	alpha, beta, _ := strings.Cut(text, ",")
+	if numberValue(&c.Alpha, 0, maxCoefficient).Set(strings.TrimSpace(alpha)) != nil ||
+		numberValue(&c.Beta, 0, maxCoefficient).Set(strings.TrimSpace(beta)) != nil {
+		return c, errors.New("it must be ALPHA,BETA, each from 0 to 1000, such as 0.02,0.001")
+	}
+	return c, nil
+}
+
+// An edit is one thing that happens to the downstream.
+type edit struct {
+	at          time.Duration
+	stalls      int    // +1 as one begins, -1 as it ends
+	flag, value string // for a --change
+}
+
+// planChanges returns the whole conditions after each --change and --stall.
+func planChanges(conditions sim.Conditions, changes, stalls []string) ([]sim.Change, error) {
+	edits, err := parseEdits(changes, stalls)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.at, b.at) })
+	flags, stalled := conditionFlags(&conditions), 0
+	var plan []sim.Change
+	for _, e := range edits {
+		if e.stalls != 0 {
+			stalled += e.stalls
+			conditions.Stalled = stalled > 0
+		} else if flag := flags.Lookup(e.flag); flag == nil {
+			return nil, usagef("--change cannot set %q: choose contention, capacity, slowdown, failure-share, overload-above, refuse-above or refuse-share", e.flag)
+		} else if err := flag.Value.Set(e.value); err != nil {
+			return nil, usagef("--change sets %s to %q: %w", e.flag, e.value, err)
+		}
+		plan = append(plan, sim.Change{At: e.at, Conditions: conditions})
+	}
+	return plan, nil
+}
+
+func parseEdits(changes, stalls []string) ([]edit, error) {
+	var edits []edit
+	for _, text := range changes {
+		at, setting, ok := cutTime(text)
+		flag, value, assigns := strings.Cut(setting, "=")
+		if !ok || !assigns {
+			return nil, usagef("--change is %q, and must be TIME:FLAG=VALUE, such as 5m:capacity=4", text)
+		}
+		edits = append(edits, edit{at: at, flag: flag, value: value})
+	}
+	for _, text := range stalls {
+		at, rest, ok := cutTime(text)
+		var length time.Duration
+		if !ok || timeValue(&length, 1).Set(rest) != nil {
+			return nil, usagef("--stall is %q, and must be TIME:LENGTH, such as 5m:2s", text)
+		}
+		edits = append(edits, edit{at: at, stalls: +1}, edit{at: at + length, stalls: -1})
+	}
+	return edits, nil
+}
+
+// cutTime splits "5m:rest".
+func cutTime(text string) (at time.Duration, rest string, ok bool) {
+	before, rest, found := strings.Cut(text, ":")
+	ok = found && timeValue(&at, 0).Set(before) == nil
+	return at, rest, ok
 }

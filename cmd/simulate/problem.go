@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/internal/overlap"
 	"github.com/tidepool/tidepool/internal/scaling"
@@ -24,7 +28,7 @@ const (
 
 // problemFlags are the flags of every command that replays a trace.
 type problemFlags struct {
-	goal  *goalFlags
+	goal  *controller.Config
 	model *modelFlags
 	input *inputFlags
 }
@@ -35,9 +39,14 @@ func addProblemFlags(cmd *cobra.Command) problemFlags {
 
 // load checks the flags, and then reads the traces.
 func (f problemFlags) load(cmd *cobra.Command, paths []string) (p baseline.Problem, t *trace.Trace, err error) {
-	if p.Config, err = f.goal.config(); err != nil {
-		return p, nil, err
+	if f.goal.Min > f.goal.Max {
+		return p, nil, usagef("--min (%d) is above --max (%d)", f.goal.Min, f.goal.Max)
 	}
+	if f.goal.InitialLimit > 0 && f.goal.NoCeiling {
+		return p, nil, usagef("--no-ceiling keeps the limit at --max, so it cannot go with --initial-limit")
+	}
+	p.Config = *f.goal
+	p.Config.TargetWait = max(p.Config.TargetWait, time.Nanosecond) // to a Config, 0 means the default
 	if p.Model, err = f.model.model(f.input.opts.Seed); err != nil {
 		return p, nil, err
 	}
@@ -73,8 +82,8 @@ func fitToScaler(cmd *cobra.Command, p *baseline.Problem) error {
 	return nil
 }
 
-// checkPace says so when Tidepool would take very many steps, and refuses far too many.
-func checkPace(cmd *cobra.Command, p baseline.Problem) error {
+// checkSteps says so when Tidepool would take very many steps, and refuses far too many.
+func checkSteps(cmd *cobra.Command, p baseline.Problem) error {
 	if p.Model.Callers > 0 || p.Model.Until > 0 { // the trace does not say how long these run
 		return nil
 	}
@@ -110,4 +119,22 @@ func nameFlags(err error) error {
 		return usagef("%w: with --scaler, choose from %s", err, policyNames(sim.Model{Slots: 1}))
 	}
 	return err
+}
+
+// queueBytes is the memory for each task of a run that falls behind and queues nearly all of them, as some rivals do.
+const queueBytes = 120
+
+// fitMemory lets only as many runs go at once as the memory that is left can hold. If
+// that is none it says so, since Go would end the process with a page of stack traces.
+func fitMemory(tasks int, left int64) error {
+	need := int64(tasks) * queueBytes
+	if left < need {
+		return fmt.Errorf("replaying %d tasks under several policies takes about %d MB more, and the process's limit leaves %d MB: "+
+			"raise the limit, or take a part with --from and --to", tasks, need/1e6, left/1e6)
+	}
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), left/2)) // so that one run's queue is collected before the next grows
+	if runs := left / max(1, need); runs < int64(runtime.GOMAXPROCS(0)) {
+		runtime.GOMAXPROCS(int(runs))
+	}
+	return nil
 }

@@ -19,38 +19,40 @@ const (
 	progressRefresh = 100 * time.Millisecond
 )
 
-// A meter shows how far slow work has come, if standard error is a terminal.
+// A progressBar shows how far slow work has come, if standard error is a terminal.
 // Until it is told a total, it shows a spinner.
-type meter struct {
+type progressBar struct {
 	done, total   atomic.Int64
 	stop, stopped chan struct{}
 }
 
 // newProgress starts showing progress under a label. Close it before printing anything else.
-func newProgress(cmd *cobra.Command, label string) *meter {
+func newProgress(cmd *cobra.Command, label string) *progressBar {
 	if f, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		return startProgress(f, label)
 	}
-	return &meter{}
+	return &progressBar{}
 }
 
-func startProgress(w io.Writer, label string) *meter {
-	p := &meter{stop: make(chan struct{}), stopped: make(chan struct{})}
+func startProgress(w io.Writer, label string) *progressBar {
+	p := &progressBar{stop: make(chan struct{}), stopped: make(chan struct{})}
 	go p.draw(w, label)
 	return p
 }
 
 // update is cheap, and safe from any goroutine. A total of zero or less is unknown.
-func (p *meter) update(done, total int64) {
+func (p *progressBar) update(done, total int64) {
 	p.done.Store(done)
 	p.total.Store(total)
 }
 
-// follow returns a context whose work updates p.
-func (p *meter) follow(ctx context.Context) context.Context { return progress.With(ctx, p.update) }
+// attach returns a context whose work updates p.
+func (p *progressBar) attach(ctx context.Context) context.Context {
+	return progress.With(ctx, p.update)
+}
 
 // close erases the bar. It may be called again.
-func (p *meter) close() {
+func (p *progressBar) close() {
 	if p.stop != nil {
 		close(p.stop)
 		<-p.stopped
@@ -59,7 +61,7 @@ func (p *meter) close() {
 }
 
 // draw ignores the bar's errors: a terminal that cannot show progress is no reason to stop the work.
-func (p *meter) draw(w io.Writer, label string) {
+func (p *progressBar) draw(w io.Writer, label string) {
 	defer close(p.stopped)
 	var bar *progressbar.ProgressBar
 	var barTotal int64

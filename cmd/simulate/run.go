@@ -44,7 +44,7 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkTimeline(paths); err != nil {
+	if err := checkOutput("--timeline", f.timeline, paths); err != nil {
 		return err
 	}
 	p, _, err := f.load(cmd, paths)
@@ -70,21 +70,10 @@ func (f *runFlags) run(cmd *cobra.Command, paths []string) error {
 	return printSummary(cmd.OutOrStdout(), p, trial)
 }
 
-func (f *runFlags) checkTimeline(paths []string) error {
-	switch f.timeline {
-	case "":
-		return nil
-	case "-":
-		return usagef("--timeline needs a file, since the result goes to standard output")
-	default:
-		return outfile.Check(f.timeline, paths)
-	}
-}
-
 // replay runs one policy, and shows its progress.
 func replay(cmd *cobra.Command, p baseline.Problem, policy baseline.Rival, observer simrun.Observer) (baseline.Trial, error) {
 	if policy == policies.Adaptive {
-		if err := checkPace(cmd, p); err != nil {
+		if err := checkSteps(cmd, p); err != nil {
 			return baseline.Trial{}, err
 		}
 	}

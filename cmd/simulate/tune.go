@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -82,7 +83,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 		opts.Config.Interval = 0
 	}
 	bar := newProgress(cmd, "tuning")
-	result, err := tune.Tune(bar.follow(cmd.Context()), t, opts)
+	result, err := tune.Tune(bar.attach(cmd.Context()), t, opts)
 	bar.close()
 	if err != nil {
 		return nameFlags(err)
@@ -97,6 +98,21 @@ func (f *tuneFlags) run(cmd *cobra.Command, paths []string) error {
 	return cmp.Or(err, writeIfAsked(f.page, paths, r.WriteHTML), writeIfAsked(f.chart, paths, r.WriteChart))
 }
 
+// parseCurrent reads a size, or a policy's name with any knobs that are not at their stock settings.
+func parseCurrent(text string) (baseline.Rival, error) {
+	if _, err := parseNumber(text); err == nil {
+		text = "fixed,size=" + text
+	}
+	rival, err := baseline.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w. Give a number of workers, or a rival policy such as hpa,utilization=0.6; 'simulate run --help' lists them", err)
+	}
+	if fixed, isFixed := rival.(*baseline.Fixed); isFixed && fixed.Size == 0 {
+		return nil, errors.New("give the fixed size, as in --current 64")
+	}
+	return rival, nil
+}
+
 // check refuses what it can before the long work begins.
 func (f *tuneFlags) check(cmd *cobra.Command, paths []string) error {
 	for _, name := range untunable {
@@ -107,18 +123,10 @@ func (f *tuneFlags) check(cmd *cobra.Command, paths []string) error {
 	if evidence.Kind(f.model.kind) == evidence.Gate && (f.model.spec.StartDelay > 0 || f.price > 0) {
 		return usagef("--for gate takes no --start-delay or --price: a gate, like wrapped ants or pond, neither starts nor retires workers that cost something")
 	}
-	if f.page == "-" || f.chart == "-" {
-		return usagef("--report and --chart need a file, since the result goes to standard output")
-	}
 	if f.page != "" && filepath.Clean(f.page) == filepath.Clean(f.chart) {
 		return usagef("--report and --chart name the same file")
 	}
-	for _, path := range []string{f.page, f.chart} {
-		if err := outfile.Check(path, paths); path != "" && err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(checkOutput("--report", f.page, paths), checkOutput("--chart", f.chart, paths))
 }
 
 func writeIfAsked(path string, inputs []string, write func(io.Writer) error) error {

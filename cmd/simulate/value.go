@@ -31,7 +31,8 @@ func (v *parsedValue[T]) Set(text string) (err error) {
 
 func (v *parsedValue[T]) String() string { return v.text }
 
-func (v *parsedValue[T]) Type() string { return "string" }
+// Type is not "string", whose default pflag would put in quotes.
+func (v *parsedValue[T]) Type() string { return "value" }
 
 // maxCount is far past any real number of workers or tasks, and keeps sums clear of overflow.
 const maxCount = 1 << 30
@@ -49,13 +50,8 @@ func bounded[T cmp.Ordered](target *T, parse func(string) (T, error), least, mos
 	if *target != *new(T) {
 		v.text = fmt.Sprint(*target)
 	}
-	return unquoted{v}
+	return v
 }
-
-// An unquoted value is not a string to pflag, which would put its default in quotes.
-type unquoted struct{ pflag.Value }
-
-func (unquoted) Type() string { return "value" }
 
 func countValue(target *int, least, most int) pflag.Value {
 	return bounded(target, strconv.Atoi, least, most, fmt.Sprintf("a whole number from %d to %d", least, most))

@@ -1,32 +1,18 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/spf13/pflag"
 
 	"github.com/tidepool/tidepool/internal/evidence"
 	"github.com/tidepool/tidepool/internal/format"
 	"github.com/tidepool/tidepool/internal/policies"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
-
-// parseCurrent reads a size, or a policy's name with any knobs that are not at their stock settings.
-func parseCurrent(text string) (baseline.Rival, error) {
-	if _, err := parseNumber(text); err == nil {
-		text = "fixed,size=" + text
-	}
-	rival, err := baseline.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%w. Give a number of workers, or a rival policy such as hpa,utilization=0.6; 'simulate run --help' lists them", err)
-	}
-	if fixed, isFixed := rival.(*baseline.Fixed); isFixed && fixed.Size == 0 {
-		return nil, errors.New("give the fixed size, as in --current 64")
-	}
-	return rival, nil
-}
 
 // runArgs returns the flags with which "simulate run" gives a setting's figures again, on the same traces.
 func (f *tuneFlags) runArgs(found *evidence.Evidence, s evidence.Setting) []string {
@@ -69,4 +55,24 @@ func commandLine(command string, paths, flags []string) string {
 		words[i] = word
 	}
 	return strings.Join(words, " ")
+}
+
+// changedArgs returns the flags of set that were given, as arguments that give them again.
+func changedArgs(set *pflag.FlagSet) []string {
+	var args []string
+	set.VisitAll(func(f *pflag.Flag) {
+		if !f.Changed {
+			return
+		}
+		if list, ok := f.Value.(pflag.SliceValue); ok {
+			for _, value := range list.GetSlice() {
+				args = append(args, "--"+f.Name, value)
+			}
+		} else if f.NoOptDefVal != "" {
+			args = append(args, "--"+f.Name+"="+f.Value.String())
+		} else {
+			args = append(args, "--"+f.Name, f.Value.String())
+		}
+	})
+	return args
 }

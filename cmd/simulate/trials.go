@@ -3,11 +3,12 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/format"
+	"github.com/tidepool/tidepool/internal/policies"
+	"github.com/tidepool/tidepool/internal/ranking"
 	"github.com/tidepool/tidepool/sim/baseline"
 )
 
@@ -68,20 +69,62 @@ func printSummary(w io.Writer, p baseline.Problem, t baseline.Trial) error {
 	return facts.print(w)
 }
 
-func describeGoal(cfg controller.Config) string {
-	return fmt.Sprintf("%.8g%% of tasks start within %v", 100*cfg.TargetShare, cfg.TargetWait)
+// A column of a table of trials.
+type column struct {
+	heading string
+	numeric bool
+	cell    func(baseline.Trial) string
 }
 
-func formatShare(share float64) string { return format.Share(share, 2) }
+var (
+	policyColumn = column{"policy", false, func(t baseline.Trial) string { return t.Rival.Name() }}
+	goalColumn   = column{"goal", false, verdict}
+	withinColumn = column{"within target", true, func(t baseline.Trial) string { return formatShare(t.Result.WithinTarget) }}
+	p99Column    = column{"p99 wait", true, func(t baseline.Trial) string { return formatTime(t.Result.WaitP99) }}
+	costColumn   = column{"worker-seconds", true, func(t baseline.Trial) string { return format.Amount(t.Result.WorkerSeconds) }}
+	wasteColumn  = column{"waste", true, func(t baseline.Trial) string { return fmt.Sprintf("%.3f", t.Result.Waste()) }}
+	startsColumn = column{"starts", true, func(t baseline.Trial) string { return format.Grouped("%d", t.Result.WorkerStarts) }}
+	lossColumn   = column{"rejected", true, func(t baseline.Trial) string { return format.Grouped("%d", t.Result.Rejected) }}
+	workColumn   = column{"successes/s", true, func(t baseline.Trial) string { return format.Amount(t.Result.Goodput) }}
+	knobsColumn  = column{"setting", false, describeKnobs}
+)
 
-// formatTime keeps three digits, or whole seconds.
-func formatTime[T ~int64](length T) string {
-	d, unit := time.Duration(length), time.Nanosecond
-	for unit < time.Second && d >= 1000*unit {
-		unit *= 10
+// longestKnob is the most of a knob's value that a table shows. JSON has all of it.
+const longestKnob = 30
+
+func describeKnobs(t baseline.Trial) string {
+	args := policies.Flags(t.Rival)
+	for i, arg := range args {
+		if len(arg) > longestKnob {
+			args[i] = arg[:longestKnob] + "…"
+		}
 	}
-	if d >= time.Minute {
-		unit = time.Second
+	return strings.Join(args, " ")
+}
+
+func verdict(t baseline.Trial) string {
+	if t.Met {
+		return "met"
 	}
-	return d.Round(unit).String()
+	return "MISSED"
+}
+
+// trialTable shows successes too wherever a policy can lose some.
+func trialTable(p baseline.Problem, trials []baseline.Trial) string {
+	columns := []column{policyColumn, goalColumn, withinColumn, p99Column, costColumn, wasteColumn, startsColumn, lossColumn}
+	if ranking.Contended(p.Model) || slices.ContainsFunc(trials, func(t baseline.Trial) bool { return t.Result.Failed > 0 }) {
+		columns = append(columns, workColumn)
+	}
+	return table(trials, append(columns, knobsColumn)...)
+}
+
+func table(trials []baseline.Trial, columns ...column) string {
+	rows := make([][]string, 1+len(trials))
+	for _, c := range columns {
+		rows[0] = append(rows[0], c.heading)
+		for i, t := range trials {
+			rows[1+i] = append(rows[1+i], c.cell(t))
+		}
+	}
+	return format.Table(rows, func(i int) bool { return columns[i].numeric })
 }
