@@ -129,6 +129,8 @@ type Setting struct {
 	Rival baseline.Rival
 	// Config is Tidepool's, or the bounds of the rival.
 	Config controller.Config
+	// IsCurrent marks how the pool is sized today.
+	IsCurrent bool
 }
 
 // Policy returns the setting in the form that [sim.Run] takes.

@@ -16,13 +16,13 @@ func (r Report) Verdict() string {
 	res := r.Found
 	switch best := res.Recommended; r.Found.Verdict {
 	case evidence.UseTidepool:
-		return fmt.Sprintf("Use Tidepool: %s, %s%s.", r.outcome(best), r.gain(), r.proviso())
+		return fmt.Sprintf("Use Tidepool: %s, %s%s.", r.outcome(best), r.gain(), r.caveat())
 	case evidence.NothingToSave:
 		limit := "Any limit of %d or more meets"
 		if ranking.Contended(res.Model) {
 			limit = "Tasks slow each other, and a limit of %d meets"
 		}
-		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.proviso())
+		return fmt.Sprintf("Resizing saves nothing here, since idle goroutines cost next to nothing. "+limit+" the goal%s.", res.FixedSize, r.caveat())
 	case evidence.HiddenQueue:
 		return fmt.Sprintf("The recorded durations hide a queue: only about %s ran at once, while up to %s were in flight.",
 			plural(res.Queue.Served, "task"), count(res.Queue.InFlight))
@@ -31,7 +31,7 @@ func (r Report) Verdict() string {
 		if res.Current != nil {
 			verdict += ", " + r.gain()
 		}
-		return verdict + r.proviso() + "."
+		return verdict + r.caveat() + "."
 	case evidence.KeepCurrent:
 		return fmt.Sprintf("Keep what you have: %s, and no change would clearly save %s or more.", r.outcome(best), percent(evidence.WorthChanging))
 	case evidence.Unreachable:
@@ -41,8 +41,8 @@ func (r Report) Verdict() string {
 	}
 }
 
-// proviso ends a verdict that runs far more tasks at once than a recording ever did.
-func (r Report) proviso() string {
+// caveat ends a verdict that runs far more tasks at once than a recording ever did.
+func (r Report) caveat() string {
 	res := r.Found
 	if res.Recording == nil || res.FixedSize <= evidence.FarBeyond*res.Recording.Peak {
 		return ""

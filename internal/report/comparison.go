@@ -55,7 +55,7 @@ func (r Report) row(s *evidence.Score, cells ...string) row {
 	res := r.Found
 	name, knobs := r.describe(s.Setting)
 	switch {
-	case res.Current != nil && s.Rival == res.Current.Rival:
+	case s.IsCurrent:
 		name, knobs = "Current", name+", "+knobs
 	case name == "fixed":
 		name = "Best fixed"

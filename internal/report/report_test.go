@@ -188,3 +188,15 @@ func TestOneLongLastTaskDoesNotCountAgainstAFixedSize(t *testing.T) {
 	require.Len(t, r.Warnings(), 1)
 	assert.Contains(t, r.Warnings()[0], "after the last one arrives")
 }
+
+// ownRival is of a type that == panics on.
+type ownRival func(controller.Config) sim.Policy
+
+func (ownRival) Name() string                              { return "own" }
+func (r ownRival) Policy(cfg controller.Config) sim.Policy { return r(cfg) }
+
+func TestTheCurrentSettingMayBeOfAnyType(t *testing.T) {
+	current := ownRival(func(controller.Config) sim.Policy { return sim.Fixed(20) })
+	text, _ := render(t, tuned(t, tracetest.Metronome(), 0, current))
+	assert.Contains(t, text, "Current 100%")
+}

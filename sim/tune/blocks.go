@@ -19,10 +19,10 @@ const (
 	resamples    = 1000
 )
 
-// A split cuts the scored tasks into blocks of consecutive ones, and deals the blocks into two halves.
+// A split cuts the scored tasks into blocks of consecutive ones, and shares the blocks between two halves.
 //
 // Cutting the trace in the middle would choose settings on the morning and score them on the
-// evening. Dealing single tasks would put every burst in both halves.
+// evening. Sharing out single tasks would put every burst in both halves.
 type split struct {
 	// first is each block's first task; the last block takes what is left over. A stretch with a long silence
 	// counts as several blocks, which share its cost, or one half would never see what silence costs.

@@ -52,7 +52,7 @@ func (t *tuner) checkWaits(ctx context.Context, tr *trace.Trace) error {
 	}
 	setting := t.fixed(recording.Peak)
 	if t.current != nil {
-		setting.Rival = t.current
+		setting = *t.current
 	}
 	unscaled := &trace.Trace{Tasks: overlap.Unscaled(tr), Source: source.Source{Recorded: tr.Source.Recorded}}
 	r := replay{overlap.Solo(unscaled, t.model.Downstream.Alpha, t.model.Downstream.Beta), t.model}

@@ -3,11 +3,14 @@ package tune
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 	"sort"
 	"time"
 
+	"github.com/tidepool/tidepool/controller"
 	"github.com/tidepool/tidepool/internal/evidence"
+	"github.com/tidepool/tidepool/internal/scaling"
 	"github.com/tidepool/tidepool/internal/simrun"
 	"github.com/tidepool/tidepool/internal/source"
 	"github.com/tidepool/tidepool/sim"
@@ -20,7 +23,7 @@ type replay struct {
 	model sim.Model
 }
 
-func (r replay) watch(ctx context.Context, policy sim.Policy, observer simrun.Observer) (sim.Result, error) {
+func (r replay) run(ctx context.Context, policy sim.Policy, observer simrun.Observer) (sim.Result, error) {
 	return sim.Run(simrun.WithObserver(ctx, observer), r.tasks, policy, r.model)
 }
 
@@ -62,7 +65,7 @@ func shareCosts(t evidence.Tallies, s split, total float64) {
 	}
 }
 
-// score runs a setting and tallies each block of s. A block's cost runs from the
+// score runs a setting and counts the tasks and the cost of each block of s. A block's cost runs from the
 // start of its first task to the start of the next block's.
 func (r replay) score(ctx context.Context, setting evidence.Setting, share float64, s split) (*evidence.Score, error) {
 	score := &evidence.Score{Setting: setting, Blocks: make(evidence.Tallies, len(s.first))}
@@ -83,7 +86,7 @@ func (r replay) score(ctx context.Context, setting evidence.Setting, share float
 			}
 		}
 	}
-	result, err := r.watch(ctx, setting.Policy(), simrun.Observer{Wait: onWait, Snapshot: func(s simrun.Snapshot) { spentByEnd = s.WorkerSeconds }})
+	result, err := r.run(ctx, setting.Policy(), simrun.Observer{Wait: onWait, Snapshot: func(s simrun.Snapshot) { spentByEnd = s.WorkerSeconds }})
 	if err != nil {
 		return nil, err
 	}
@@ -96,4 +99,56 @@ func (r replay) score(ctx context.Context, setting evidence.Setting, share float
 		score.Whole = bootstrap(s.all(), r.model.Seed, score.Blocks.Within)
 	}
 	return score, nil
+}
+
+const (
+	// affordableSteps is how many of the controller's steps a replay can afford, if it has fewer tasks than that.
+	affordableSteps = 400_000
+	// silenceSteps is about what a silence costs, however long: the simulator skips through it.
+	silenceSteps = 500
+	// safeInterval is short enough for any pool. So is the length of its mean task.
+	safeInterval = time.Second
+)
+
+// suitableInterval lengthens the default for a long, sparse trace. There nearly
+// every sample would be empty, and stepping through them would take minutes.
+func (r replay) suitableInterval() time.Duration {
+	if r.model.Slots > 0 {
+		return scaling.DefaultInterval
+	}
+	interval, longest := controller.Config{}.WithDefaults().Interval, max(safeInterval, r.meanDuration())
+	for r.steps(interval) > max(affordableSteps, len(r.tasks)) && roundDuration(interval+1) <= longest {
+		interval = roundDuration(interval + 1)
+	}
+	return interval
+}
+
+func (r replay) steps(interval time.Duration) int {
+	var active, last time.Duration
+	for _, task := range r.tasks {
+		active, last = active+min(task.Arrival-last, silenceSteps*interval), task.Arrival
+	}
+	return int(active / interval)
+}
+
+// roundDuration rounds up to a length that people use: 1, 2 or 5 times a power of ten of some unit.
+func roundDuration(d time.Duration) time.Duration {
+	unit := time.Microsecond
+	for _, larger := range []time.Duration{time.Minute, time.Hour} {
+		if d > larger*5/6 {
+			unit = larger
+		}
+	}
+	return unit * time.Duration(roundUp(float64(d)/float64(unit), 1, 2, 5))
+}
+
+// roundUp returns the least whole number, no less than x, that is a power of ten times one of the steps.
+func roundUp(x float64, steps ...float64) int {
+	for power := 1.0; ; power *= 10 {
+		for _, step := range steps {
+			if n := math.Round(step * power); n >= x {
+				return int(n)
+			}
+		}
+	}
 }

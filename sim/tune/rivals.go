@@ -70,13 +70,7 @@ func bestFixedSize(ctx context.Context, p baseline.Problem) (size int, meets boo
 var rivalNames = []string{"keep-alive", "knative", "hpa"}
 
 func (t *tuner) tuneRivals(ctx context.Context) error {
-	rivals := make([]baseline.Rival, len(rivalNames))
-	for i, name := range rivalNames {
-		var err error
-		if rivals[i], err = baseline.Parse(name); err != nil {
-			return err
-		}
-	}
+	rivals := slices.DeleteFunc(baseline.Catalogue(), func(r baseline.Rival) bool { return !slices.Contains(rivalNames, r.Name()) })
 	trials, err := t.problem().Tune(progress.With(ctx, t.progress.tunedRivals), rivals...)
 	if err != nil {
 		return err
@@ -91,7 +85,7 @@ func (t *tuner) tuneRivals(ctx context.Context) error {
 
 func (t *tuner) scoreCurrent(ctx context.Context) (err error) {
 	if t.current != nil {
-		t.found.Current, err = t.score(ctx, evidence.Setting{Rival: t.current, Config: t.goal})
+		t.found.Current, err = t.score(ctx, *t.current)
 	}
 	return err
 }

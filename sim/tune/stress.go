@@ -28,7 +28,7 @@ const (
 func (t *tuner) stress(ctx context.Context) error {
 	settings := []evidence.Setting{t.found.Adaptive.Best.Setting, t.fixed(t.found.FixedSize)}
 	if t.current != nil {
-		settings = append(settings, evidence.Setting{Rival: t.current, Config: t.goal})
+		settings = append(settings, *t.current)
 	}
 	t.found.Stresses = []evidence.Stress{
 		{Trouble: evidence.Traffic},
@@ -54,6 +54,7 @@ func (t *tuner) stress(ctx context.Context) error {
 	return group.Wait()
 }
 
+// under returns the replay with one thing made worse.
 func (r replay) under(s *evidence.Stress) (_ replay, err error) {
 	downstream := &r.model.Downstream
 	switch s.Trouble {

@@ -46,7 +46,7 @@ func (t *tuner) follow(ctx context.Context, line *evidence.Timeline, observer si
 			observer.Wait(w)
 		}
 	}
-	_, err := t.watch(ctx, t.found.Adaptive.Best.Policy(), own)
+	_, err := t.replay.run(ctx, t.found.Adaptive.Best.Policy(), own)
 	for slot, lengths := range waits {
 		slices.Sort(lengths)
 		slot.LongestWait = lengths[len(lengths)-1]

@@ -69,11 +69,10 @@ type tuner struct {
 	replay
 	goal       controller.Config // with defaults, and with the bound of the search as Max
 	suggestMax bool
-	trusts     bool          // the durations
-	step       time.Duration // of the counts that the tasks were drawn from, if they were
-	current    baseline.Rival
+	step       time.Duration     // of the counts that the tasks were drawn from, if they were
+	current    *evidence.Setting // nil if none was given
 	split      split
-	progress   tally
+	progress   runCount
 	found      evidence.Evidence
 }
 
@@ -84,7 +83,7 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 		return nil, err
 	}
 	t.progress.report = progress.From(ctx)
-	if t.found.Verdict, err = t.run(ctx, tr); err != nil {
+	if t.found.Verdict, err = t.run(ctx, tr, opts.TrustDurations); err != nil {
 		return nil, err
 	}
 	r := &Result{Verdict: string(t.found.Verdict), FixedSize: t.found.FixedSize, Evidence: new(t.found)}
@@ -94,9 +93,9 @@ func Tune(ctx context.Context, tr *trace.Trace, opts Options) (*Result, error) {
 	return r, nil
 }
 
-func (t *tuner) run(ctx context.Context, tr *trace.Trace) (evidence.Verdict, error) {
+func (t *tuner) run(ctx context.Context, tr *trace.Trace, trustDurations bool) (evidence.Verdict, error) {
 	t.found.Because = t.whyTooLittle()
-	if !t.trusts && !ranking.Contended(t.model) { // a contended model says itself how tasks slow each other
+	if !trustDurations && !ranking.Contended(t.model) { // a contended model says itself how tasks slow each other
 		t.takeOutQueue(tr)
 	}
 	if t.found.Queue == nil {
@@ -144,9 +143,7 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 		replay:     replay{tr.Tasks, opts.Model},
 		goal:       opts.Config.WithDefaults(),
 		suggestMax: opts.Config.Max == 0,
-		trusts:     opts.TrustDurations,
 		step:       tr.Source.Step,
-		current:    opts.Current,
 	}
 	t.goal.Max = cmp.Or(t.goal.Max, max(largestMax, t.goal.Min))
 	t.model.TargetWait, t.model.Start = t.goal.TargetWait, cmp.Or(t.model.Start, tr.Start)
@@ -163,6 +160,9 @@ func newTuner(tr *trace.Trace, opts Options) (*tuner, error) {
 	kind, err := kindOf(opts)
 	if err != nil {
 		return nil, err
+	}
+	if opts.Current != nil {
+		t.current = &evidence.Setting{Rival: opts.Current, Config: t.goal, IsCurrent: true}
 	}
 	t.model.Database = kind == evidence.Database
 	t.split = t.splitOf(t.replay)
@@ -229,22 +229,22 @@ const (
 	rivalRuns = 36 // their many short runs take about as long as this many of ours
 )
 
-// A tally adds up the work of this package and that of tuning the rivals.
-type tally struct {
+// A runCount adds up the work of this package and that of tuning the rivals.
+type runCount struct {
 	report      progress.Func
 	own, rivals atomic.Int64
 }
 
-func (p *tally) ran() {
+func (p *runCount) ran() {
 	p.own.Add(1)
-	p.tell()
+	p.update()
 }
 
-func (p *tally) tunedRivals(done, total int64) {
+func (p *runCount) tunedRivals(done, total int64) {
 	p.rivals.Store(rivalRuns * done / total)
-	p.tell()
+	p.update()
 }
 
-func (p *tally) tell() {
+func (p *runCount) update() {
 	p.report(min(p.own.Load(), ownRuns-1)+p.rivals.Load(), ownRuns+rivalRuns)
 }
