@@ -34,3 +34,20 @@ func Example() {
 	// 50 workers waste 2.3 seconds for each second of work
 	// Tidepool wastes less than half of that: true
 }
+
+// This policy starts a worker when a task would wait, up to 100, and each minute retires those that are idle.
+func ExamplePolicy() {
+	policy := func(p *sim.Pool) error {
+		p.Prestart(1)
+		p.OnQueued = func() { p.Grow(min(100, p.State().Demand())) }
+		p.Every(time.Minute, func() { p.Shrink(1) })
+		return nil
+	}
+	tasks := []trace.Task{{Duration: time.Minute}, {Arrival: time.Second, Duration: time.Second}}
+	result, err := sim.Run(context.Background(), tasks, policy, sim.Model{StartDelay: 2 * time.Second})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.PeakWorkers, "workers, and a longest wait of", result.WaitMax)
+	// Output: 2 workers, and a longest wait of 2s
+}

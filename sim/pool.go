@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -122,6 +123,10 @@ func (p *Pool) ready() int { return p.busy + p.idle.Len() }
 // Every calls tick at each multiple of interval on the replica's clock. In a
 // long silence it skips ticks, so a policy should go by [Pool.Now], not by counting them.
 func (p *Pool) Every(interval time.Duration, tick func()) {
+	if interval <= 0 {
+		p.engine.err = fmt.Errorf("the policy ticks every %v; the interval must be above 0", interval)
+		return
+	}
 	t := ticker{every: interval, at: p.Now() + interval - (p.Now()+p.skew)%interval}
 	var fire func()
 	fire = func() {

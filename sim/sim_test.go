@@ -70,6 +70,7 @@ func TestRefusesWhatItCannotRun(t *testing.T) {
 		"Replicas is 1001":         {sim.Fixed(1), sim.Model{Replicas: 1001}},
 		"more than 2 million":      {policy: sim.Fixed(math.MaxInt)},
 		"the most that are simula": {policy: scripted(1, func(p *sim.Pool) { p.Grow(1e9) })},
+		"ticks every 0s":           {policy: scripted(1, func(p *sim.Pool) { p.Every(0, func() {}) })},
 		"not end within 100 years": {policy: scripted(0, func(p *sim.Pool) { p.Every(time.Millisecond, func() {}) })},
 	} {
 		_, err := sim.Run(t.Context(), tasksOf(0, 1), c.policy, c.model)
