@@ -14,16 +14,12 @@ const clearSlowdown = 3
 // counts: in an outage tasks fail at once, and nothing later could match their speed.
 func (o *open) remember(r result, succeeded float64) {
 	r.tasks -= math.Sqrt(r.tasks)
-	if merit := succeeded * succeeded * r.rate() / r.length(); r.tasks > 0 && r.refusals == 0 && merit > o.merit {
+	if merit := succeeded * succeeded * r.merit(); r.refusals == 0 && merit > o.merit {
 		o.best, o.merit = r, merit
 	}
 }
 
-func (o *open) replace(r result) {
-	if o.best, o.merit = r, 0; r.tasks > 0 {
-		o.merit = r.rate() / r.length()
-	}
-}
+func (o *open) replace(r result) { o.best, o.merit = r, r.merit() }
 
 // answerCollapse tries a lower limit at once if more tasks run than at the best of
 // times, each is far slower, and either the pool is full or most of their work is wasted.

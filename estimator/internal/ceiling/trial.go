@@ -89,6 +89,14 @@ func (w work) rate() float64   { return w.tasks / w.seconds }
 func (w work) busy() float64   { return w.busySeconds / w.seconds }
 func (w work) length() float64 { return w.busySeconds / max(1, w.tasks) }
 
+// merit is high when much gets done, and each task is quick.
+func (w work) merit() float64 {
+	if w.tasks <= 0 {
+		return 0
+	}
+	return w.rate() / w.length()
+}
+
 func (w work) scaled(by float64) work { return work{by * w.tasks, by * w.seconds, by * w.busySeconds} }
 
 func (w work) plus(other work) work {
