@@ -117,6 +117,7 @@ func (l *listeners) wait() {
 }
 
 func (l *listeners) warn(message string, store Store, err error) {
+	defer ignoreLoggersPanic()
 	cfg := l.config()
 	logger := cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name)
 	if path, ok := store.(file); ok {
@@ -125,7 +126,11 @@ func (l *listeners) warn(message string, store Store, err error) {
 	logger.Warn(message, "error", err)
 }
 
+// ignoreLoggersPanic is for defer. There is nowhere to report such a panic.
+func ignoreLoggersPanic() { _ = recover() }
+
 func (l *listeners) announce(d Decision) {
+	defer ignoreLoggersPanic()
 	l.mu.Lock()
 	newFailure := d.Err != nil && !l.failing
 	l.failing = d.Err != nil

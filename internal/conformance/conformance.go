@@ -69,6 +69,7 @@ func Run(t *testing.T, create New) {
 		"outlives an OnDecision that blocks":    onDecisionBlocks,
 		"outlives an OnDecision that fails":     onDecisionFails,
 		"outlives an IsOverload that panics":    isOverloadPanics,
+		"outlives a logger that panics":         loggerPanics,
 		"lets no tentative limit cost a turn":   tentative,
 		"keeps its word whatever happens":       whateverHappens,
 		"serves a fixed set of callers in time": closedLoop(0, 450*ms),
@@ -419,6 +420,26 @@ func onDecisionFails(t trial) {
 	require.NoError(t, s.Close(t.Context()))
 	assert.Greater(t, calls.Load(), int64(2))
 	assert.Contains(t, log.String(), "panic=boom")
+}
+
+// panickingWriter stands for a broken logger.
+type panickingWriter struct{ calls *atomic.Int64 }
+
+func (w panickingWriter) Write([]byte) (int, error) {
+	w.calls.Add(1)
+	panic("boom")
+}
+
+func loggerPanics(t trial) {
+	log := panickingWriter{new(atomic.Int64)}
+	s := t.subject(controller.Config{
+		Max: 8, NoCeiling: true, Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		IsOverload: func(error) bool { panic("boom") },
+	})
+	require.ErrorIs(t, s.Do(t.Context(), returning(io.ErrClosedPipe)), io.ErrClosedPipe)
+	s.growing(t)
+	assert.Greater(t, s.Stats().Suggested, 4)
+	assert.Positive(t, log.calls.Load())
 }
 
 func isOverloadPanics(t trial) {

@@ -102,6 +102,7 @@ func (m *Monitor) admitLocked(now time.Time, l *line) bool {
 }
 
 func (m *Monitor) write(l line) {
+	defer func() { _ = recover() }() // there is nowhere to report a logger's own panic
 	cfg := m.config()
 	logger := cmp.Or(cfg.Logger, slog.Default()).With("pool", cfg.Name)
 	if cfg.Name == "" {
