@@ -57,20 +57,28 @@ func spell(n uint64, fn func()) {
 
 // Find returns the index of one of the marks that this goroutine is inside, or -1.
 // It takes about a microsecond.
-func Find(marks ...*Mark) int { return slices.IndexFunc(marks, here(make(Frames, 64)).Has) }
+func Find(marks ...*Mark) (i int) {
+	search(func(f Frames) bool {
+		i = slices.IndexFunc(marks, f.Has)
+		return i >= 0
+	})
+	return i
+}
 
 // Frames are a goroutine's stack at one moment.
 type Frames []uintptr
 
 // Here returns those of the calling goroutine.
-func Here() Frames { return here(make(Frames, 64)) }
+func Here() Frames { return search(func(Frames) bool { return false }) }
 
-func here(frames Frames) Frames {
-	for {
-		if depth := runtime.Callers(2, frames); depth < len(frames) {
-			return frames[:depth]
+// search passes more and more of the innermost frames to enough, until it agrees
+// or there are no more. So deep recursion does not pay for its depth at each level.
+func search(enough func(Frames) bool) Frames {
+	for size := 24; ; size *= 4 {
+		frames := make(Frames, size)
+		if frames = frames[:runtime.Callers(3, frames)]; enough(frames) || len(frames) < size {
+			return frames
 		}
-		frames = make(Frames, 4*len(frames))
 	}
 }
 
