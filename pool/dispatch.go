@@ -115,7 +115,7 @@ func (p *Pool) refillLocked(e core.Entry) bool {
 // RecallLocked takes each task from the ring once, and puts the others back in their order. It
 // waits only for those who are in the middle of a push or a pop, and they need no lock to finish.
 func (d *driver) RecallLocked(w *core.Watch) {
-	if w != nil && w.Owner.(*groupOwner).pending.Load() == 0 {
+	if w != nil && w.Owner.(*jobs).pending.Load() == 0 {
 		return
 	}
 	d.ring.tail.setLatch(true)

@@ -7,13 +7,14 @@ import (
 	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/core"
+	"github.com/tidepool/tidepool/internal/stack"
 )
 
 // A Flow is a source of values and the stages that they pass through, in order.
 // Nothing runs until [Flow.Each].
 type Flow[T any] struct {
-	// run calls emit with each value, one call at a time, and starts its goroutines in g.
-	run   func(g *Group, emit func(T) error) error
+	// run calls emit with each value, one call at a time, and counts its goroutines among r's jobs.
+	run   func(r *flowRun, emit func(T) error) error
 	pools []*Pool // of its stages
 }
 
@@ -24,20 +25,20 @@ func Source[T any](produce func(ctx context.Context, emit func(T) error) error) 
 	if produce == nil {
 		return Flow[T]{}
 	}
-	return Flow[T]{run: func(g *Group, emit func(T) error) error {
-		turns, returned := turns{next: make(chan struct{})}, false
+	return Flow[T]{run: func(r *flowRun, emit func(T) error) error {
+		turns, returned := turns{run: r, next: make(chan struct{}, 1)}, false
 		defer turns.take(func() { returned = true })
-		err := produce(g.ctx, func(value T) error {
+		err := produce(r.ctx, func(value T) error {
 			err := errLateValue
 			turns.take(func() {
 				if !returned {
-					err = pass(g, value, emit)
+					err = pass(r, value, emit)
 				}
 			})
 			return err
 		})
 		if err != nil {
-			g.fail(err) // at once, since a call of emit may still be blocked
+			r.fail(err) // at once, since a call of emit may still be blocked
 		}
 		return err
 	}}
@@ -47,13 +48,14 @@ var errLateValue = errors.New("tidepool: a source emitted a value after it had r
 
 // turns are a lock that may be held for too long to be a mutex. One caller alone does not pay for the channel.
 type turns struct {
+	run     *flowRun
 	callers atomic.Int64
 	next    chan struct{}
 }
 
 func (t *turns) take(fn func()) {
 	if t.callers.Add(1) > 1 {
-		<-t.next
+		t.run.await(context.Background(), t.next)
 	}
 	defer func() {
 		if t.callers.Add(-1) > 0 {
@@ -73,13 +75,10 @@ func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out,
 	if in.run == nil || p == nil || fn == nil {
 		return Flow[Out]{}
 	}
-	return Flow[Out]{pools: append(slices.Clip(in.pools), p), run: func(g *Group, emit func(Out) error) error {
-		s := &stage[In, Out]{group: g, pool: p, watch: &g.watch, whenFull: acceptAnyway, fn: fn, roomMade: make(chan struct{}, 1)}
-		if p != g.pool {
-			s.watch, s.whenFull = &core.Watch{Ctx: g.ctx, Owner: g.watch.Owner}, Wait
-		}
+	return Flow[Out]{pools: append(slices.Clip(in.pools), p), run: func(r *flowRun, emit func(Out) error) error {
+		s := &stage[In, Out]{run: r, pool: p, watch: &r.watches[slices.Index(r.pools, p)], fn: fn, roomMade: make(chan struct{}, 1)}
 		first := &item[In, Out]{stage: s}
-		g.pending.Add(1)
+		r.pending.Add(1)
 		go s.feed(in, first)
 		return s.drain(first, emit)
 	}}
@@ -89,34 +88,71 @@ func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out,
 // the stages finish one after another. The first error anywhere, or the end of
 // ctx, cancels them all. Either way Each returns when nothing of the flow is
 // running, and leaves the pools open.
-func (f Flow[T]) Each(ctx context.Context, consume func(T) error) (err error) {
+func (f Flow[T]) Each(ctx context.Context, consume func(T) error) error {
 	if f.run == nil || consume == nil {
 		return errors.New("tidepool: the flow has a nil source, pool or function")
 	}
-	g := newGroup(ctx, nil)
-	// The task that runs the flow may hold the only slot, so it must be able to run the jobs of all stages on its pool.
-	if i := slices.IndexFunc(f.pools, func(p *Pool) bool { return p.core.Inside() }); i >= 0 {
-		g.pool = f.pools[i]
+	if callingPool(f.pools) < 0 {
+		return f.each(ctx, consume)
+	}
+	// The source has a goroutine of its own, and may wait for the pool too.
+	return Nest(ctx, func(ctx context.Context) error { return f.each(ctx, consume) })
+}
+
+func (f Flow[T]) each(ctx context.Context, consume func(T) error) (err error) {
+	r := &flowRun{pools: f.pools, watches: make([]core.Watch, len(f.pools))}
+	r.init(ctx)
+	for i, p := range f.pools {
+		p.core.WatchGroup(r.ctx, &r.watches[i], &r.jobs)
 	}
 	defer func() {
-		g.cancel(nil) // in case consume panicked
-		err = g.Wait()
+		r.cancel(nil) // in case consume panicked
+		if idle := r.whenIdle(); idle != nil {
+			<-idle
+		}
+		err = r.err
 	}()
-	if err := f.run(g, consume); err != nil {
-		g.fail(err)
+	if err := f.run(r, consume); err != nil {
+		r.fail(err)
 	}
 	return nil
 }
 
+// A flowRun is one call of [Flow.Each].
+type flowRun struct {
+	jobs
+	pools   []*Pool
+	watches []core.Watch // the stages of one pool share the first of its watches
+}
+
+// callingPool returns the index of a pool whose task the caller is, or -1.
+func callingPool(pools []*Pool) int {
+	marks := make([]*stack.Mark, len(pools))
+	for i, p := range pools {
+		marks[i] = p.core.Mark
+	}
+	return stack.Find(marks...)
+}
+
+// await is [core.Await] for one who emits. If that is a task, it may hold
+// the slot that the flow needs, so it runs the flow's jobs on its pool meanwhile.
+func (r *flowRun) await(ctx context.Context, done <-chan struct{}) {
+	if i := callingPool(r.pools); i >= 0 {
+		r.pools[i].core.AwaitGroup(ctx, done, &r.watches[i])
+	} else {
+		core.Await(ctx, done)
+	}
+}
+
 // pass emits value, unless the flow has failed. If it does not get through, the
 // flow fails, even if the caller should hide the error.
-func pass[T any](g *Group, value T, emit func(T) error) error {
-	err := g.ctx.Err()
+func pass[T any](r *flowRun, value T, emit func(T) error) error {
+	err := r.ctx.Err()
 	if err == nil {
 		err = emit(value)
 	}
 	if err != nil {
-		g.fail(err)
+		r.fail(err)
 	}
 	return err
 }
@@ -124,10 +160,9 @@ func pass[T any](g *Group, value T, emit func(T) error) error {
 // A stage is one run of a [Stage]. One goroutine feeds it and another drains it.
 // They share a list of items, whose last is still empty, and need no lock.
 type stage[In, Out any] struct {
-	group    *Group // the whole flow's
+	run      *flowRun
 	pool     *Pool
 	watch    *core.Watch
-	whenFull FullPolicy
 	fn       func(context.Context, In) (Out, error)
 	roomMade chan struct{}
 	_        cacheLine
@@ -154,16 +189,16 @@ func (i *item[In, Out]) Run(ctx context.Context) (err error) {
 
 // feed makes a job of each value of in, from the given item on. If in fails or panics, so does the flow.
 func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
-	g, err, returned := s.group, error(nil), false
+	r, err, returned := s.run, error(nil), false
 	defer func() {
 		if !returned {
 			err = core.Recovered(recover())
 		}
-		g.taskEnded(err)
+		r.Ended(err)
 		last.done.set() // after the flow has failed, so that a failure is not taken for the end
 	}()
 	var fed, most int64
-	err = in.run(g, func(value In) error {
+	err = in.run(r, func(value In) error {
 		if fed >= most {
 			most = s.awaitRoom(fed)
 		}
@@ -171,11 +206,11 @@ func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
 		last = &item[In, Out]{stage: s}
 		i.in, i.next = value, last
 		fed++
-		g.pending.Add(1)
-		if err := s.pool.submitToGroup(s.watch, i, s.whenFull); err != nil {
-			g.taskEnded(err)
+		r.pending.Add(1)
+		if err := s.pool.submitToGroup(s.watch, i, Wait); err != nil {
+			r.Ended(err)
 		}
-		return g.ctx.Err()
+		return r.ctx.Err()
 	})
 	returned = true
 }
@@ -183,14 +218,11 @@ func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
 // awaitRoom returns how many values may have been fed in all, once that is more than fed or the flow has failed.
 func (s *stage[In, Out]) awaitRoom(fed int64) (most int64) {
 	size := s.size()
-	for s.emitted.Load()+size <= fed && s.group.ctx.Err() == nil {
+	for s.emitted.Load()+size <= fed && s.run.ctx.Err() == nil {
 		if !s.feederWaits.Swap(true) {
 			continue // the drainer may have made room before it could see the flag
 		}
-		select {
-		case <-s.roomMade:
-		case <-s.group.ctx.Done():
-		}
+		s.run.await(s.run.ctx, s.roomMade)
 		size = s.size()
 	}
 	return s.emitted.Load() + size
@@ -211,14 +243,22 @@ func (s *stage[In, Out]) size() int64 {
 
 // drain emits the results in order, from i on, until there are no more or the flow fails.
 func (s *stage[In, Out]) drain(i *item[In, Out], emit func(Out) error) error {
-	for g := s.group; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
-		if !i.done.isSet() {
-			g.await(g.ctx, i.done.channel())
+	r, home := s.run, callingPool(s.run.pools)
+	if home < 0 {
+		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.Lends(r.ctx) })
+	}
+	for ; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
+		switch {
+		case i.done.isSet():
+		case home < 0:
+			core.Await(r.ctx, i.done.channel())
+		default:
+			r.pools[home].core.AwaitInTurn(r.ctx, i.done.channel(), &r.watches[home])
 		}
 		if !i.done.isSet() || i.next == nil {
-			return g.ctx.Err()
+			return r.ctx.Err()
 		}
-		if err := pass(g, i.out, emit); err != nil {
+		if err := pass(r, i.out, emit); err != nil {
 			return err
 		}
 		if s.emitted.Add(1); s.feederWaits.Load() && s.feederWaits.Swap(false) {

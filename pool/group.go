@@ -12,26 +12,17 @@ import (
 // A Group is a set of tasks that fail together. Many groups can share one pool,
 // and a task may add to its own group or make another.
 type Group struct {
-	pool   *Pool // in a flow, the pool whose task runs it, or nil
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	watch  core.Watch
-	failed sync.Once
-	err    error
-
-	pending atomic.Int64
-	mu      sync.Mutex
-	idle    chan struct{} // closed when pending falls to 0; nil unless someone waits
+	jobs  jobs
+	pool  *Pool
+	watch core.Watch
 }
 
 // Group returns an empty group. Its tasks get a context that ends when ctx
 // does, when one of them fails, or when [Group.Wait] returns.
-func (p *Pool) Group(ctx context.Context) *Group { return newGroup(ctx, p) }
-
-func newGroup(ctx context.Context, p *Pool) *Group {
+func (p *Pool) Group(ctx context.Context) *Group {
 	g := &Group{pool: p}
-	g.ctx, g.cancel = context.WithCancelCause(core.OrBackground(ctx))
-	g.watch.Ctx, g.watch.Owner = g.ctx, (*groupOwner)(g)
+	g.jobs.init(ctx)
+	p.core.WatchGroup(g.jobs.ctx, &g.watch, &g.jobs)
 	return g
 }
 
@@ -39,7 +30,7 @@ func newGroup(ctx context.Context, p *Pool) *Group {
 // and once the group has failed no more of its tasks start.
 func (g *Group) Go(fn func(context.Context) error) {
 	if err := g.submit(fn, g.pool.whenFull); err != nil {
-		g.taskEnded(err)
+		g.jobs.Ended(err)
 	}
 }
 
@@ -49,15 +40,15 @@ func (g *Group) TryGo(fn func(context.Context) error) bool {
 	err := g.submit(fn, Reject)
 	switch {
 	case errors.Is(err, ErrQueueFull):
-		g.taskEnded(nil)
+		g.jobs.Ended(nil)
 	case err != nil:
-		g.taskEnded(err)
+		g.jobs.Ended(err)
 	}
 	return err == nil
 }
 
 func (g *Group) submit(fn func(context.Context) error, whenFull FullPolicy) error {
-	g.pending.Add(1)
+	g.jobs.pending.Add(1)
 	if fn == nil {
 		return core.ErrNil
 	}
@@ -66,61 +57,61 @@ func (g *Group) submit(fn func(context.Context) error, whenFull FullPolicy) erro
 
 // Wait returns the first error, once no task of the group is running or queued.
 func (g *Group) Wait() error {
-	if idle := g.whenIdle(); idle != nil {
-		g.await(context.Background(), idle)
+	if idle := g.jobs.whenIdle(); idle != nil {
+		g.pool.core.AwaitGroup(context.Background(), idle, &g.watch)
 	}
-	g.cancel(nil)
-	return g.err
+	g.jobs.cancel(nil)
+	return g.jobs.err
 }
 
-// await waits until done is closed or ctx ends. A task of the group's pool runs the group's waiting jobs meanwhile.
-func (g *Group) await(ctx context.Context, done <-chan struct{}) {
-	if g.pool != nil {
-		g.pool.core.AwaitGroup(ctx, done, &g.watch)
-		return
-	}
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
+// jobs are those of a group or a flow. The first that fails cancels the others.
+type jobs struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	failed sync.Once
+	err    error
+
+	pending atomic.Int64
+	mu      sync.Mutex
+	idle    chan struct{} // closed when pending falls to 0; nil unless someone waits
 }
 
-// whenIdle returns a channel that is closed when no task is pending, or nil if none is.
-func (g *Group) whenIdle() <-chan struct{} {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.pending.Load() == 0 {
+func (j *jobs) init(ctx context.Context) {
+	j.ctx, j.cancel = context.WithCancelCause(core.OrBackground(ctx))
+}
+
+// whenIdle returns a channel that is closed when no job is pending, or nil if none is.
+func (j *jobs) whenIdle() <-chan struct{} {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.pending.Load() == 0 {
 		return nil
 	}
-	if g.idle == nil {
-		g.idle = make(chan struct{})
+	if j.idle == nil {
+		j.idle = make(chan struct{})
 	}
-	return g.idle
+	return j.idle
 }
 
-// A groupOwner is a Group as the core sees it.
-type groupOwner Group
-
-func (o *groupOwner) Ended(err error) { (*Group)(o).taskEnded(err) }
-
-func (g *Group) taskEnded(err error) {
+// Ended implements [core.Owner].
+func (j *jobs) Ended(err error) {
 	if err != nil {
-		g.fail(err)
+		j.fail(err)
 	}
-	if g.pending.Add(-1) > 0 {
+	if j.pending.Add(-1) > 0 {
 		return
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.idle != nil && g.pending.Load() == 0 {
-		close(g.idle)
-		g.idle = nil
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.idle != nil && j.pending.Load() == 0 {
+		close(j.idle)
+		j.idle = nil
 	}
 }
 
-func (g *Group) fail(err error) {
-	g.failed.Do(func() {
-		g.err = err
-		g.cancel(err)
+func (j *jobs) fail(err error) {
+	j.failed.Do(func() {
+		j.err = err
+		j.cancel(err)
 	})
 }

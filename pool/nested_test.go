@@ -3,6 +3,7 @@ package pool_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -109,6 +110,121 @@ func TestATreeOfTasksFinishesAndKeepsEveryWorkerBusy(t *testing.T) {
 	}
 }
 
+// With two children to a task, half of the slots are soon held by tasks whose children all run elsewhere.
+func TestTasksThatWaitRunTheirGrandchildren(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const depth, size = 11, 50
+		p, running, began := newPool(t, upTo(size)), new(gauge.Gauge), time.Now()
+		var visit func(depth int) func(context.Context) error
+		visit = func(depth int) func(context.Context) error {
+			return func(ctx context.Context) error {
+				running.Work(time.Millisecond)
+				g := p.Group(ctx)
+				for range 2 * min(depth, 1) {
+					g.Go(visit(depth - 1))
+				}
+				return g.Wait()
+			}
+		}
+		require.NoError(t, p.Do(t.Context(), visit(depth)))
+		assert.Equal(t, []int{2<<depth - 1, size}, []int{running.Total(), running.Peak()})
+		assert.Less(t, time.Since(began), time.Duration(depth+running.Total()/size)*time.Millisecond*13/10)
+	})
+}
+
+type (
+	taskFunc = func(context.Context) error
+	runMany  = func(ctx context.Context, n int, task taskFunc) error
+)
+
+// waysToWait each run n tasks on p, and wait for them.
+var waysToWait = map[string]func(ctx context.Context, p *pool.Pool, n int, task taskFunc) error{
+	"Do": func(ctx context.Context, p *pool.Pool, n int, task taskFunc) (err error) {
+		for range n {
+			err = errors.Join(err, p.Do(ctx, task))
+		}
+		return err
+	},
+	"a group": func(ctx context.Context, p *pool.Pool, n int, task taskFunc) error {
+		g := p.Group(ctx)
+		for range n {
+			g.Go(task)
+		}
+		return g.Wait()
+	},
+	"futures": func(ctx context.Context, p *pool.Pool, n int, task taskFunc) (err error) {
+		futures := make([]*pool.Future[int], n)
+		for i := range futures {
+			futures[i] = pool.Go(ctx, p, func(ctx context.Context) (int, error) { return i, task(ctx) })
+		}
+		for _, f := range futures {
+			_, failure := f.Wait()
+			err = errors.Join(err, failure)
+		}
+		return err
+	},
+	"a flow": func(ctx context.Context, p *pool.Pool, n int, task taskFunc) error {
+		work := func(ctx context.Context, i int) (int, error) { return i, task(ctx) }
+		return pool.Stage(count(n, 0, new(atomic.Int64)), p, work).Each(ctx, func(int) error { return nil })
+	},
+}
+
+// eachWayToWait runs test on small pools, and checks how much work was done at once.
+func eachWayToWait(t *testing.T, want int, test func(*testing.T, *pool.Pool, runMany, *gauge.Gauge)) {
+	for name, way := range waysToWait {
+		for _, c := range []struct{ max, queue int }{{1, 0}, {1, 2}, {2, 2}, {3, 20}} {
+			inBubble(t, fmt.Sprintf("%s with %+v", name, c), func(t *testing.T) {
+				p, running := newPool(t, upTo(c.max), pool.WithQueueSize(c.queue)), new(gauge.Gauge)
+				test(t, p, func(ctx context.Context, n int, task taskFunc) error { return way(ctx, p, n, task) }, running)
+				assert.Equal(t, want, running.Total())
+				assert.LessOrEqual(t, running.Peak(), c.max)
+			})
+		}
+	}
+}
+
+func TestGoroutinesInsideNestMayWaitInAnyWay(t *testing.T) {
+	eachWayToWait(t, 6*3*5, func(t *testing.T, p *pool.Pool, run runMany, running *gauge.Gauge) {
+		work := func(context.Context) error { running.Work(time.Millisecond); return nil }
+		require.NoError(t, waysToWait["a group"](t.Context(), p, 6, func(ctx context.Context) error {
+			return pool.Nest(ctx, func(ctx context.Context) error {
+				var goroutines sync.WaitGroup
+				for range 3 {
+					goroutines.Go(func() { assert.NoError(t, run(ctx, 5, work)) })
+				}
+				goroutines.Wait()
+				return nil
+			})
+		}))
+	})
+}
+
+func TestASourceMayEmitFromTasksOfTheStagesPool(t *testing.T) {
+	const emitters, values = 6, 10 // more than a stage holds
+	for _, flows := range []int{0, 4} {
+		eachWayToWait(t, max(1, flows)*emitters*(1+2*values), func(t *testing.T, p *pool.Pool, run runMany, running *gauge.Gauge) {
+			work := func(_ context.Context, n int) (int, error) { running.Work(time.Millisecond); return n, nil }
+			source := pool.Source(func(ctx context.Context, emit func(int) error) error {
+				return run(ctx, emitters, func(context.Context) (err error) {
+					running.Work(time.Millisecond)
+					for i := range values {
+						err = errors.Join(err, emit(i))
+					}
+					return err
+				})
+			})
+			each := func(ctx context.Context) error {
+				return pool.Stage(pool.Stage(source, p, work), p, work).Each(ctx, func(int) error { return nil })
+			}
+			if flows == 0 {
+				require.NoError(t, each(t.Context()))
+			} else { // each is run by a task
+				require.NoError(t, waysToWait["a group"](t.Context(), p, flows, each))
+			}
+		})
+	}
+}
+
 func TestATaskOfThePool(t *testing.T) {
 	inBubble(t, "that submits without end is held to a bounded queue", func(t *testing.T) {
 		p := newPool(t, upTo(1))
@@ -199,5 +315,22 @@ func TestATaskOfThePool(t *testing.T) {
 			return nil
 		}))
 		assert.NotSame(t, first, connOf(t, p))
+	})
+	inBubble(t, "gives no child a resource that another child broke", func(t *testing.T) {
+		for size, runs := range map[int]bool{1: false, 2: true} {
+			p := newResourcePool(t, upTo(size), new(gauge.Gauge), 0)
+			time.AfterFunc(time.Minute, hold(t, p.Pool, size-1))
+			require.NoError(t, p.Use(t.Context(), func(ctx context.Context, own *conn) error {
+				require.ErrorIs(t, p.Do(ctx, func(context.Context) error { return pool.ErrBroken }), pool.ErrBroken)
+				for name, way := range waysToWait {
+					err := way(ctx, p.Pool, 2, func(ctx context.Context) error {
+						assert.NotSame(t, own, p.Resource(ctx), name)
+						return nil
+					})
+					assert.Equal(t, []bool{runs, !runs}, []bool{err == nil, errors.Is(err, pool.ErrBroken)}, name)
+				}
+				return nil
+			}))
+		}
 	})
 }

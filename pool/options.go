@@ -22,8 +22,6 @@ const (
 	Reject
 	// RunInCaller runs the task on the submitter's goroutine, over and above the limit.
 	RunInCaller
-	// acceptAnyway queues the task beyond the queue's size.
-	acceptAnyway
 )
 
 // WithQueueSize lets size tasks wait, besides those that the limit lets run. The default is 1,024.

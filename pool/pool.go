@@ -72,7 +72,7 @@ type Pool struct {
 	opening    context.Context // ends when a worker that is still starting is of no more use
 	endOpening context.CancelFunc
 
-	// A plain task passes through these without the lock; see dispatch.go.
+	// A plain task, or a group's, passes through these without the lock; see dispatch.go.
 	ring   ring
 	spare  atomic.Bool // fewer tasks are running than the limit allows
 	waking atomic.Bool // a worker has been handed a task, and has yet to look at the queue
@@ -104,6 +104,9 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	p.ring.init(min(o.shared.QueueSize, core.DefaultQueueSize))
 	p.patience, p.timeout = leastPatience, firstStartTimeout
 	p.opening, p.endOpening = context.WithCancel(context.Background())
+	if p.open != nil {
+		p.core.MustWaitLocked = p.holdsBrokenLocked
+	}
 	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {
 		p.releaseThreadsLocked()
 		return nil, err

@@ -43,8 +43,8 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	return p.do(ctx, core.Func(fn))
 }
 
-// Nest is for a task that waits for goroutines of its own, which call [Pool.Do] on its pool. It calls wait, which
-// starts them and waits for them. A call that has wait's context and finds no slot free runs in the task's, one
+// Nest is for a task that waits for goroutines of its own, which wait for its pool. It calls wait, which
+// starts them and waits for them. A task that has wait's context and finds no slot free runs in the task's, one
 // at a time. Without Nest such calls need a second slot. The task must do no other work until Nest returns.
 func Nest(ctx context.Context, wait func(context.Context) error) error { return core.Nest(ctx, wait) }
 
@@ -162,13 +162,7 @@ func (p *Pool) submit(ctx context.Context, work *core.Work, whenFull FullPolicy)
 
 	p.ring.tail.setLatch(true) // or the room could be taken while it is counted
 	t := c.NewTaskLocked(work, false)
-	switch {
-	case c.ClosedLocked():
-	case whenFull == acceptAnyway:
-		c.AcceptLocked(t)
-		c.DispatchAndUnlock()
-		return t, nil
-	case whenFull == RunInCaller && c.LimitLocked() > 0 && !c.HasRoomLocked():
+	if whenFull == RunInCaller && !c.ClosedLocked() && c.LimitLocked() > 0 && !c.HasRoomLocked() {
 		c.SendAwayLocked(t)
 		c.DispatchAndUnlock()
 		(*driver)(p).RunHere(t)

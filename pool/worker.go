@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"runtime"
 	"runtime/pprof"
@@ -229,14 +230,30 @@ func (p *Pool) runJob(w *worker, t *core.Task) {
 		p.core.Run(t.Context(), t)
 		return
 	}
-	w.uses++
+	if w.uses++; w.broken { // a task that waits for this one still holds the resource
+		t.Job = core.Func(func(context.Context) error { return errOnlyBroken })
+	}
 	defer func() {
-		if t.Err != nil {
-			_, panicked := errors.AsType[*PanicError](t.Err)
-			w.broken = w.broken || panicked || errors.Is(t.Err, ErrBroken) || errors.Is(t.Err, ErrGoexit)
+		if t.Err != nil && breaksResource(t.Err) {
+			w.broken = true
+			p.core.Lock()
+			defer p.core.Unlock()
+			p.endLocked(w)
 		}
 	}()
 	p.core.Run(w.contextFor(t.Context()), t)
+}
+
+var errOnlyBroken = fmt.Errorf("%w, and cannot be replaced until the task that waits for this one has ended", ErrBroken)
+
+func breaksResource(err error) bool {
+	_, panicked := errors.AsType[*PanicError](err)
+	return panicked || errors.Is(err, ErrBroken) || errors.Is(err, ErrGoexit)
+}
+
+// holdsBrokenLocked reports whether the calling task's resource is broken, and some slot has or will have a better one.
+func (p *Pool) holdsBrokenLocked() bool {
+	return p.in[ending] > 0 && p.in[ending] < p.core.LimitLocked() && p.callingOwnerLocked().broken
 }
 
 // RunHere runs t on a goroutine that was not given it as a worker: in a task that
@@ -255,6 +272,10 @@ func (p *Pool) callingOwner() *worker {
 	}
 	p.core.Lock()
 	defer p.core.Unlock()
+	return p.callingOwnerLocked()
+}
+
+func (p *Pool) callingOwnerLocked() *worker {
 	marks := make([]*stack.Mark, len(p.owners))
 	for i, w := range p.owners {
 		marks[i] = w.mark

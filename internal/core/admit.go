@@ -102,9 +102,7 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 	if c.MaxWait > 0 {
 		tooLong = time.After(c.MaxWait)
 	}
-	if t.Owner == w {
-		v.turn = c.turnOf(ctx)
-	}
+	v.turn = c.turnOf(ctx)
 	var err error
 	for t.caller == w { // otherwise t has left the queue, and may be another task by now
 		if err != nil {
@@ -112,7 +110,10 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 			break
 		}
 		if c.nestLocked(t, v) {
-			return c.runHereAndUnlock(t, w)
+			return c.runHereAndUnlock(t, w, nil)
+		}
+		if t.caller != w { // it has been given room
+			break
 		}
 		again, turn := c.lookAgainLocked(v), v.turn
 		if !c.shortLocked() {
@@ -130,8 +131,7 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 			v.woken = true
 		case turn <- struct{}{}:
 			if c.Lock(); t.caller == w && c.shortLocked() {
-				t.turn = turn
-				return c.runHereAndUnlock(t, w)
+				return c.runHereAndUnlock(t, w, turn)
 			}
 			<-turn
 			continue
@@ -150,7 +150,9 @@ func (c *Core) enqueueLocked(t *Task, blocked bool) {
 	t.line = &c.waiting
 	c.waiting.Push(&t.place)
 	if t.blocked = blocked; blocked {
-		c.blocked.Push(&t.link, t)
+		if c.blocked.Push(&t.link, t); t.Watch != nil {
+			t.Watch.wakeWaiters()
+		}
 	} else if t.caller == nil {
 		c.watchLocked(t)
 	}

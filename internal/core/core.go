@@ -111,6 +111,9 @@ type Core struct {
 	// Monitor may be set before Start, by an owner of several cores, who then starts and stops it.
 	Monitor *monitor.Monitor
 
+	// MustWaitLocked may be set before Start. It reports that the calling goroutine's task should lend its worker to no other.
+	MustWaitLocked func() bool
+
 	// Set by Start.
 	Options
 	Sampler      *window.Sampler

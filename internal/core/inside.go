@@ -1,7 +1,6 @@
 package core
 
 import (
-	"context"
 	"time"
 
 	"github.com/tidepool/tidepool/internal/stack"
@@ -11,6 +10,7 @@ import (
 //
 //   - If it waits for a task that has no slot, it runs that task itself, in its own slot.
 //     Every task waited for is then running, and no more run at once than the limit allows.
+//   - If its group's jobs all run elsewhere, it runs the jobs that those wait for, so that its slot is not idle.
 //   - If it waits for room, it gets room. Far beyond the queue's size it runs what it
 //     submits instead, which bounds the memory.
 //
@@ -65,6 +65,11 @@ func (c *Core) insideLocked(v *visit) bool {
 	return v.inside
 }
 
+// mayRunLocked reports whether the caller has a slot, and a worker, that another task can use.
+func (c *Core) mayRunLocked(v *visit) bool {
+	return c.insideLocked(v) && (c.MustWaitLocked == nil || !c.MustWaitLocked())
+}
+
 // lookAgainLocked returns a channel that is closed when a caller about to wait should look again.
 func (c *Core) lookAgainLocked(v *visit) <-chan struct{} {
 	n := &c.nesting
@@ -94,19 +99,23 @@ func (c *Core) shortLocked() bool {
 // nestLocked keeps t's caller from waiting for its own slot. It reports whether the caller is to run t.
 func (c *Core) nestLocked(t *Task, v *visit) bool {
 	if t.Owner == t.caller {
-		return c.shortLocked() && c.insideLocked(v)
+		return c.shortLocked() && c.mayRunLocked(v)
 	}
-	if !c.insideLocked(v) {
+	overflows := c.shortLocked() && c.QueuedLocked()-c.QueueSize > overflow
+	if !c.insideLocked(v) && (v.turn == nil || overflows) {
 		return false
 	}
 	c.acceptLocked(t)
 	// A task that only submits may be in the middle of using its worker's resource.
-	return !c.OwnWorkers && c.shortLocked() && c.QueuedLocked()-c.QueueSize > overflow
+	return overflows && !c.OwnWorkers
 }
 
-// runHereAndUnlock runs a waiting task in the slot of the calling goroutine's. If w is
-// not nil, it returns w's verdict.
-func (c *Core) runHereAndUnlock(t *Task, w *caller) error {
+// runHereAndUnlock runs a waiting task in the slot of the calling goroutine's, or in one
+// whose turn the caller has taken. If w is not nil, it returns w's verdict.
+func (c *Core) runHereAndUnlock(t *Task, w *caller, turn chan struct{}) error {
+	if t.turn = turn; t.blocked {
+		c.acceptLocked(t)
+	}
 	c.dequeueLocked(t)
 	c.counts.nested++
 	t.seat, t.timed, t.concurrency = parentsSlot, false, c.busyLocked()+c.counts.away
@@ -121,75 +130,4 @@ func (c *Core) runHereAndUnlock(t *Task, w *caller) error {
 		return nil
 	}
 	return <-w.verdict
-}
-
-// AwaitTask waits until done is closed or ctx ends, on behalf of t's owner. It may run t
-// meanwhile. T is nil if the task never waited.
-func (c *Core) AwaitTask(ctx context.Context, done <-chan struct{}, t *Task, owner Owner) {
-	if t == nil {
-		select {
-		case <-done:
-		case <-ctx.Done():
-		}
-		return
-	}
-	c.await(ctx, done, func(*visit) (*Task, bool) {
-		if t.line == nil || t.Owner != owner { // t may be another task by now
-			return nil, false
-		}
-		return t, true
-	})
-}
-
-// AwaitGroup waits until done is closed or ctx ends. It may run the jobs of w meanwhile.
-func (c *Core) AwaitGroup(ctx context.Context, done <-chan struct{}, w *Watch) {
-	c.await(ctx, done, func(v *visit) (*Task, bool) {
-		if c.insideLocked(v) {
-			c.recallLocked(w)
-		}
-		w.wanted = w.wanted || w.jobs.Len() == 0
-		return w.jobs.Front(), true
-	})
-}
-
-// await calls next, with the lock held, for a waiting task to run and whether there may ever be one.
-func (c *Core) await(ctx context.Context, done <-chan struct{}, next func(*visit) (t *Task, maybe bool)) {
-	var v visit
-	for ctx.Err() == nil && !isClosed(done) {
-		c.Lock()
-		t, maybe := next(&v)
-		if t != nil && c.shortLocked() && c.insideLocked(&v) {
-			if err := t.Ctx.Err(); err != nil {
-				c.dropLocked(t, err)
-				c.DispatchAndUnlock()
-			} else {
-				_ = c.runHereAndUnlock(t, nil) // its owner is told
-			}
-			continue
-		}
-		var again <-chan struct{}
-		if v.woken {
-			c.insideLocked(&v) // so that a caller from outside is woken once at most
-		}
-		if maybe {
-			again = c.lookAgainLocked(&v)
-		}
-		c.DispatchAndUnlock()
-		select {
-		case <-done:
-			return
-		case <-ctx.Done():
-		case <-again:
-			v.woken = true
-		}
-	}
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -56,6 +56,9 @@ func (n *nest) end() {
 	}
 }
 
+// Lends reports whether ctx comes from a call of [Nest] in one of c's tasks.
+func (c *Core) Lends(ctx context.Context) bool { return c.turnOf(ctx) != nil }
+
 // turnOf returns the channel to send on for the slot that ctx may borrow at c, or nil if there is none.
 func (c *Core) turnOf(ctx context.Context) chan struct{} {
 	if nests.Load() == 0 || c.OwnWorkers {
@@ -70,7 +73,10 @@ func (c *Core) turnOf(ctx context.Context) chan struct{} {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.turns[c.Mark] == nil && !n.ended {
+	if n.ended {
+		return nil
+	}
+	if n.turns[c.Mark] == nil {
 		n.turns[c.Mark] = make(chan struct{}, 1)
 	}
 	return n.turns[c.Mark]

@@ -11,7 +11,7 @@ import (
 // with one context share a watch, since setting one up costs more than the rest of a
 // submit. A group has a watch of its own, which is also how its jobs are found.
 type Watch struct {
-	// These are set for a group, and are those of all its jobs.
+	// [Core.WatchGroup] sets these, which are those of all the group's jobs.
 	Ctx   context.Context
 	Owner Owner
 
@@ -20,7 +20,7 @@ type Watch struct {
 	jobs     list.List[*Task]
 	done     <-chan struct{} // of the context, unless the watch is a group's
 	stop     func() bool
-	wanted   bool // a task may be waiting to run the next job that joins
+	family
 }
 
 // Work returns job as one of the group's.
@@ -61,10 +61,7 @@ func (c *Core) watchLocked(t *Task) {
 		w.movable.Store(w.Ctx != nil && !w.recalled && !t.timed && !c.OwnWorkers)
 	}
 	w.jobs.Push(&t.link, t)
-	if w.wanted {
-		w.wanted = false
-		c.nesting.wake()
-	}
+	w.wakeWaiters()
 }
 
 func (c *Core) startWatchLocked(ctx context.Context, w *Watch) {
