@@ -67,8 +67,8 @@ func (t *turns) take(fn func()) {
 
 // Stage passes each value of in through fn, on p's workers, and keeps their order.
 //
-// A stage holds as many values as p can run and queue (with an unbounded queue,
-// 1,024 beyond the limit), and then holds back the stage before it.
+// A stage holds one more value than p may run, and then holds back the stage before it. While workers would be idle
+// behind a slow value it takes more, up to the size of p's queue (1,024 if that is unbounded).
 // A finished value waits without its worker, so a stage that is held back does
 // not look busy, and only the slow stage's pool grows.
 func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out, error)) Flow[Out] {
@@ -155,117 +155,4 @@ func pass[T any](r *flowRun, value T, emit func(T) error) error {
 		r.fail(err)
 	}
 	return err
-}
-
-// A stage is one run of a [Stage]. One goroutine feeds it and another drains it.
-// They share a list of items, whose last is still empty, and need no lock.
-type stage[In, Out any] struct {
-	run      *flowRun
-	pool     *Pool
-	watch    *core.Watch
-	fn       func(context.Context, In) (Out, error)
-	roomMade chan struct{}
-	_        cacheLine
-
-	emitted     atomic.Int64
-	feederWaits atomic.Bool
-}
-
-// An item is the job for one value.
-type item[In, Out any] struct {
-	stage *stage[In, Out]
-	in    In
-	out   Out
-	next  *item[In, Out] // nil after the last value
-	done  event          // never set if the job fails, since the flow then does
-}
-
-func (i *item[In, Out]) Run(ctx context.Context) (err error) {
-	if i.out, err = i.stage.fn(ctx, i.in); err == nil {
-		i.done.set()
-	}
-	return err
-}
-
-// feed makes a job of each value of in, from the given item on. If in fails or panics, so does the flow.
-func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
-	r, err, returned := s.run, error(nil), false
-	defer func() {
-		if !returned {
-			err = core.Recovered(recover())
-		}
-		r.Ended(err)
-		last.done.set() // after the flow has failed, so that a failure is not taken for the end
-	}()
-	var fed, most int64
-	err = in.run(r, func(value In) error {
-		if fed >= most {
-			most = s.awaitRoom(fed)
-		}
-		i := last
-		last = &item[In, Out]{stage: s}
-		i.in, i.next = value, last
-		fed++
-		r.pending.Add(1)
-		if err := s.pool.submitToGroup(s.watch, i, Wait); err != nil {
-			r.Ended(err)
-		}
-		return r.ctx.Err()
-	})
-	returned = true
-}
-
-// awaitRoom returns how many values may have been fed in all, once that is more than fed or the flow has failed.
-func (s *stage[In, Out]) awaitRoom(fed int64) (most int64) {
-	size := s.size()
-	for s.emitted.Load()+size <= fed && s.run.ctx.Err() == nil {
-		if !s.feederWaits.Swap(true) {
-			continue // the drainer may have made room before it could see the flag
-		}
-		s.run.await(s.run.ctx, s.roomMade)
-		size = s.size()
-	}
-	return s.emitted.Load() + size
-}
-
-// size is how many values the stage may hold: as many as its pool can run and queue.
-// A pool with no queue is given one more, so that its controller sees that work waits.
-func (s *stage[In, Out]) size() int64 {
-	c := &s.pool.core
-	queue := max(1, c.QueueSize)
-	if queue == core.Unlimited {
-		queue = core.DefaultQueueSize
-	}
-	c.Lock()
-	defer c.Unlock()
-	return int64(queue) + int64(c.SizeLocked().Limit)
-}
-
-// drain emits the results in order, from i on, until there are no more or the flow fails.
-func (s *stage[In, Out]) drain(i *item[In, Out], emit func(Out) error) error {
-	r, home := s.run, callingPool(s.run.pools)
-	if home < 0 {
-		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.Lends(r.ctx) })
-	}
-	for ; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
-		switch {
-		case i.done.isSet():
-		case home < 0:
-			core.Await(r.ctx, i.done.channel())
-		default:
-			r.pools[home].core.AwaitInTurn(r.ctx, i.done.channel(), &r.watches[home])
-		}
-		if !i.done.isSet() || i.next == nil {
-			return r.ctx.Err()
-		}
-		if err := pass(r, i.out, emit); err != nil {
-			return err
-		}
-		if s.emitted.Add(1); s.feederWaits.Load() && s.feederWaits.Swap(false) {
-			select {
-			case s.roomMade <- struct{}{}:
-			default:
-			}
-		}
-	}
 }

@@ -75,10 +75,38 @@ func TestAFlow(t *testing.T) {
 		flow := pool.Stage(pool.Stage(count(1000, 0, &emitted), fast, taking(always(0))), slow, taking(always(time.Hour)))
 		go func() {
 			time.Sleep(time.Second)
-			assert.EqualValues(t, 4+6+2+3, emitted.Load())
+			assert.LessOrEqual(t, emitted.Load(), int64(4+6+2+3))
 			assert.Equal(t, []int{0, 2}, []int{fast.Stats().Busy, slow.Stats().Busy})
 		}()
 		require.ErrorIs(t, flow.Each(within(t, time.Minute), discard), context.DeadlineExceeded)
+	})
+	inBubble(t, "holds few values while the pool or the consumer is the slow part", func(t *testing.T) {
+		for _, consuming := range []time.Duration{0, time.Second} {
+			var emitted atomic.Int64
+			p, work := newPool(t, upTo(4)), taking(always(10*time.Millisecond))
+			require.NoError(t, pool.Stage(pool.Stage(count(500, 0, &emitted), p, work), p, work).Each(t.Context(), func(n int) error {
+				time.Sleep(consuming)
+				require.Less(t, int(emitted.Load())-n, 100)
+				return nil
+			}))
+		}
+	})
+	inBubble(t, "keeps its workers busy behind slow values", func(t *testing.T) {
+		began, work := time.Now(), taking(func(n int) time.Duration { return time.Duration(1+100*(n%100/99)) * time.Millisecond })
+		require.NoError(t, pool.Stage(count(10_000, 0, new(atomic.Int64)), newPool(t, upTo(8)), work).Each(t.Context(), discard))
+		assert.Less(t, time.Since(began), 20*time.Second/8*11/10)
+	})
+	inBubble(t, "gets its share of a pool whose queue others fill", func(t *testing.T) {
+		p, began := newPool(t, upTo(8)), time.Now()
+		others := p.Group(within(t, 20*time.Second))
+		go func() {
+			for range 20_000 {
+				others.Go(func(ctx context.Context) error { return sleep(ctx, 10*time.Millisecond) })
+			}
+		}()
+		require.NoError(t, pool.Stage(count(4000, 0, new(atomic.Int64)), p, taking(always(10*time.Millisecond))).Each(t.Context(), discard))
+		assert.Less(t, time.Since(began), 15*time.Second) // alone it takes 5
+		time.Sleep(20 * time.Second)
 	})
 	inBubble(t, "stops at a stage's error, without waiting for its turn", func(t *testing.T) {
 		p, began := newPool(t, upTo(8)), time.Now()

@@ -11,7 +11,8 @@
 // [Consume] feeds a pool from a broker.
 //
 // A task may submit to its own pool and wait for the results, at any Max: if it
-// waits for a task that has no worker, it runs that task itself.
+// waits for a task that has no worker, it runs that task itself. A call of
+// [runtime.Goexit] in that task then ends both.
 //
 // A pool costs one goroutine, which wakes each Interval unless the pool is
 // idle, and a queue of about 56 KB. Nothing is allocated in
@@ -105,7 +106,7 @@ func New(cfg Config, opts ...Option) (*Pool, error) {
 	p.patience, p.timeout = leastPatience, firstStartTimeout
 	p.opening, p.endOpening = context.WithCancel(context.Background())
 	if p.open != nil {
-		p.core.MustWaitLocked = p.holdsBrokenLocked
+		p.core.MustWaitLocked = p.holdsSpentLocked
 	}
 	if err := p.core.Start(cfg, o.shared, (*driver)(p), (*driver)(p)); err != nil {
 		p.releaseThreadsLocked()

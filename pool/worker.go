@@ -251,9 +251,9 @@ func breaksResource(err error) bool {
 	return panicked || errors.Is(err, ErrBroken) || errors.Is(err, ErrGoexit)
 }
 
-// holdsBrokenLocked reports whether the calling task's resource is broken, and some slot has or will have a better one.
-func (p *Pool) holdsBrokenLocked() bool {
-	return p.in[ending] > 0 && p.in[ending] < p.core.LimitLocked() && p.callingOwnerLocked().broken
+// holdsSpentLocked reports whether the calling task's resource is to take no further task, and some slot has or will have a better one.
+func (p *Pool) holdsSpentLocked() bool {
+	return p.in[ending] > 0 && p.in[ending] < p.core.LimitLocked() && p.callingOwnerLocked().state == ending
 }
 
 // RunHere runs t on a goroutine that was not given it as a worker: in a task that
