@@ -27,11 +27,15 @@ func Source[T any](produce func(ctx context.Context, emit func(T) error) error) 
 	}
 	return Flow[T]{run: func(r *flowRun, emit func(T) error) error {
 		turns, returned := turns{run: r, next: make(chan struct{}, 1)}, false
+		r.takeResource()
+		defer r.leaveResource()
 		defer turns.take(func() { returned = true })
 		err := produce(r.ctx, func(value T) error {
 			err := errLateValue
 			turns.take(func() {
 				if !returned {
+					r.leaveResource()
+					defer r.takeResource()
 					err = pass(r, value, emit)
 				}
 			})
@@ -92,15 +96,19 @@ func (f Flow[T]) Each(ctx context.Context, consume func(T) error) error {
 	if f.run == nil || consume == nil {
 		return errors.New("tidepool: the flow has a nil source, pool or function")
 	}
-	if callingPool(f.pools) < 0 {
-		return f.each(ctx, consume)
+	r := &flowRun{pools: f.pools, watches: make([]core.Watch, len(f.pools))}
+	home := callingPool(f.pools)
+	if home < 0 {
+		return f.each(ctx, r, consume)
+	}
+	if f.pools[home].open != nil {
+		r.resource = make(chan struct{}, 1)
 	}
 	// The source has a goroutine of its own, and may wait for the pool too.
-	return Nest(ctx, func(ctx context.Context) error { return f.each(ctx, consume) })
+	return Nest(ctx, func(ctx context.Context) error { return f.each(ctx, r, consume) })
 }
 
-func (f Flow[T]) each(ctx context.Context, consume func(T) error) (err error) {
-	r := &flowRun{pools: f.pools, watches: make([]core.Watch, len(f.pools))}
+func (f Flow[T]) each(ctx context.Context, r *flowRun, consume func(T) error) (err error) {
 	r.init(ctx)
 	for i, p := range f.pools {
 		p.core.WatchGroup(r.ctx, &r.watches[i], &r.jobs)
@@ -123,6 +131,22 @@ type flowRun struct {
 	jobs
 	pools   []*Pool
 	watches []core.Watch // the stages of one pool share the first of its watches
+
+	// If a task that has a resource runs the flow, both the source and a job in the
+	// task's slot may use that. Whichever does has sent on this channel.
+	resource chan struct{}
+}
+
+func (r *flowRun) takeResource() {
+	if r.resource != nil {
+		r.resource <- struct{}{}
+	}
+}
+
+func (r *flowRun) leaveResource() {
+	if r.resource != nil {
+		<-r.resource
+	}
 }
 
 // callingPool returns the index of a pool whose task the caller is, or -1.
@@ -142,6 +166,22 @@ func (r *flowRun) await(ctx context.Context, done <-chan struct{}) {
 	} else {
 		core.Await(ctx, done)
 	}
+}
+
+// drainersWait returns [flowRun.await] for a goroutine that drains a stage. That waits too often to look at its stack each time.
+func (r *flowRun) drainersWait() func(done <-chan struct{}) {
+	home := callingPool(r.pools)
+	if home < 0 {
+		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.TurnOf(r.ctx) != nil })
+	}
+	if home < 0 {
+		return func(done <-chan struct{}) { core.Await(r.ctx, done) }
+	}
+	p, turn := r.pools[home], r.resource
+	if p.open == nil {
+		turn = p.core.TurnOf(r.ctx)
+	}
+	return func(done <-chan struct{}) { p.core.AwaitInTurn(r.ctx, done, &r.watches[home], turn) }
 }
 
 // pass emits value, unless the flow has failed. If it does not get through, the

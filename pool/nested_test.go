@@ -5,6 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -225,6 +229,48 @@ func TestASourceMayEmitFromTasksOfTheStagesPool(t *testing.T) {
 	}
 }
 
+func TestAnyMixOfWaitsFinishesWithinMax(t *testing.T) {
+	ways := slices.Sorted(maps.Keys(waysToWait))
+	for seed := range uint64(100) {
+		inBubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) {
+			size, running := 1+int(seed%5), new(gauge.Gauge)
+			p := newPool(t, upTo(size), pool.WithQueueSize(int(seed%3)*4))
+			var task func(depth int, id uint64) taskFunc
+			children := func(ctx context.Context, depth int, random *rand.Rand) error {
+				var ids atomic.Uint64
+				ids.Store(random.Uint64())
+				if random.IntN(10) == 0 { // seldom, since a deadline would end a hang
+					var cancel context.CancelFunc
+					ctx, cancel = context.WithTimeout(ctx, time.Duration(random.IntN(20))*time.Millisecond)
+					defer cancel()
+				}
+				return waysToWait[ways[random.IntN(len(ways))]](ctx, p, 4, func(ctx context.Context) error { return task(depth, ids.Add(1))(ctx) })
+			}
+			task = func(depth int, id uint64) taskFunc {
+				return func(ctx context.Context) error {
+					random := rand.New(rand.NewPCG(seed, id))
+					running.Work(time.Duration(random.IntN(3)) * time.Millisecond)
+					switch n := random.IntN(50); {
+					case n == 0:
+						return io.EOF
+					case depth == 0:
+						return nil
+					case n < 15:
+						return pool.Nest(ctx, func(ctx context.Context) error {
+							result := make(chan error)
+							go func() { result <- children(ctx, depth-1, random) }()
+							return <-result
+						})
+					}
+					return children(ctx, depth-1, random)
+				}
+			}
+			_ = children(t.Context(), 3, rand.New(rand.NewPCG(seed, 0))) // any task may fail or run out of time
+			assert.LessOrEqual(t, running.Peak(), size)
+		})
+	}
+}
+
 func TestATaskOfThePool(t *testing.T) {
 	inBubble(t, "that submits without end is held to a bounded queue", func(t *testing.T) {
 		p := newPool(t, upTo(1))
@@ -305,6 +351,29 @@ func TestATaskOfThePool(t *testing.T) {
 				assert.Equal(t, lends, own == connOf(t, p))
 				return nil
 			}))
+		}
+	})
+	inBubble(t, "lends its resource to a stage only while the source is not using it", func(t *testing.T) {
+		for _, size := range []int{1, 3} {
+			p, users := newResourcePool(t, upTo(size), new(gauge.Gauge), 0), new(gauge.Gauge)
+			require.NoError(t, p.Use(t.Context(), func(ctx context.Context, own *conn) error {
+				source := pool.Source(func(_ context.Context, emit func(int) error) (err error) {
+					for i := range 50 {
+						users.Work(time.Millisecond)
+						err = errors.Join(err, emit(i))
+					}
+					return err
+				})
+				return pool.Stage(source, p.Pool, func(ctx context.Context, n int) (int, error) {
+					if p.Resource(ctx) == own {
+						users.Work(time.Second)
+						return n, nil
+					}
+					return n, sleep(ctx, time.Second)
+				}).Each(ctx, discard)
+			}))
+			assert.Greater(t, users.Total(), 50)
+			assert.Equal(t, 1, users.Peak())
 		}
 	})
 	inBubble(t, "loses a resource that its child broke", func(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 // A ResourcePool is a [Pool] whose workers each own an R, such as a connection
 // or a subprocess. Only one task uses a resource at a time: if a task waits for
-// another that has no worker, that one runs with the resource meanwhile. So the
-// source of a [Flow] that a task runs must not use the task's resource.
+// another that has no worker, that one runs with the resource meanwhile.
+// In a [Flow] that happens only while the source is in emit, or has returned.
 type ResourcePool[R any] struct{ *Pool }
 
 // NewResourcePool returns a running pool whose workers call open as they start

@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"slices"
 	"sync/atomic"
 
 	"github.com/tidepool/tidepool/internal/core"
@@ -114,18 +113,12 @@ func (s *stage[In, Out]) wakeFeeder() {
 
 // drain emits the results in order, from i on, until there are no more or the flow fails.
 func (s *stage[In, Out]) drain(i *item[In, Out], emit func(Out) error) error {
-	r, home := s.run, callingPool(s.run.pools)
-	if home < 0 {
-		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.Lends(r.ctx) })
-	}
+	r, await := s.run, s.run.drainersWait()
 	for ; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
 		if !i.done.isSet() {
 			s.awaited.Store(&i.done)
-			if s.wakeFeeder(); home < 0 {
-				core.Await(r.ctx, i.done.channel())
-			} else {
-				r.pools[home].core.AwaitInTurn(r.ctx, i.done.channel(), &r.watches[home])
-			}
+			s.wakeFeeder()
+			await(i.done.channel())
 		}
 		if !i.done.isSet() || i.next == nil {
 			return r.ctx.Err()

@@ -102,7 +102,7 @@ func (c *Core) blockAndUnlock(ctx context.Context, t *Task, v *visit) error {
 	if c.MaxWait > 0 {
 		tooLong = time.After(c.MaxWait)
 	}
-	v.turn = c.turnOf(ctx)
+	v.turn = c.TurnOf(ctx)
 	var err error
 	for t.caller == w { // otherwise t has left the queue, and may be another task by now
 		if err != nil {

@@ -14,7 +14,7 @@ func (c *Core) AwaitTask(ctx context.Context, done <-chan struct{}, t *Task, own
 			*v = visit{checked: true} // so there is nothing to wake for
 			return nil
 		}
-		v.turn = c.turnOf(t.Ctx)
+		v.turn = c.TurnOf(t.Ctx)
 		return t
 	})
 }
@@ -29,13 +29,12 @@ func Await(ctx context.Context, done <-chan struct{}) {
 
 // AwaitGroup is [Await] that may meanwhile run the jobs of w, and of the groups that those wait for.
 func (c *Core) AwaitGroup(ctx context.Context, done <-chan struct{}, w *Watch) {
-	c.awaitGroup(ctx, done, &visit{turn: c.turnOf(w.Ctx)}, w)
+	c.awaitGroup(ctx, done, &visit{turn: c.TurnOf(w.Ctx)}, w)
 }
 
-// AwaitInTurn is [Core.AwaitGroup] for a caller that is inside a task, or whose group has a context
-// from [Nest]. A task that has lent its slot in that way takes turns in it with its goroutines.
-func (c *Core) AwaitInTurn(ctx context.Context, done <-chan struct{}, w *Watch) {
-	turn := c.turnOf(w.Ctx)
+// AwaitInTurn is [Core.AwaitGroup] for a caller that shares a task's slot with other goroutines, and
+// sends on turn to use it. If turn is nil, the caller is inside a task and has the slot to itself.
+func (c *Core) AwaitInTurn(ctx context.Context, done <-chan struct{}, w *Watch, turn chan struct{}) {
 	c.awaitGroup(ctx, done, &visit{checked: true, inside: turn == nil, turn: turn}, w)
 }
 
@@ -76,9 +75,9 @@ func (c *Core) await(ctx context.Context, done <-chan struct{}, v *visit, w *Wat
 		c.Lock()
 		t := next(v)
 		turn := v.turn
-		if t == nil || !c.shortLocked() {
+		if t == nil || !c.shortLocked() || !c.mayRunLocked(v) {
 			turn = nil
-		} else if c.mayRunLocked(v) {
+		} else if v.inside {
 			c.runAwaitedAndUnlock(t, nil)
 			continue
 		}

@@ -65,9 +65,9 @@ func (c *Core) insideLocked(v *visit) bool {
 	return v.inside
 }
 
-// mayRunLocked reports whether the caller has a slot, and a worker, that another task can use.
+// mayRunLocked reports whether the caller has or may borrow a slot, and a worker, that another task can use.
 func (c *Core) mayRunLocked(v *visit) bool {
-	return c.insideLocked(v) && (c.MustWaitLocked == nil || !c.MustWaitLocked())
+	return (c.insideLocked(v) || v.turn != nil) && (c.MustWaitLocked == nil || !c.MustWaitLocked())
 }
 
 // lookAgainLocked returns a channel that is closed when a caller about to wait should look again.
@@ -99,7 +99,7 @@ func (c *Core) shortLocked() bool {
 // nestLocked keeps t's caller from waiting for its own slot. It reports whether the caller is to run t.
 func (c *Core) nestLocked(t *Task, v *visit) bool {
 	if t.Owner == t.caller {
-		return c.shortLocked() && c.mayRunLocked(v)
+		return c.shortLocked() && c.mayRunLocked(v) && v.inside
 	}
 	overflows := c.shortLocked() && c.QueuedLocked()-c.QueueSize > overflow
 	if !c.insideLocked(v) && (v.turn == nil || overflows) {

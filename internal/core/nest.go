@@ -56,11 +56,8 @@ func (n *nest) end() {
 	}
 }
 
-// Lends reports whether ctx comes from a call of [Nest] in one of c's tasks.
-func (c *Core) Lends(ctx context.Context) bool { return c.turnOf(ctx) != nil }
-
-// turnOf returns the channel to send on for the slot that ctx may borrow at c, or nil if there is none.
-func (c *Core) turnOf(ctx context.Context) chan struct{} {
+// TurnOf returns the channel to send on for the slot that ctx may borrow at c, or nil if there is none.
+func (c *Core) TurnOf(ctx context.Context) chan struct{} {
 	if nests.Load() == 0 || c.OwnWorkers {
 		return nil
 	}
@@ -69,7 +66,7 @@ func (c *Core) turnOf(ctx context.Context) chan struct{} {
 		return nil
 	}
 	if !n.frames.Has(c.Mark) {
-		return c.turnOf(n.Context)
+		return c.TurnOf(n.Context)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
