@@ -189,7 +189,7 @@ func eachWayToWait(t *testing.T, want int, test func(*testing.T, *pool.Pool, run
 
 func TestGoroutinesInsideNestMayWaitInAnyWay(t *testing.T) {
 	eachWayToWait(t, 6*3*5, func(t *testing.T, p *pool.Pool, run runMany, running *gauge.Gauge) {
-		work := func(context.Context) error { running.Work(time.Millisecond); return nil }
+		work := func(ctx context.Context) error { running.Work(time.Millisecond); return ctx.Err() }
 		require.NoError(t, waysToWait["a group"](t.Context(), p, 6, func(ctx context.Context) error {
 			return pool.Nest(ctx, func(ctx context.Context) error {
 				var goroutines sync.WaitGroup
@@ -207,7 +207,7 @@ func TestASourceMayEmitFromTasksOfTheStagesPool(t *testing.T) {
 	const emitters, values = 6, 10 // more than a stage holds
 	for _, flows := range []int{0, 4} {
 		eachWayToWait(t, max(1, flows)*emitters*(1+2*values), func(t *testing.T, p *pool.Pool, run runMany, running *gauge.Gauge) {
-			work := func(_ context.Context, n int) (int, error) { running.Work(time.Millisecond); return n, nil }
+			work := func(ctx context.Context, n int) (int, error) { running.Work(time.Millisecond); return n, ctx.Err() }
 			source := pool.Source(func(ctx context.Context, emit func(int) error) error {
 				return run(ctx, emitters, func(context.Context) (err error) {
 					running.Work(time.Millisecond)
@@ -344,6 +344,9 @@ func TestATaskOfThePool(t *testing.T) {
 		require.NoError(t, g.Wait())
 		assert.Equal(t, []int{50, 1}, []int{seen, running.Peak()})
 	})
+}
+
+func TestATaskThatHasAResource(t *testing.T) {
 	inBubble(t, "lends its resource to a child only if no other may be opened", func(t *testing.T) {
 		for size, lends := range map[int]bool{1: true, 2: false} {
 			p := newResourcePool(t, upTo(size), new(gauge.Gauge), time.Second)
