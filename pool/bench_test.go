@@ -110,3 +110,24 @@ func BenchmarkStage(b *testing.B) {
 	require.NoError(b, same.Each(b.Context(), func(int) error { return nil }))
 	require.NoError(b, p.Close(b.Context()))
 }
+
+// Each task makes a group of the next two, and waits for it.
+func BenchmarkNestedGroups(b *testing.B) {
+	p, err := pool.New(controller.Config{Max: 8})
+	require.NoError(b, err)
+	b.ReportAllocs()
+	var tree func(tasks int) func(context.Context) error
+	tree = func(tasks int) func(context.Context) error {
+		return func(ctx context.Context) error {
+			if tasks < 3 {
+				return nil
+			}
+			g := p.Group(ctx)
+			g.Go(tree((tasks - 1) / 2))
+			g.Go(tree(tasks / 2))
+			return g.Wait()
+		}
+	}
+	require.NoError(b, p.Do(b.Context(), tree(b.N)))
+	require.NoError(b, p.Close(b.Context()))
+}
