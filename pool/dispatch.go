@@ -152,7 +152,13 @@ func (p *Pool) popIdleLocked() *worker {
 	last := len(p.idle) - 1
 	w := p.idle[last]
 	p.idle[last], p.idle = nil, p.idle[:last]
+	p.beginLocked(w)
 	return w
+}
+
+func (p *Pool) beginLocked(w *worker) {
+	p.given++
+	w.began = p.given
 }
 
 // engageLocked returns an idle worker, for a task that has a slot. The caller must wake it.
@@ -179,6 +185,7 @@ func (p *Pool) next(w *worker, t *task) bool {
 	p.core.Lock()
 	fit := p.check == nil || t.check
 	p.finishLocked(t)
+	p.beginLocked(w)
 	*t = task{}
 	switch {
 	case p.spentLocked(w):

@@ -14,7 +14,7 @@ import (
 // Nothing runs until [Flow.Each].
 type Flow[T any] struct {
 	// run calls emit with each value, one call at a time, and counts its goroutines among r's jobs.
-	run   func(r *flowRun, emit func(T) error) error
+	run   func(r *flowRun, await awaitFunc, emit func(T) error) error
 	pools []*Pool // of its stages
 }
 
@@ -25,7 +25,7 @@ func Source[T any](produce func(ctx context.Context, emit func(T) error) error) 
 	if produce == nil {
 		return Flow[T]{}
 	}
-	return Flow[T]{run: func(r *flowRun, emit func(T) error) error {
+	return Flow[T]{run: func(r *flowRun, _ awaitFunc, emit func(T) error) error {
 		turns, returned := turns{run: r, next: make(chan struct{}, 1)}, false
 		r.takeResource()
 		defer r.leaveResource()
@@ -79,12 +79,12 @@ func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out,
 	if in.run == nil || p == nil || fn == nil {
 		return Flow[Out]{}
 	}
-	return Flow[Out]{pools: append(slices.Clip(in.pools), p), run: func(r *flowRun, emit func(Out) error) error {
+	return Flow[Out]{pools: append(slices.Clip(in.pools), p), run: func(r *flowRun, await awaitFunc, emit func(Out) error) error {
 		s := &stage[In, Out]{run: r, pool: p, watch: &r.watches[slices.Index(r.pools, p)], fn: fn, roomMade: make(chan struct{}, 1)}
 		first := &item[In, Out]{stage: s}
 		r.pending.Add(1)
 		go s.feed(in, first)
-		return s.drain(first, emit)
+		return s.drain(first, await, emit)
 	}}
 }
 
@@ -99,16 +99,16 @@ func (f Flow[T]) Each(ctx context.Context, consume func(T) error) error {
 	r := &flowRun{pools: f.pools, watches: make([]core.Watch, len(f.pools))}
 	home := callingPool(f.pools)
 	if home < 0 {
-		return f.each(ctx, r, consume)
+		return f.each(ctx, r, home, consume)
 	}
 	if f.pools[home].open != nil {
 		r.resource = make(chan struct{}, 1)
 	}
 	// The source has a goroutine of its own, and may wait for the pool too.
-	return Nest(ctx, func(ctx context.Context) error { return f.each(ctx, r, consume) })
+	return Nest(ctx, func(ctx context.Context) error { return f.each(ctx, r, home, consume) })
 }
 
-func (f Flow[T]) each(ctx context.Context, r *flowRun, consume func(T) error) (err error) {
+func (f Flow[T]) each(ctx context.Context, r *flowRun, home int, consume func(T) error) (err error) {
 	r.init(ctx)
 	for i, p := range f.pools {
 		p.core.WatchGroup(r.ctx, &r.watches[i], &r.jobs)
@@ -120,7 +120,7 @@ func (f Flow[T]) each(ctx context.Context, r *flowRun, consume func(T) error) (e
 		}
 		err = r.err
 	}()
-	if err := f.run(r, consume); err != nil {
+	if err := f.run(r, r.callersAwait(home), consume); err != nil {
 		r.fail(err)
 	}
 	return nil
@@ -168,9 +168,12 @@ func (r *flowRun) await(ctx context.Context, done <-chan struct{}) {
 	}
 }
 
-// drainersWait returns [flowRun.await] for a goroutine that drains a stage. That waits too often to look at its stack each time.
-func (r *flowRun) drainersWait() func(done <-chan struct{}) {
-	home := callingPool(r.pools)
+// An awaitFunc waits until done is closed or the flow fails.
+type awaitFunc func(done <-chan struct{})
+
+// callersAwait returns how the caller of Each waits. If it is a task of pools[home], or
+// may borrow a task's slot through [Nest], it runs the flow's jobs on that pool meanwhile.
+func (r *flowRun) callersAwait(home int) awaitFunc {
 	if home < 0 {
 		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.TurnOf(r.ctx) != nil })
 	}

@@ -84,9 +84,9 @@ func TestAFlow(t *testing.T) {
 		for _, consuming := range []time.Duration{0, time.Second} {
 			var emitted atomic.Int64
 			p, work := newPool(t, upTo(4)), taking(always(10*time.Millisecond))
-			require.NoError(t, pool.Stage(pool.Stage(count(500, 0, &emitted), p, work), p, work).Each(t.Context(), func(n int) error {
+			require.NoError(t, pool.Stage(pool.Stage(pool.Stage(pool.Stage(count(500, 0, &emitted), p, work), p, work), p, work), p, work).Each(t.Context(), func(n int) error {
 				time.Sleep(consuming)
-				require.Less(t, int(emitted.Load())-n, 100)
+				require.Less(t, int(emitted.Load())-n, 200)
 				return nil
 			}))
 		}

@@ -331,6 +331,16 @@ func TestATaskOfThePool(t *testing.T) {
 		strays.Wait()
 		assert.Equal(t, []int{5, 1}, []int{running.Total(), running.Peak()})
 	})
+	inBubble(t, "keeps to Max when the consumer of its flow calls the pool", func(t *testing.T) {
+		p, running := newPool(t, upTo(1)), new(gauge.Gauge)
+		work := func(ctx context.Context, n int) (int, error) { running.Work(time.Second); return n, ctx.Err() }
+		require.NoError(t, p.Do(t.Context(), func(ctx context.Context) error {
+			return pool.Stage(pool.Stage(count(10, 0, new(atomic.Int64)), p, work), p, work).Each(ctx, func(int) error {
+				return p.Do(ctx, func(context.Context) error { running.Work(time.Second); return nil })
+			})
+		}))
+		assert.Equal(t, []int{30, 1}, []int{running.Total(), running.Peak()})
+	})
 	inBubble(t, "runs a flow with stages on it and on another, even if the queue is full", func(t *testing.T) {
 		p, other, running := newPool(t, upTo(1), pool.WithQueueSize(2)), newPool(t, upTo(1)), new(gauge.Gauge)
 		work := func(_ context.Context, n int) (int, error) { running.Work(time.Second); return n, nil }
@@ -388,11 +398,20 @@ func TestATaskThatHasAResource(t *testing.T) {
 		}))
 		assert.NotSame(t, first, connOf(t, p))
 	})
+	inBubble(t, "that is broken does not wait for its parent's slot", func(t *testing.T) {
+		p := newResourcePool(t, upTo(2), new(gauge.Gauge), 0)
+		require.ErrorIs(t, p.Do(within(t, time.Hour), func(ctx context.Context) error {
+			return p.Do(ctx, func(ctx context.Context) error {
+				require.ErrorIs(t, p.Do(ctx, func(context.Context) error { return pool.ErrBroken }), pool.ErrBroken)
+				return p.Do(ctx, succeed)
+			})
+		}), pool.ErrBroken)
+	})
 	inBubble(t, "gives no child a resource that another child broke", func(t *testing.T) {
 		for size, runs := range map[int]bool{1: false, 2: true} {
 			p := newResourcePool(t, upTo(size), new(gauge.Gauge), 0)
-			time.AfterFunc(time.Minute, hold(t, p.Pool, size-1))
 			require.NoError(t, p.Use(t.Context(), func(ctx context.Context, own *conn) error {
+				time.AfterFunc(time.Minute, hold(t, p.Pool, size-1))
 				require.ErrorIs(t, p.Do(ctx, func(context.Context) error { return pool.ErrBroken }), pool.ErrBroken)
 				for name, way := range waysToWait {
 					err := way(ctx, p.Pool, 2, func(ctx context.Context) error {

@@ -85,7 +85,8 @@ type Pool struct {
 	fetches
 	lenders        []*Pool
 	lent, borrowed uint64
-	threads        int // reserved for pinned workers
+	inStages       int64 // the sum of the sizes of its stages
+	threads        int   // reserved for pinned workers
 }
 
 // New returns a running pool. [Pool.Close] releases it.

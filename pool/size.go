@@ -13,6 +13,7 @@ type workers struct {
 	in     [retired + 1]int // how many are in each state; a retired one until it has exited
 	alive  int              // their sum
 	asked  uint64           // for in all, if they start slowly
+	given  uint64           // tasks; see worker.began
 	peak   int              // the most that have been ready or starting
 	idle   []*worker        // the longest idle first
 	owners []*worker        // all that have a resource or are opening one, the oldest first

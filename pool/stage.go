@@ -49,11 +49,14 @@ func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
 		if !returned {
 			err = core.Recovered(recover())
 		}
+		s.pool.core.Lock()
+		s.pool.inStages -= s.size
+		s.pool.core.Unlock()
 		r.Ended(err)
 		last.done.set() // after the flow has failed, so that a failure is not taken for the end
 	}()
 	var fed, most int64
-	err = in.run(r, func(value In) error {
+	err = in.run(r, func(done <-chan struct{}) { core.Await(r.ctx, done) }, func(value In) error {
 		if fed >= most {
 			most = s.awaitRoom(fed)
 		}
@@ -85,21 +88,22 @@ func (s *stage[In, Out]) awaitRoom(fed int64) (most int64) {
 }
 
 // resize doubles the size if more values would get the results sooner. That is when the drainer waits,
-// and the pool's queue is empty or is mostly others'. Otherwise more values would only take memory.
+// and the pool's queue is empty or has more tasks from outside any stage than this one holds.
+// Otherwise more values would only take memory, and stages would outbid each other.
 func (s *stage[In, Out]) resize(held, shrink int64) {
 	c := &s.pool.core
 	c.Lock()
-	limit, queued := int64(c.SizeLocked().Limit), int64(c.QueuedLocked())
-	c.Unlock()
-	s.size -= shrink
-	if e := s.awaited.Load(); held >= s.size && e != nil && !e.isSet() && (queued == 0 || queued > 2*held) {
-		s.size *= 2
+	defer c.Unlock()
+	limit, queued, size := int64(c.SizeLocked().Limit), int64(c.QueuedLocked()), s.size-shrink
+	if e := s.awaited.Load(); held >= size && e != nil && !e.isSet() && (queued == 0 || queued > s.pool.inStages+held) {
+		size *= 2
 	}
 	queue := c.QueueSize
 	if queue == core.Unlimited {
 		queue = core.DefaultQueueSize
 	}
-	s.size = limit + max(1, min(s.size-limit, int64(queue))) // one more, so that the controller sees that work waits
+	size = limit + max(1, min(size-limit, int64(queue))) // one more, so that the controller sees that work waits
+	s.pool.inStages, s.size = s.pool.inStages+size-s.size, size
 }
 
 func (s *stage[In, Out]) wakeFeeder() {
@@ -112,8 +116,8 @@ func (s *stage[In, Out]) wakeFeeder() {
 }
 
 // drain emits the results in order, from i on, until there are no more or the flow fails.
-func (s *stage[In, Out]) drain(i *item[In, Out], emit func(Out) error) error {
-	r, await := s.run, s.run.drainersWait()
+func (s *stage[In, Out]) drain(i *item[In, Out], await awaitFunc, emit func(Out) error) error {
+	r := s.run
 	for ; ; i, i.next = i.next, nil { // so that a stray item keeps no others alive
 		if !i.done.isSet() {
 			s.awaited.Store(&i.done)

@@ -56,6 +56,7 @@ type worker struct {
 	lifeTimers  []*time.Timer
 
 	// The pool's lock guards these.
+	began      uint64 // orders the workers by when they were last given a task
 	check      check
 	checkBegan time.Time
 	checkTimer *time.Timer
@@ -251,9 +252,19 @@ func breaksResource(err error) bool {
 	return panicked || errors.Is(err, ErrBroken) || errors.Is(err, ErrGoexit)
 }
 
-// holdsSpentLocked reports whether the calling task's resource is to take no further task, and some slot has or will have a better one.
+// holdsSpentLocked reports whether the calling task's resource is to take no further task, and a slot is sure to come
+// free for a better one. Tasks that began earlier may be waiting for the caller, so their slots do not count.
 func (p *Pool) holdsSpentLocked() bool {
-	return p.in[ending] > 0 && p.in[ending] < p.core.LimitLocked() && p.callingOwnerLocked().state == ending
+	if p.in[ending] == 0 {
+		return false
+	}
+	own, unsure := p.callingOwnerLocked(), 0
+	for _, w := range p.owners {
+		if w.began <= own.began {
+			unsure++
+		}
+	}
+	return own.state == ending && unsure < p.core.LimitLocked()
 }
 
 // RunHere runs t on a goroutine that was not given it as a worker: in a task that
