@@ -55,11 +55,11 @@ func spell(n uint64, fn func()) {
 	}
 }
 
-// Find returns the index of one of the marks that this goroutine is inside, or -1.
+// Find returns the index of the innermost of the marks that this goroutine is inside, or -1.
 // It takes about a microsecond.
 func Find(marks ...*Mark) (i int) {
 	search(func(f Frames) bool {
-		i = slices.IndexFunc(marks, f.Has)
+		i = f.innermost(marks...)
 		return i >= 0
 	})
 	return i
@@ -83,11 +83,15 @@ func search(enough func(Frames) bool) Frames {
 }
 
 // Has reports whether the goroutine was inside m.
-func (f Frames) Has(m *Mark) bool {
-	for i := range len(f) - len(m.frames) + 1 {
-		if slices.Equal(f[i:i+len(m.frames)], m.frames) {
-			return true
+func (f Frames) Has(m *Mark) bool { return f.innermost(m) == 0 }
+
+func (f Frames) innermost(marks ...*Mark) int {
+	for ; len(f) > 0; f = f[1:] {
+		for i, m := range marks {
+			if len(f) >= len(m.frames) && slices.Equal(f[:len(m.frames)], m.frames) {
+				return i
+			}
 		}
 	}
-	return false
+	return -1
 }

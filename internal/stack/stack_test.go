@@ -24,6 +24,13 @@ func TestEachMarkIsFoundOnlyInsideItsOwnCall(t *testing.T) {
 	assert.Equal(t, -1, stack.Find(marks...))
 }
 
+func TestTheInnermostMarkIsFound(t *testing.T) {
+	outer, inner := stack.NewMark(), stack.NewMark()
+	outer.Call(func() {
+		inner.Call(func() { assert.Equal(t, []int{1, 0}, []int{stack.Find(outer, inner), stack.Find(inner, outer)}) })
+	})
+}
+
 func TestAMarkIsFoundAtAnyDepthButNotFromAnotherGoroutine(t *testing.T) {
 	outer, inner := stack.NewMark(), stack.NewMark()
 	var descend func(depth int)
