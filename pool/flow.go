@@ -71,8 +71,8 @@ func (t *turns) take(fn func()) {
 
 // Stage passes each value of in through fn, on p's workers, and keeps their order.
 //
-// A stage holds one more value than p may run, and then holds back the stage before it. While workers would be idle
-// behind a slow value it takes more, up to the size of p's queue (1,024 if that is unbounded).
+// A stage holds a few times as many values as p may run, and then holds back the stage before it. While workers
+// would be idle behind a slow value it takes more, up to what p can run and queue (1,024 if the queue is unbounded).
 // A finished value waits without its worker, so a stage that is held back does
 // not look busy, and only the slow stage's pool grows.
 func Stage[In, Out any](in Flow[In], p *Pool, fn func(context.Context, In) (Out, error)) Flow[Out] {

@@ -87,15 +87,14 @@ func (s *stage[In, Out]) awaitRoom(fed int64) (most int64) {
 	}
 }
 
-// resize doubles the size if more values would get the results sooner. That is when the drainer waits,
-// and the pool's queue is empty or has more tasks from outside any stage than this one holds.
-// Otherwise more values would only take memory, and stages would outbid each other.
+// resize doubles the size if the drainer waits, and the pool's queue is either too short for the controller to see
+// that the pool is full, or has more tasks from outside any stage than this one holds. Otherwise more values would only take memory.
 func (s *stage[In, Out]) resize(held, shrink int64) {
 	c := &s.pool.core
 	c.Lock()
 	defer c.Unlock()
 	limit, queued, size := int64(c.SizeLocked().Limit), int64(c.QueuedLocked()), s.size-shrink
-	if e := s.awaited.Load(); held >= size && e != nil && !e.isSet() && (queued == 0 || queued > s.pool.inStages+held) {
+	if e := s.awaited.Load(); held >= size && e != nil && !e.isSet() && (queued < limit || queued > s.pool.inStages+held) {
 		size *= 2
 	}
 	queue := c.QueueSize

@@ -43,8 +43,8 @@ func (p *Pool) Do(ctx context.Context, fn func(context.Context) error) error {
 	return p.do(ctx, core.Func(fn))
 }
 
-// Nest is for a task that waits for goroutines of its own, which wait for its pool. It calls wait, which
-// starts them and waits for them. A task that has wait's context and finds no slot free runs in the task's, one
+// Nest is for a task that waits for goroutines of its own, which call Do, Wait or Each on its pool. It calls wait, which
+// starts them and waits for them. A call that has wait's context and finds no slot free runs its tasks in this task's, one
 // at a time. Without Nest such calls need a second slot. The task must do no other work until Nest returns.
 func Nest(ctx context.Context, wait func(context.Context) error) error { return core.Nest(ctx, wait) }
 
