@@ -151,11 +151,7 @@ func (r *flowRun) leaveResource() {
 
 // callingPool returns the index of a pool whose task the caller is, or -1.
 func callingPool(pools []*Pool) int {
-	marks := make([]*stack.Mark, len(pools))
-	for i, p := range pools {
-		marks[i] = p.core.Mark
-	}
-	return stack.Find(marks...)
+	return findCalling(pools, func(p *Pool) *stack.Mark { return p.core.Mark })
 }
 
 // await is [core.Await] for one who emits. If that is a task, it may hold
@@ -171,6 +167,9 @@ func (r *flowRun) await(ctx context.Context, done <-chan struct{}) {
 // An awaitFunc waits until done is closed or the flow fails.
 type awaitFunc func(done <-chan struct{})
 
+// awaitIdly is the [awaitFunc] of a goroutine that has no slot to run jobs in.
+func (r *flowRun) awaitIdly(done <-chan struct{}) { core.Await(r.ctx, done) }
+
 // callersAwait returns how the caller of Each waits. If it is a task of pools[home], or
 // may borrow a task's slot through [Nest], it runs the flow's jobs on that pool meanwhile.
 func (r *flowRun) callersAwait(home int) awaitFunc {
@@ -178,7 +177,7 @@ func (r *flowRun) callersAwait(home int) awaitFunc {
 		home = slices.IndexFunc(r.pools, func(p *Pool) bool { return p.core.TurnOf(r.ctx) != nil })
 	}
 	if home < 0 {
-		return func(done <-chan struct{}) { core.Await(r.ctx, done) }
+		return r.awaitIdly
 	}
 	p, turn := r.pools[home], r.resource
 	if p.open == nil {

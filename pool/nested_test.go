@@ -169,7 +169,7 @@ var waysToWait = map[string]func(ctx context.Context, p *pool.Pool, n int, task 
 	},
 	"a flow": func(ctx context.Context, p *pool.Pool, n int, task taskFunc) error {
 		work := func(ctx context.Context, i int) (int, error) { return i, task(ctx) }
-		return pool.Stage(count(n, 0, new(atomic.Int64)), p, work).Each(ctx, func(int) error { return nil })
+		return pool.Stage(count(n, 0, new(atomic.Int64)), p, work).Each(ctx, discard)
 	},
 }
 
@@ -218,7 +218,7 @@ func TestASourceMayEmitFromTasksOfTheStagesPool(t *testing.T) {
 				})
 			})
 			each := func(ctx context.Context) error {
-				return pool.Stage(pool.Stage(source, p, work), p, work).Each(ctx, func(int) error { return nil })
+				return pool.Stage(pool.Stage(source, p, work), p, work).Each(ctx, discard)
 			}
 			if flows == 0 {
 				require.NoError(t, each(t.Context()))

@@ -56,7 +56,7 @@ func (s *stage[In, Out]) feed(in Flow[In], last *item[In, Out]) {
 		last.done.set() // after the flow has failed, so that a failure is not taken for the end
 	}()
 	var fed, most int64
-	err = in.run(r, func(done <-chan struct{}) { core.Await(r.ctx, done) }, func(value In) error {
+	err = in.run(r, r.awaitIdly, func(value In) error {
 		if fed >= most {
 			most = s.awaitRoom(fed)
 		}

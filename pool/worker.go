@@ -287,9 +287,14 @@ func (p *Pool) callingOwner() *worker {
 }
 
 func (p *Pool) callingOwnerLocked() *worker {
-	marks := make([]*stack.Mark, len(p.owners))
-	for i, w := range p.owners {
-		marks[i] = w.mark
+	return p.owners[findCalling(p.owners, func(w *worker) *stack.Mark { return w.mark })]
+}
+
+// findCalling returns the index of the innermost of places that the calling goroutine is inside, or -1.
+func findCalling[T any](places []T, markOf func(T) *stack.Mark) int {
+	marks := make([]*stack.Mark, len(places))
+	for i, place := range places {
+		marks[i] = markOf(place)
 	}
-	return p.owners[stack.Find(marks...)]
+	return stack.Find(marks...)
 }

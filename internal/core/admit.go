@@ -150,9 +150,8 @@ func (c *Core) enqueueLocked(t *Task, blocked bool) {
 	t.line = &c.waiting
 	c.waiting.Push(&t.place)
 	if t.blocked = blocked; blocked {
-		if c.blocked.Push(&t.link, t); t.Watch != nil {
-			t.Watch.wakeWaiters()
-		}
+		c.blocked.Push(&t.link, t)
+		t.Watch.wakeWaiters()
 	} else if t.caller == nil {
 		c.watchLocked(t)
 	}

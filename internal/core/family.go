@@ -67,7 +67,7 @@ func (f *family) whenJobJoins() <-chan struct{} {
 	return f.joined
 }
 
-// wakeWaiters wakes the tasks that wait for the group, or for one above it.
+// wakeWaiters wakes the tasks that wait for the group, or for one above it. W may be nil.
 func (w *Watch) wakeWaiters() {
 	for ; w != nil; w = w.parent {
 		if w.joined != nil {
